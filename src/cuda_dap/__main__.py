@@ -1,0 +1,5 @@
+import sys
+
+from cuda_dap.cli.main import main
+
+sys.exit(main())

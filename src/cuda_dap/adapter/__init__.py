@@ -1,0 +1,1 @@
+"""One DAP session."""

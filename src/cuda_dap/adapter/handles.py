@@ -1,0 +1,120 @@
+"""The frame and variable ids of one stop. They end with it, and no id is ever used twice."""
+
+import re
+from collections.abc import Iterator
+from dataclasses import dataclass, field, replace
+
+from anyio import CancelScope
+
+from cuda_dap.adapter.threads import ThreadIds
+from cuda_dap.debugger.coords import Place
+from cuda_dap.debugger.events import Stop
+from cuda_dap.debugger.frames import Frame
+from cuda_dap.debugger.memory import Address
+from cuda_dap.protocol.types import Variable, VariablePresentationHint
+from cuda_dap.system.errors import CudaDapError
+from cuda_dap.views import wording
+from cuda_dap.views.tree import Children, Node, Page
+
+_UNPAGED = 100
+
+
+@dataclass
+class Container:
+    children: Children
+    shown: dict[str, Node] = field(default_factory=dict)
+
+
+class Handles:
+    def __init__(self, stop: Stop, counter: Iterator[int], threads: ThreadIds, client_pages: bool) -> None:
+        self.stop = stop
+        self.reads: set[CancelScope] = set()
+        self._counter = counter
+        self._threads = threads
+        self._client_pages = client_pages
+        self._frames: dict[int, Frame] = {}
+        self._frame_ids: dict[tuple[Frame, int], int] = {}
+        self._containers: dict[int, Container] = {}
+
+    def cancel_reads(self) -> None:
+        for scope in self.reads:
+            scope.cancel()
+
+    def frame_id(self, frame: Frame, index: int) -> int:
+        if (frame, index) not in self._frame_ids:
+            self._frame_ids[frame, index] = id = next(self._counter)
+            self._frames[id] = frame
+        return self._frame_ids[frame, index]
+
+    def frame(self, id: int) -> Frame:
+        if id not in self._frames:
+            raise CudaDapError(f"Frame {id} is not one of this stop.")
+        return self._frames[id]
+
+    def place(self, frame_id: int | None) -> Place:
+        return self.frame(frame_id).place if frame_id else Place(self.stop.thread)
+
+    def publish(self, children: Children) -> int:
+        if not self._client_pages and (children.length or 0) > _UNPAGED:
+            children = _in_ranges(children, 0, children.length or 0)
+        self._containers[id := next(self._counter)] = Container(children)
+        return id
+
+    def container(self, id: int) -> Container:
+        if id not in self._containers:
+            raise CudaDapError(f"The variables {id} are not of this stop.")
+        return self._containers[id]
+
+    def variable(self, node: Node) -> Variable:
+        length = node.children and node.children.length
+        read_only = not (node.assign or node.children)
+        return Variable(
+            name=node.name,
+            value=node.value,
+            type=node.type and wording.shorten(node.type),
+            evaluate_name=node.expression,
+            variables_reference=self.publish(_with_full_type(node, node.children)) if node.children else 0,
+            indexed_variables=length if length and (self._client_pages or length <= _UNPAGED) else None,
+            memory_reference=self._memory_reference(node.address) if node.address else None,
+            presentation_hint=VariablePresentationHint(attributes=["readOnly"]) if read_only else None,
+        )
+
+    def _memory_reference(self, address: Address) -> str:
+        """An address in shared or local memory means nothing without its thread."""
+        if address.space and address.place:
+            return f"{address.value:#x}@{address.space}:{self._threads.id_of(address.place.thread)}"
+        return f"{address.value:#x}"
+
+
+def parse_memory_reference(text: str) -> tuple[int, str | None, int | None]:
+    """The address, its space and its thread's id."""
+    pattern = r"(0[xX][0-9a-fA-F]{1,16}|[1-9][0-9]{0,19}|0)(?:@(global|generic|shared|local|constant)(?::(\d{1,10}))?)?"
+    if not (match := re.fullmatch(pattern, text.strip())):
+        raise CudaDapError(f"{text!r} is not a memory reference, such as 0x7f0000 or 0x400@shared.")
+    return int(match[1], 0), match[2], int(match[3]) if match[3] else None
+
+
+def _with_full_type(node: Node, children: Children) -> Children:
+    full = node.type
+    if not full or wording.shorten(full) == full or children.length is not None:
+        return children
+
+    async def fetch(page: Page) -> list[Node]:
+        return [*await children.fetch(page), Node("(type)", full)]
+
+    return Children(fetch)
+
+
+def _in_ranges(children: Children, start: int, end: int) -> Children:
+    """Only VS Code pages by itself; others get nodes for ranges."""
+
+    async def fetch(page: Page) -> list[Node]:
+        if end - start <= _UNPAGED:
+            return await children.fetch(replace(page, start=start, count=end - start))
+        step = _UNPAGED
+        while step * _UNPAGED < end - start:
+            step *= _UNPAGED
+        spans = ((low, min(low + step, end)) for low in range(start, end, step))
+        return [Node(f"[{low}..{high - 1}]", "", children=_in_ranges(children, low, high)) for low, high in spans]
+
+    return Children(fetch)

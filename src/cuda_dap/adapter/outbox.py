@@ -1,0 +1,89 @@
+"""Everything that the adapter sends to its client."""
+
+import itertools
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+
+import anyio
+from anyio.abc import TaskGroup
+
+from cuda_dap.protocol.connection import Connection
+from cuda_dap.protocol.framing import Message
+from cuda_dap.protocol.requests import InitializeArguments
+
+_QUIET_SECONDS = 0.5
+_UPDATE_SECONDS = 0.25
+
+
+class Outbox:
+    def __init__(self, connection: Connection, tasks: TaskGroup) -> None:
+        self.connection = connection
+        self.client = InitializeArguments()
+        self._tasks = tasks
+        self._holds = 0
+        self._held: list[tuple[str, Message | None]] = []
+        self._progress_ids = itertools.count(1)
+
+    def respond(self, request: Message, body: Message | None) -> None:
+        self._send_response(request, {"success": True, **({} if body is None else {"body": body})})
+
+    def refuse(self, request: Message, message: str, show_user: bool = False) -> None:
+        # Clients fill `{name}` in the format from the variables, so the text goes in as one of those.
+        error = {"id": 1, "format": "{reason}", "variables": {"reason": message}, "showUser": show_user}
+        if "{" not in message:
+            error = {"id": 1, "format": message, "showUser": show_user}
+        self._send_response(request, {"success": False, "message": message, "body": {"error": error}})
+
+    def _send_response(self, request: Message, outcome: Message) -> None:
+        command = request.get("command")
+        head = {
+            "type": "response",
+            "request_seq": request["seq"],
+            "command": command if isinstance(command, str) else "",
+        }
+        self.connection.send({**head, **outcome})
+
+    def event(self, name: str, body: Message | None = None) -> None:
+        if self._holds:
+            self._held.append((name, body))
+        else:
+            self.connection.send_event(name, body)
+
+    def output(self, text: str, category: str = "console") -> None:
+        if text:
+            self.connection.send_event("output", {"category": category, "output": text})
+
+    @contextmanager
+    def holding_events(self) -> Iterator[None]:
+        self._holds += 1
+        try:
+            yield
+        finally:
+            self._holds -= 1
+            while self._held and not self._holds:
+                self.connection.send_event(*self._held.pop(0))
+
+    @contextmanager
+    def progress(self, title: str) -> Iterator[Callable[[str], None]]:
+        """Work that ends quickly shows nothing. Clients without a progress display get a line in the console."""
+        latest, finished = [""], anyio.Event()
+        self._tasks.start_soon(self._show_progress, title, latest, finished)
+        try:
+            yield lambda message: latest.__setitem__(0, message)
+        finally:
+            finished.set()
+
+    async def _show_progress(self, title: str, latest: list[str], finished: anyio.Event) -> None:
+        with anyio.move_on_after(_QUIET_SECONDS):
+            return await finished.wait()
+        shown = latest[0]
+        if not self.client.supports_progress_reporting:
+            return self.output(f"{title}{f' ({shown})' * bool(shown)}...\n")
+        named = {"progressId": f"cuda-dap-{next(self._progress_ids)}"}
+        self.connection.send_event("progressStart", {**named, "title": title, "message": shown})
+        while not finished.is_set():
+            with anyio.move_on_after(_UPDATE_SECONDS):
+                await finished.wait()
+            if latest[0] != shown:
+                self.connection.send_event("progressUpdate", {**named, "message": (shown := latest[0])})
+        self.connection.send_event("progressEnd", named)

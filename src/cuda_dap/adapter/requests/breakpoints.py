@@ -1,0 +1,104 @@
+"""Breakpoints of every kind, and exception filters."""
+
+from cuda_dap.adapter.handles import parse_memory_reference
+from cuda_dap.adapter.registry import CAPABILITIES, request
+from cuda_dap.adapter.session import Session
+from cuda_dap.debugger import watchpoints
+from cuda_dap.debugger.breakpoint import Spec
+from cuda_dap.protocol import types
+from cuda_dap.protocol.requests import (
+    DataBreakpointInfoArguments,
+    SetBreakpointsArguments,
+    SetDataBreakpointsArguments,
+    SetExceptionBreakpointsArguments,
+    SetFunctionBreakpointsArguments,
+    SetInstructionBreakpointsArguments,
+)
+from cuda_dap.protocol.responses import BreakpointsBody, DataBreakpointInfoBody
+
+_FILTERS = {
+    "launch": ("CUDA kernel launch", "Stop at the first line of every kernel."),
+    "apiError": ("CUDA API error", "Stop in the caller of a CUDA function that fails."),
+    "throw": ("C++ throw", "Stop where host code throws."),
+}
+CAPABILITIES["exceptionBreakpointFilters"] = [
+    {"filter": name, "label": label, "description": description, "default": False}
+    for name, (label, description) in _FILTERS.items()
+]
+
+
+async def _replace(session: Session, group: str, specs: list[Spec]) -> BreakpointsBody:
+    return BreakpointsBody(breakpoints=await session.wishes.replace(session.ready_debugger, group, specs))
+
+
+@request(
+    "setBreakpoints",
+    "supportsConditionalBreakpoints",
+    "supportsHitConditionalBreakpoints",
+    "supportsLogPoints",
+    ordered=True,
+)
+async def set_breakpoints(session: Session, args: SetBreakpointsArguments) -> BreakpointsBody:
+    path = session.sources.path_of(args.source)
+    wanted = args.breakpoints or [types.SourceBreakpoint(line=line) for line in args.lines or ()]
+    specs = [
+        Spec(
+            "source",
+            path,
+            session.sources.line_in(at.line),
+            at.condition or None,
+            at.hit_condition or None,
+            at.log_message or None,
+        )
+        for at in wanted
+    ]
+    return await _replace(session, path, specs)
+
+
+@request("setFunctionBreakpoints", "supportsFunctionBreakpoints", ordered=True)
+async def set_function_breakpoints(session: Session, args: SetFunctionBreakpointsArguments) -> BreakpointsBody:
+    specs = [Spec("function", at.name, 0, at.condition, at.hit_condition) for at in args.breakpoints]
+    return await _replace(session, "\0functions", specs)
+
+
+@request("setInstructionBreakpoints", "supportsInstructionBreakpoints", ordered=True)
+async def set_instruction_breakpoints(session: Session, args: SetInstructionBreakpointsArguments) -> BreakpointsBody:
+    specs = []
+    for at in args.breakpoints:
+        address = parse_memory_reference(at.instruction_reference)[0] + (at.offset or 0)
+        specs.append(Spec("instruction", f"{address:#x}", 0, at.condition, at.hit_condition))
+    return await _replace(session, "\0instructions", specs)
+
+
+@request("dataBreakpointInfo", "supportsDataBreakpoints", reads_stop=True)
+async def data_breakpoint_info(session: Session, args: DataBreakpointInfoArguments) -> DataBreakpointInfoBody:
+    handles = session.handles
+    place, expression = handles.place(args.frame_id), args.name
+    if args.variables_reference:
+        node = handles.container(args.variables_reference).shown.get(args.name)
+        if not (node and node.lvalue):
+            return DataBreakpointInfoBody(data_id=None, description=f"`{args.name}` is not in memory.")
+        place, expression = node.lvalue[0] or place, node.lvalue[1]
+    watched, description = await watchpoints.target_of(handles.stop.snapshot, place, expression)
+    kinds = ["write", "read", "readWrite"] if watched else None
+    return DataBreakpointInfoBody(data_id=watched, description=description, access_types=kinds)
+
+
+@request("setDataBreakpoints", ordered=True)
+async def set_data_breakpoints(session: Session, args: SetDataBreakpointsArguments) -> BreakpointsBody:
+    specs = [
+        Spec("data", at.data_id, 0, at.condition, at.hit_condition, access=at.access_type) for at in args.breakpoints
+    ]
+    return await _replace(session, "\0data", specs)
+
+
+@request("setExceptionBreakpoints", ordered=True)
+async def set_exception_breakpoints(session: Session, args: SetExceptionBreakpointsArguments) -> BreakpointsBody:
+    session.wishes.filters = filters = set(args.filters)
+    debugger = session.ready_debugger
+    if debugger and not debugger.execution.ended and not debugger.config.no_debug:
+        await debugger.execution.while_halted(lambda: debugger.set_exception_filters(filters))
+    unknown = types.Breakpoint(verified=False, message="cuda-dap has no such exception filter.")
+    return BreakpointsBody(
+        breakpoints=[types.Breakpoint(verified=True) if f in _FILTERS else unknown for f in args.filters]
+    )

@@ -1,0 +1,103 @@
+"""Watches, hovers, and the debug console with its completions."""
+
+import re
+
+from cuda_dap.adapter.registry import request
+from cuda_dap.adapter.session import Session
+from cuda_dap.debugger import commands, evaluation
+from cuda_dap.debugger.coords import Place
+from cuda_dap.debugger.expressions import analyse
+from cuda_dap.protocol.requests import CompletionsArguments, EvaluateArguments
+from cuda_dap.protocol.responses import CompletionsBody, EvaluateBody
+from cuda_dap.protocol.types import CompletionItem
+from cuda_dap.views.tree import Page
+from cuda_dap.views.watch import watch
+
+_FORCED = re.compile(r"\s*(?:`|-exec\s+)")
+_OWN_WORDS = ("save-dump", "$lanes(", "$block(")
+
+
+@request("evaluate", "supportsEvaluateForHovers", "supportsClipboardContext")
+async def evaluate(session: Session, args: EvaluateArguments) -> EvaluateBody:
+    text, in_console = args.expression.strip(), args.context == "repl"
+    if in_console and not text:
+        return EvaluateBody(result="")
+    forced = _FORCED.match(text) if args.context in ("repl", None) else None
+    if forced or (in_console and await _is_command(session, text, args.frame_id)):
+        return await _run_command(session, text[forced.end() if forced else 0 :].strip(), args.frame_id)
+    handles = session.handles
+    hover = args.context in ("hover", "clipboard")
+    node = await watch(handles.stop.snapshot, handles.place(args.frame_id), text, Page(hex=args.hex), hover)
+    if in_console and analyse(text).has_effects and not text.startswith(("$lanes", "$block", "@")):
+        session.after_response(session.values_changed)
+    variable = handles.variable(node)
+    return EvaluateBody.model_validate({**variable.wire(), "result": variable.value})
+
+
+def _place(session: Session, frame_id: int | None) -> Place | None:
+    return session.shown.place(frame_id) if session.shown else None
+
+
+async def _is_command(session: Session, text: str, frame_id: int | None) -> bool:
+    """A variable wins over a command of the same name, if the line is an expression at all."""
+    if text.startswith("!") or re.match(r"-[a-z]+-[a-z]", text):
+        return not (session.shown and await _is_expression(session, text, frame_id))
+    word = re.split(r"[^\w-]", text, maxsplit=1)[0]
+    if word == "save-dump":
+        return True
+    if not await commands.is_command(session.debugger.gdb, word):
+        return False
+    return not (
+        session.shown
+        and await _is_expression(session, word, frame_id, variable=True)
+        and await _is_expression(session, text, frame_id)
+    )
+
+
+async def _is_expression(session: Session, text: str, frame_id: int | None, variable: bool = False) -> bool:
+    kind = await evaluation.type_of(session.handles.stop.snapshot, _place(session, frame_id), f"({text})")
+    # The C library has functions named `step`, `kill` and `signal`.
+    return bool(kind) and not (variable and re.search(r"^<text|[^)*&>] ?\((?![*&]|anon).*\)$", kind))
+
+
+async def _run_command(session: Session, text: str, frame_id: int | None) -> EvaluateBody:
+    debugger, shown = session.debugger, session.shown
+    snapshot = shown.stop.snapshot if shown else None
+    if re.match(r"save-dump\b", text):
+        return EvaluateBody(
+            result=await commands.save_dump(session.handles.stop.snapshot, debugger.config, text[9:].strip())
+        )
+    outcome = await commands.run(debugger.gdb, snapshot, _place(session, frame_id), text)
+    if shown and shown is session.shown:
+        if selected := outcome.selected:
+            session.after_response(lambda: session.select(selected) if shown is session.shown else None)
+        elif re.match(r"(set|call|p|print|return)\b.*=|return\b|call\b", text):
+            session.after_response(session.values_changed)
+    return EvaluateBody(result=outcome.text)
+
+
+@request("completions", "supportsCompletionsRequest")
+async def completions(session: Session, args: CompletionsArguments) -> CompletionsBody:
+    first = session.sources.first_column
+    lines = args.text.split("\n")
+    line = lines[min(max(session.sources.line_in(args.line) - 1, 0), len(lines) - 1) if args.line is not None else -1]
+    typed = line[: max(args.column - first, 0)]
+    forced = _FORCED.match(typed)
+    command = typed[forced.end() if forced else 0 :].lstrip()
+    asked = [command] if forced else [command, f"print {command}"]
+    queries = [commands.completion(text) for text in asked]
+    shown = session.shown
+    replies = await (
+        shown.stop.snapshot.read(_place(session, args.frame_id), *queries)
+        if shown
+        else session.debugger.gdb.pipeline(queries)
+    )
+    word = re.findall(r"[\w$-]*$" if re.fullmatch(r"[a-z -]*", command) else r"[\w$]*$", typed)[0]
+    labels = [own for own in _OWN_WORDS if word and word == command and own.startswith(word)]
+    for text, reply in zip(asked, replies, strict=True):
+        if reply.ok and not labels[200:] and not (text != command and " " in command and labels):
+            labels += [match[len(text) - len(word) :] for match in reply.fields.get("matches", ())]
+    start = len(typed) - len(word) + first
+    return CompletionsBody(
+        targets=[CompletionItem(label=label, start=start, length=len(word)) for label in dict.fromkeys(labels)]
+    )

@@ -1,0 +1,147 @@
+"""Threads, stacks, scopes and variables."""
+
+import os
+
+from cuda_dap.adapter import threads
+from cuda_dap.adapter.registry import request
+from cuda_dap.adapter.session import Session
+from cuda_dap.debugger import frames
+from cuda_dap.debugger.frames import Frame
+from cuda_dap.debugger.snapshot import Resumed
+from cuda_dap.protocol import types
+from cuda_dap.protocol.requests import (
+    NoArguments,
+    ScopesArguments,
+    SetExpressionArguments,
+    SetVariableArguments,
+    StackTraceArguments,
+    ThreadArguments,
+    VariablesArguments,
+)
+from cuda_dap.protocol.responses import (
+    AssignedBody,
+    ExceptionDetails,
+    ExceptionInfoBody,
+    ScopesBody,
+    StackTraceBody,
+    ThreadsBody,
+    VariablesBody,
+)
+from cuda_dap.system import limits
+from cuda_dap.system.errors import CudaDapError
+from cuda_dap.views.scopes import scopes_of
+from cuda_dap.views.tree import Node, Page
+from cuda_dap.views.watch import reader_for
+from cuda_dap.views.wording import shorten
+
+
+@request("threads")
+async def list_threads(session: Session, args: NoArguments) -> ThreadsBody:
+    if not (debugger := session.ready_debugger):
+        return ThreadsBody(threads=[])
+    on_gpu = []
+    if shown := session.shown:
+        try:
+            on_gpu = await threads.gpu_threads(shown.stop, session.threads, debugger.config.max_gpu_threads)
+        except Resumed:
+            on_gpu = []
+    return ThreadsBody(threads=[*on_gpu, *await threads.host_threads(debugger)])
+
+
+@request("stackTrace", "supportsDelayedStackTraceLoading", reads_stop=True)
+async def stack_trace(session: Session, args: StackTraceArguments) -> StackTraceBody:
+    handles, thread = session.handles, session.thread(args.thread_id)
+    hidden = handles.stop.hidden_frames if thread == handles.stop.origin else 0
+    start = hidden + (args.start_frame or 0)
+    end = start + min(args.levels or limits.FRAMES_PER_PAGE, limits.FRAMES_PER_PAGE)
+    stack = await frames.stack(handles.stop.snapshot, thread, end + 1)
+    page = [
+        _describe(session, frame, handles.frame_id(frame, index)) for index, frame in enumerate(stack[start:end], start)
+    ]
+    return StackTraceBody(stack_frames=page, total_frames=len(stack) - hidden)
+
+
+def _describe(session: Session, frame: Frame, id: int) -> types.StackFrame:
+    name = shorten(frame.function)
+    if name == "??":
+        name = f"{frame.pc:#x}" + (f" in {os.path.basename(frame.library)}" if frame.library else "")
+    source = session.sources.describe(frame.file) if frame.file else None
+    if source and frame.file and session.sources.is_missing(frame.file):
+        source.origin = "not on this machine; see sourceFileMap"
+    return types.StackFrame(
+        id=id,
+        name=name + " [inlined]" * frame.inlined + f" ({frame.note})" * bool(frame.note),
+        source=source,
+        line=session.sources.line_out(frame.line) if source else 0,
+        column=session.sources.first_column if source else 0,
+        instruction_pointer_reference=f"{frame.pc:#x}",
+        presentation_hint=None if frame.is_users or frame.place.level == 0 else "subtle",
+    )
+
+
+@request("scopes", reads_stop=True)
+async def scopes(session: Session, args: ScopesArguments) -> ScopesBody:
+    handles = session.handles
+    return ScopesBody(
+        scopes=[
+            types.Scope(
+                name=scope.name,
+                variables_reference=handles.publish(scope.children),
+                expensive=scope.expensive,
+                presentation_hint=scope.hint,
+            )
+            for scope in scopes_of(handles.stop, handles.frame(args.frame_id))
+        ]
+    )
+
+
+@request("variables", "supportsValueFormattingOptions", reads_stop=True)
+async def variables(session: Session, args: VariablesArguments) -> VariablesBody:
+    handles = session.handles
+    container = handles.container(args.variables_reference)
+    length, page = container.children.length, Page(args.start or 0, args.count or None, args.hex)
+    if args.filter == ("indexed" if length is None else "named"):
+        return VariablesBody(variables=[])
+    if length is None:
+        nodes = list(page.of(await container.children.fetch(Page(hex=args.hex))))
+    elif len(page.of(range(length))) > limits.CHILDREN_PER_PAGE:
+        raise CudaDapError(f"Ask for at most {limits.CHILDREN_PER_PAGE:,} of these {length:,} children at a time.")
+    else:
+        nodes = await container.children.fetch(page)
+    container.shown.update((node.name, node) for node in nodes)
+    return VariablesBody(variables=[handles.variable(node) for node in nodes])
+
+
+def _assigned(session: Session, node: Node) -> AssignedBody:
+    session.values_changed()
+    return AssignedBody.model_validate(session.handles.variable(node).wire())
+
+
+@request("setVariable", "supportsSetVariable", holds_events=True, ordered=True)
+async def set_variable(session: Session, args: SetVariableArguments) -> AssignedBody:
+    container = session.handles.container(args.variables_reference)
+    if args.name not in container.shown:
+        listed = await container.children.fetch(Page(count=limits.CHILDREN_PER_PAGE))
+        container.shown.update((node.name, node) for node in listed)
+    if not (node := container.shown.get(args.name)):
+        raise CudaDapError(f"There is no variable `{args.name}` here.")
+    if not node.assign:
+        in_dump = session.debugger.debuggee.kind == "dump"
+        raise CudaDapError(f"`{args.name}` can't be changed{': a core dump is read-only' * in_dump}.")
+    return _assigned(session, await node.assign(args.value, args.hex))
+
+
+@request("setExpression", "supportsSetExpression", holds_events=True, ordered=True)
+async def set_expression(session: Session, args: SetExpressionArguments) -> AssignedBody:
+    handles = session.handles
+    reader, target = reader_for(handles.stop.snapshot, handles.place(args.frame_id), args.expression)
+    return _assigned(session, await reader.assign(target, args.value, args.hex))
+
+
+@request("exceptionInfo", "supportsExceptionInfoRequest", reads_stop=True)
+async def exception_info(session: Session, args: ThreadArguments) -> ExceptionInfoBody:
+    stop = session.handles.stop
+    if stop.reason != "exception" or not (stop.description and stop.text):
+        raise CudaDapError("The program did not stop for an exception.")
+    details = ExceptionDetails(message=stop.text, type_name=stop.description)
+    return ExceptionInfoBody(exception_id=stop.description, description=stop.text, details=details)

@@ -1,0 +1,130 @@
+"""Starting, restarting and ending."""
+
+from typing import Any
+
+from pydantic import ConfigDict
+
+from cuda_dap.adapter.registry import CAPABILITIES, request
+from cuda_dap.adapter.session import Session
+from cuda_dap.config.launch import parse_config, unknown_key_warnings
+from cuda_dap.debugger.debugger import Debugger
+from cuda_dap.debugger.targets import make_plan
+from cuda_dap.doctor import at_launch
+from cuda_dap.protocol.model import Model
+from cuda_dap.protocol.requests import (
+    CancelArguments,
+    DisconnectArguments,
+    InitializeArguments,
+    NoArguments,
+    RestartArguments,
+    StartArguments,
+)
+from cuda_dap.system.errors import CudaDapError, SetupError
+
+
+class Capabilities(Model):
+    model_config = ConfigDict(extra="allow")
+
+
+@request("initialize")
+async def initialize(session: Session, args: InitializeArguments) -> Capabilities:
+    session.outbox.client = args
+    return Capabilities(**CAPABILITIES)
+
+
+@request("launch")
+@request("attach")
+async def launch(session: Session, args: StartArguments) -> None:
+    """Either request takes any target: editors differ in which they use for a dump or a remote one."""
+    if session.keys is not None:
+        raise CudaDapError("This session has a program already.")
+    session.keys = keys = args.model_extra or {}
+    try:
+        async with session.in_order:
+            debugger = await _prepare(session, keys)
+    except BaseException:
+        session.keys = None
+        raise
+    session.outbox.event("initialized")
+    await session.configured.wait()
+    await _start(session, debugger)
+
+
+async def _prepare(session: Session, keys: dict[str, Any]) -> Debugger:
+    for warning in unknown_key_warnings(keys):
+        session.outbox.output(warning + "\n")
+    config = parse_config(keys)
+    trace = session.outbox.connection.trace
+    if config.log_file:
+        trace.open(config.locate(config.log_file))
+    trace.echo = session.outbox.output if config.verbose_logging else None
+    debugger = await session.open_debugger(config, make_plan(config))
+    try:
+        await debugger.prepare()
+        session.tasks.start_soon(at_launch.warn, debugger, session.outbox.output)
+        for breakpoint in await session.wishes.restore(debugger):
+            session.outbox.event(
+                "breakpoint", {"reason": "changed", "breakpoint": session.wishes.describe(breakpoint).wire()}
+            )
+    except BaseException as error:
+        session.release_debugger()
+        if isinstance(error, CudaDapError):
+            await session.close_debugger()
+            raise SetupError(str(error)) from None
+        raise
+    return debugger
+
+
+async def _start(session: Session, debugger: Debugger) -> None:
+    try:
+        async with session.in_order:
+            await debugger.start()
+    except CudaDapError as error:
+        # LSP4IJ drops a launch error that comes after `initialized`.
+        session.outbox.output(f"{error}\n", "stderr")
+        await session.close_debugger()
+        session.announce_end()
+        raise SetupError(str(error)) from None
+
+
+@request("configurationDone", "supportsConfigurationDoneRequest")
+async def configuration_done(session: Session, args: NoArguments) -> None:
+    session.configured.set()
+
+
+@request("restart", "supportsRestartRequest")
+async def restart(session: Session, args: RestartArguments) -> None:
+    if session.keys is None:
+        raise CudaDapError("There is nothing to restart. Send `launch` or `attach` first.")
+    keys = args.arguments or session.keys
+    make_plan(parse_config(keys))  # A mistake in the new configuration must not cost the running program.
+    async with session.in_order:
+        session.leave_stop(announce=True)
+        await session.close_debugger()
+        try:
+            debugger = await _prepare(session, keys)
+        except CudaDapError:
+            session.announce_end()
+            raise
+    session.keys = keys
+    await _start(session, debugger)
+
+
+@request("terminate", "supportsTerminateRequest", holds_events=True)
+async def terminate(session: Session, args: NoArguments) -> None:
+    await session.close_debugger(kill=True)
+    session.announce_end()
+
+
+@request("disconnect", "supportTerminateDebuggee")
+async def disconnect(session: Session, args: DisconnectArguments) -> None:
+    await session.close_debugger(kill=args.terminate_debuggee)
+    session.closing = True
+    if session.keys is not None:
+        session.announce_end()
+
+
+@request("cancel", "supportsCancelRequest")
+async def cancel(session: Session, args: CancelArguments) -> None:
+    if scope := session.in_flight.get(args.request_id or 0):
+        scope.cancel()

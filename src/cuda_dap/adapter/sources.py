@@ -1,0 +1,62 @@
+"""Source files and line numbers as the client wants them."""
+
+import os
+from urllib.parse import quote, unquote, urlsplit
+
+from cuda_dap.adapter.outbox import Outbox
+from cuda_dap.config.paths import SourceMap
+from cuda_dap.protocol.types import Source
+from cuda_dap.system import limits
+from cuda_dap.system.errors import CudaDapError
+
+
+class Sources:
+    def __init__(self, outbox: Outbox) -> None:
+        self.map = SourceMap({})
+        self._outbox = outbox
+        self._references: dict[str, int] = {}
+        self._paths: dict[int, str] = {}
+
+    def line_out(self, line: int) -> int:
+        return line - (self._outbox.client.lines_start_at1 is False)
+
+    def line_in(self, line: int) -> int:
+        return line + (self._outbox.client.lines_start_at1 is False)
+
+    @property
+    def first_column(self) -> int:
+        return int(self._outbox.client.columns_start_at1 is not False)
+
+    def describe(self, built_path: str) -> Source:
+        path = self.map.to_editor(built_path)
+        source = Source(name=os.path.basename(built_path), path=path)
+        if self._outbox.client.path_format == "uri" and os.path.isabs(path):
+            source.path = f"file://{quote(path)}"
+        if not self.map.mapped(built_path) and self.map.editor_is_elsewhere and os.path.isfile(path):
+            source.source_reference = self._references.setdefault(path, len(self._references) + 1)
+            source.origin = "on the debugged machine"
+            self._paths[source.source_reference] = path
+        return source
+
+    def is_missing(self, built_path: str) -> bool:
+        return not (self.map.readable(built_path) or self.map.mapped(built_path))
+
+    def path_of(self, source: Source) -> str:
+        if known := self._paths.get(source.source_reference or 0):
+            return known
+        if not (path := source.path or source.name):
+            raise CudaDapError("The source has no path.")
+        return unquote(urlsplit(path).path) if path.startswith("file://") else path
+
+    def content(self, source: Source) -> str:
+        wanted = self.path_of(source)
+        path = next(filter(os.path.isfile, self.map.to_build(wanted)), None)
+        if not path:
+            raise CudaDapError(f"{wanted} is not on this machine. If it has moved, say where in `sourceFileMap`.")
+        try:
+            if os.path.getsize(path) > limits.SOURCE_BYTES:
+                raise CudaDapError(f"{path} is larger than {limits.SOURCE_BYTES // limits.MIB} MiB.")
+            with open(path, errors="replace") as file:
+                return file.read()
+        except OSError as error:
+            raise CudaDapError(f"Cannot read {path}: {error.strerror}.") from None

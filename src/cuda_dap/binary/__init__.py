@@ -1,0 +1,1 @@
+"""Readers of executables, cubins, SASS and dump files."""

@@ -1,0 +1,83 @@
+"""What device code an executable or library holds, and how it was built."""
+
+import json
+import os
+import re
+import sys
+import tempfile
+from dataclasses import dataclass
+from typing import Literal
+
+import anyio
+
+from cuda_dap.binary import elf
+from cuda_dap.system.children import capture
+
+Level = Literal["debug", "lineinfo", "none"]
+FLAGS: dict[Level, str] = {"debug": "-G", "lineinfo": "-lineinfo", "none": "neither -G nor -lineinfo"}
+
+_SECONDS = 120
+
+
+@dataclass(frozen=True)
+class Unit:
+    """One source file's code for one architecture."""
+
+    arch: str
+    is_ptx: bool
+    level: Level
+    lines: dict[str, list[int]]
+    functions: list[str]
+    kernels: list[str]
+    variables: dict[str, str]
+
+    def lines_of(self, path: str) -> list[int]:
+        for file, lines in self.lines.items():
+            relative = not os.path.isabs(file) and path.endswith(os.sep + os.path.normpath(file).lstrip("./"))
+            if relative or os.path.realpath(file) == os.path.realpath(path):
+                return lines
+        return []
+
+    def defines(self, function: str) -> bool:
+        name = re.split(r"[<(]", function.replace("(anonymous namespace)", ""))[0].split()[-1].rpartition("::")[2]
+        return any(symbol == name or f"{len(name)}{name}" in symbol for symbol in self.functions)
+
+    def runs_on(self, capability: int) -> bool:
+        built = int(re.sub(r"\D", "", self.arch) or 0)
+        if self.arch.endswith("a"):
+            return built == capability
+        return built <= capability and (self.is_ptx or built // 10 == capability // 10)
+
+    @property
+    def target(self) -> str:
+        return f"compute_{self.arch}" if self.is_ptx else f"sm_{self.arch}"
+
+
+def has_device_code(path: str) -> bool:
+    return elf.has_section(path, "nv_fatbin") or elf.has_section(path, "__nv_relfatbin")
+
+
+class DeviceCode:
+    def __init__(self, cuobjdump: str | None) -> None:
+        self._cuobjdump = cuobjdump
+        self._known: dict[tuple[str, bool], list[Unit] | None] = {}
+        self._lock = anyio.Lock()
+
+    async def units(self, path: str, with_lines: bool = True) -> list[Unit] | None:
+        """None if there is device code that can't be read."""
+        async with self._lock:
+            key = (path, with_lines or (path, True) in self._known)
+            if key not in self._known:
+                self._known[key] = await self._extract(*key) if has_device_code(path) else []
+            return self._known[key]
+
+    async def _extract(self, path: str, with_lines: bool) -> list[Unit] | None:
+        if not self._cuobjdump:
+            return None
+        command = [sys.executable, "-m", "cuda_dap.binary.extract", self._cuobjdump, os.path.abspath(path)]
+        package_home = os.path.dirname(os.path.dirname(os.path.dirname(__file__)))
+        search = os.pathsep.join(filter(None, (package_home, os.environ.get("PYTHONPATH"))))
+        with tempfile.TemporaryDirectory(prefix="cuda-dap-") as folder:
+            detail = "lines" if with_lines else "symbols"
+            text = await capture([*command, detail], _SECONDS, folder, {**os.environ, "PYTHONPATH": search})
+        return [Unit(**unit) for unit in json.loads(text)] or None if text else None

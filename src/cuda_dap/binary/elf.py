@@ -1,0 +1,62 @@
+"""Just enough ELF to tell what a file is, without the cost of importing a full reader."""
+
+import os
+import struct
+from dataclasses import dataclass
+from typing import BinaryIO
+
+MAGIC = b"\x7fELF"
+CORE = 4
+CUDA = 190
+
+_HEADER = struct.Struct("<16xHH20xQ10xHHH")
+_SECTION = struct.Struct("<24xQQI20x")
+_MAX_NAMES = 256 * 1024 * 1024
+
+
+class Truncated(Exception):
+    def __init__(self, needed: int) -> None:
+        self.needed = needed
+
+
+@dataclass(frozen=True)
+class Outline:
+    kind: int
+    machine: int
+    section_names: bytes
+
+    def has_section(self, prefix: str) -> bool:
+        return prefix.encode() in self.section_names
+
+
+def outline(file: BinaryIO) -> Outline | None:
+    """None for anything but a 64-bit ELF file."""
+    size = os.fstat(file.fileno()).st_size
+
+    def read(offset: int, length: int) -> bytes:
+        if offset + length > size:
+            raise Truncated(offset + length)
+        file.seek(offset)
+        return file.read(length)
+
+    file.seek(0)
+    if file.read(5) != MAGIC + b"\2":
+        return None
+    kind, machine, table, _, count, names_index = _HEADER.unpack(read(0, _HEADER.size))
+    if not table:
+        return Outline(kind, machine, b"")
+    # Counts that overflow the header stand in the first section's entry.
+    _, big_count, big_index = _SECTION.unpack(read(table, _SECTION.size))
+    read(table + (count or big_count) * _SECTION.size, 0)
+    names_index = big_index if names_index == 0xFFFF else names_index
+    offset, length, _ = _SECTION.unpack(read(table + names_index * _SECTION.size, _SECTION.size))
+    return Outline(kind, machine, read(offset, min(length, _MAX_NAMES)))
+
+
+def has_section(path: str, prefix: str) -> bool:
+    try:
+        with open(path, "rb") as file:
+            found = outline(file)
+    except (OSError, Truncated):
+        return False
+    return bool(found and found.has_section(prefix))

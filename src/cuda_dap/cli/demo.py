@@ -1,0 +1,82 @@
+"""`cuda-dap demo`: drives the real server over DAP, and prints what an editor would show."""
+
+import os
+import sys
+import tempfile
+from argparse import Namespace
+from pathlib import Path
+
+from cuda_dap.cli.install_debugger import install
+from cuda_dap.cli.signals import run_until_signalled
+from cuda_dap.protocol.client import Client, open_client
+from cuda_dap.protocol.framing import Message
+from cuda_dap.system.children import capture
+from cuda_dap.system.errors import CudaDapError, SetupError
+from cuda_dap.system.toolchain import find_debugger, find_tool, has_gpu
+
+_SAMPLES = Path(__file__).parent.parent / "samples"
+_SOURCE = _SAMPLES / "tour.cu"
+_FOCUS = "cuda block 1,1,0 thread 5,2,0"
+
+
+def run(args: Namespace) -> int:
+    try:
+        find_debugger()
+    except SetupError:
+        if os.environ.get("CUDA_DAP_GDB"):
+            raise
+        install()
+    return run_until_signalled(_demo)
+
+
+async def _demo() -> int:
+    lines = _SOURCE.read_text().splitlines()
+    line = next(number for number, text in enumerate(lines, 1) if text.endswith("mark: call"))
+    with tempfile.TemporaryDirectory(prefix="cuda-dap-") as folder:
+        program, nvcc = os.path.join(folder, "tour"), find_tool("nvcc")
+        why_not = "there is no GPU" if not has_gpu() else "" if nvcc else "there is no nvcc"
+        if nvcc and not why_not:
+            built = await capture([nvcc, "-g", "-G", "-arch=native", "-o", program, str(_SOURCE)], 300)
+            why_not = "nvcc could not build the sample" if built is None else ""
+        async with open_client(
+            [sys.executable, "-m", "cuda_dap"], lambda body: print(body["output"], end="")
+        ) as client:
+            if why_not:
+                print(f"Opening a GPU core dump of tour.cu, recorded on an H100, because {why_not} here.")
+                dump = str(_SAMPLES / "tour_call.nvcudmp.xz")
+                await client.launch({"coreFile": dump, "sourceFileMap": {"/build/programs": str(_SAMPLES)}})
+            else:
+                print(f"Debugging a live kernel on this machine's GPU, with a breakpoint at tour.cu:{line}.")
+                await client.launch({"program": program}, {str(_SOURCE): [{"line": line}]})
+            if (await client.event("stopped", "terminated"))["event"] != "stopped":
+                raise CudaDapError("The kernel did not stop. `cuda-dap doctor` may say why.")
+            print(f"\n> {_FOCUS}")
+            print(
+                (await client.request("evaluate", {"expression": _FOCUS, "context": "repl"}))["result"].split("\n")[0]
+            )
+            await _show_stop(client, (await client.event("stopped"))["body"]["threadId"], lines)
+    return 0
+
+
+async def _show_stop(client: Client, focus: int, lines: list[str]) -> None:
+    print("\nThreads")
+    for thread in (await client.request("threads"))["threads"]:
+        print(f"  {'*' if thread['id'] == focus else ' '} {thread['name']}")
+    print("\nStack")
+    frames = (await client.request("stackTrace", {"threadId": focus}))["stackFrames"]
+    for frame in frames:
+        print(f"    {frame['name']} at {frame['source']['name']}:{frame['line']}: {lines[frame['line'] - 1].strip()}")
+    for scope in (await client.request("scopes", {"frameId": frames[0]["id"]}))["scopes"]:
+        print(f"\n{scope['name']}")
+        variables = await _children(client, scope)
+        if scope["name"] in ("Registers", "GPU"):
+            variables = await _children(client, variables[0])
+        if scope["name"] == "Registers":
+            variables = [*variables[:4], *(variable for variable in variables[4:] if "holds" in variable["value"])]
+        for variable in variables:
+            print(f"    {variable['name']} = {variable['value']}")
+
+
+async def _children(client: Client, parent: Message) -> list[Message]:
+    body = await client.request("variables", {"variablesReference": parent["variablesReference"]})
+    return list(body["variables"])

@@ -1,0 +1,48 @@
+"""`cuda-dap doctor`."""
+
+import json
+import os
+from argparse import Namespace
+from dataclasses import asdict
+
+import anyio
+
+from cuda_dap.binary.device_code import DeviceCode
+from cuda_dap.doctor import tools
+from cuda_dap.doctor.check import Check
+from cuda_dap.doctor.machine import Machine, cheap_checks
+from cuda_dap.doctor.program import check_program
+from cuda_dap.system.errors import SetupError
+from cuda_dap.system.gpus import list_gpus
+from cuda_dap.system.toolchain import find_debugger, find_tool
+
+
+def run(args: Namespace) -> int:
+    checks = anyio.run(_all_checks, args.program)
+    healthy = all(check.status != "blocker" for check in checks)
+    if args.json:
+        print(json.dumps({"version": 1, "ok": healthy, "checks": [asdict(check) for check in checks]}, indent=2))
+    else:
+        for check in checks:
+            print(f"{check.status:8} {check.name}: {check.detail}" + f"\n{'':8} Fix: {check.fix}" * bool(check.fix))
+        print(
+            "\nNothing blocks GPU debugging."
+            if healthy
+            else "\nKernels can't be debugged live until the blockers are fixed."
+        )
+    return 0 if healthy else 1
+
+
+async def _all_checks(program: str | None) -> list[Check]:
+    debugger = version = None
+    try:
+        debugger = find_debugger()
+        version = await tools.debugger_version(debugger)
+        checks = [tools.check_debugger(debugger, version, await tools.driver_cuda_version())]
+    except SetupError as error:
+        checks = [Check("cuda-gdb", "blocker", str(error), "Run `cuda-dap install-debugger`.")]
+    gpus = await list_gpus()
+    checks += [*cheap_checks(Machine(os.environ), debugger), *tools.check_gpus(gpus)]
+    if program:
+        checks += await check_program(program, DeviceCode(find_tool("cuobjdump", beside=debugger)), gpus, version)
+    return checks

@@ -1,0 +1,30 @@
+"""Runs a command so that a signal ends it in good order."""
+
+import signal
+from collections.abc import Awaitable, Callable
+
+import anyio
+
+from cuda_dap.system.errors import first_cause
+
+
+def run_until_signalled(work: Callable[[], Awaitable[int]]) -> int:
+    async def supervise() -> int:
+        status = 0
+
+        async def run() -> None:
+            nonlocal status
+            status = await work()
+            tasks.cancel_scope.cancel()
+
+        with anyio.open_signal_receiver(signal.SIGTERM, signal.SIGINT, signal.SIGHUP) as signals:
+            async with anyio.create_task_group() as tasks:
+                tasks.start_soon(run)
+                status = 128 + await anext(signals)
+                tasks.cancel_scope.cancel()
+        return status
+
+    try:
+        return anyio.run(supervise)
+    except Exception as error:
+        raise first_cause(error) from None

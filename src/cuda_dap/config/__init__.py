@@ -1,0 +1,1 @@
+"""The launch and attach configuration."""

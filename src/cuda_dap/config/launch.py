@@ -1,0 +1,183 @@
+"""The one definition of the configuration. Schemas, the extension's manifest and the reference come from it."""
+
+import difflib
+import os
+import shlex
+from typing import Annotated, Any, Literal
+
+from pydantic import AfterValidator, BaseModel, ConfigDict, Field, ValidationError, field_validator, model_validator
+from pydantic.alias_generators import to_camel
+
+from cuda_dap.config.envfile import read_env_file
+from cuda_dap.system.errors import SetupError
+from cuda_dap.system.validation import explain
+
+_EDITOR_KEYS = {
+    *("name", "type", "request", "preLaunchTask", "postDebugTask", "preRestartTask", "postRestartTask"),
+    *("presentation", "internalConsoleOptions", "debugServer", "serverReadyAction", "linux", "osx", "windows"),
+    *("suppressMultipleSessionWarning", "workspaceFolder", "options", "dap-compilation", "dap-server-path"),
+}
+
+
+def _plain_text(text: str) -> str:
+    if "\0" in text:
+        raise ValueError("contains a NUL character")
+    try:
+        os.fsencode(text)
+    except UnicodeError:
+        raise ValueError("is not valid Unicode") from None
+    return text
+
+
+Text = Annotated[str, AfterValidator(_plain_text)]
+
+
+class _Section(BaseModel):
+    model_config = ConfigDict(alias_generator=to_camel, defer_build=True)
+
+
+class Variable(_Section):
+    name: Text
+    value: Text | int | float | None = None
+
+
+class SetupCommand(_Section):
+    text: Text
+    description: str = ""
+    ignore_failures: bool = False
+
+
+class Target(_Section):
+    host: Text = "localhost"
+    port: int | Text | None = None
+    connect_commands: list[Text] = Field([], description="Commands that connect, in place of `host` and `port`.")
+
+
+class Config(_Section):
+    program: Text | None = Field(None, description="The executable to debug, or a Python script.")
+    args: list[Text | int | float] | Text = Field(
+        [], description="The program's arguments. A string is split as a shell would, without expansion."
+    )
+    cwd: Text | None = Field(None, description="The working folder. Other relative paths start from it.")
+    env: dict[Text, Text | int | float | None] | list[Variable | Text] = Field(
+        {}, description="Environment variables: a map, or a list of `NAME=value` or `{name, value}`. Null unsets."
+    )
+    environment: list[Variable | Text] = Field([], description="Environment variables as a list of `{name, value}`.")
+    env_file: Text | None = Field(None, description="A file of `NAME=value` lines. `env` and `environment` win.")
+    stop_at_entry: bool = Field(False, description="Stop at the start of `main`, or of the Python script.")
+    console: Literal["internalConsole", "integratedTerminal", "externalTerminal"] = Field(
+        "internalConsole", description="Where the program runs. It can read input only in a terminal."
+    )
+    no_debug: bool = Field(False, description="Run without stopping at breakpoints. Editors set it themselves.")
+
+    process_id: int | Text | None = Field(None, description="The process to attach to.")
+    core_file: Text | None = Field(None, description="A GPU core dump to open: plain, .xz or .gz.")
+
+    debugger_path: Text | None = Field(None, description="The cuda-gdb to use.")
+    mi_debugger_path: Text | None = Field(None, description="The same as `debuggerPath`.")
+    mi_debugger_args: list[Text] | Text = Field([], description="More arguments for cuda-gdb.")
+    init_commands: list[Text] = Field([], description="cuda-gdb commands to run before the program is loaded.")
+    setup_commands: list[SetupCommand | Text] = Field(
+        [], description="cuda-gdb commands to run after the program is loaded, as text or `{text, ignoreFailures}`."
+    )
+    source_file_map: dict[Text, Text] = Field(
+        {}, description="Maps folders as the program was built to folders as the editor sees them."
+    )
+    sysroot: Text | None = Field(None, description="The folder that holds a copy of the target's libraries.")
+    additional_so_lib_search_path: list[Text] | Text = Field(
+        [], alias="additionalSOLibSearchPath", description="More folders to search for shared libraries."
+    )
+    log_file: Text | None = Field(None, description="Append all DAP and MI traffic to this file.")
+    verbose_logging: bool = Field(False, description="Show MI traffic in the debug console.")
+
+    break_on_launch: bool = Field(False, description="Stop at the first line of every kernel.")
+    on_api_error: Literal["stop", "hide", "ignore"] | None = Field(
+        None, alias="onAPIError", description="When a CUDA call fails: `stop`, `hide` it, or warn and `ignore` it."
+    )
+    memcheck: bool = Field(False, description="Run under compute-sanitizer and open the first bad access.")
+    max_gpu_threads: int = Field(32, ge=1, le=1024, description="How many GPU threads the thread list may hold.")
+    cuda: dict[Text, bool | int | Text] = Field({}, description="`set cuda` settings by name.")
+
+    @model_validator(mode="before")
+    @classmethod
+    def _drop_blanks(cls, keys: dict[str, Any]) -> dict[str, Any]:
+        """Editors' templates leave unused keys null or empty, and Lua can't tell {} from []."""
+        return {key: value for key, value in keys.items() if value not in (None, "", [], {})}
+
+    @field_validator("args", "mi_debugger_args")
+    @classmethod
+    def _split(cls, value: list[Any] | str) -> list[str]:
+        try:
+            return shlex.split(value) if isinstance(value, str) else [str(item) for item in value]
+        except ValueError as error:
+            raise ValueError(f"cannot be split into arguments: {str(error).lower()}") from None
+
+    @field_validator("process_id", mode="before")
+    @classmethod
+    def _parse_pid(cls, value: object) -> int:
+        # Nsight's process picker gives `PID:NAME`.
+        digits = str(value).partition(":")[0].strip()
+        if not (digits.isascii() and digits.isdigit() and 0 < int(digits) < 2**31):
+            raise ValueError(f"should be a process id, not {value!r}")
+        return int(digits)
+
+    @property
+    def arguments(self) -> list[str]:
+        return [str(argument) for argument in self.args]
+
+    @property
+    def folder(self) -> str:
+        return os.path.abspath(os.path.expanduser(self.cwd or "."))
+
+    @property
+    def debugger(self) -> str | None:
+        path = self.debugger_path or self.mi_debugger_path
+        return self.locate(path) if path and os.sep in path else path
+
+    def locate(self, path: str) -> str:
+        """A configured path: relative to `cwd`, or to the adapter's own folder if it exists only there."""
+        path = os.path.expanduser(path)
+        inside = os.path.join(self.folder, path)
+        return os.path.abspath(path if os.path.exists(path) and not os.path.exists(inside) else inside)
+
+    def environment_changes(self) -> dict[str, str | None]:
+        changes = read_env_file(self.locate(self.env_file)) if self.env_file else {}
+        for entries in (self.environment, self.env):
+            pairs = entries.items() if isinstance(entries, dict) else map(_pair, entries)
+            for name, value in pairs:
+                if not name or "=" in name:
+                    raise SetupError(f"{name!r} cannot be the name of an environment variable.")
+                changes[name] = None if value is None else str(value)
+        return changes
+
+    def program_environment(self) -> dict[str, str]:
+        merged = {**os.environ, **self.environment_changes()}
+        return {name: value for name, value in merged.items() if value is not None}
+
+
+def _pair(entry: Variable | str) -> tuple[str, object]:
+    if isinstance(entry, Variable):
+        return entry.name, entry.value
+    name, equals, value = entry.partition("=")
+    if not equals:
+        raise SetupError(f"The environment entry {entry!r} should read NAME=value.")
+    return name, value
+
+
+def parse_config(keys: dict[str, Any]) -> Config:
+    try:
+        return Config.model_validate(keys)
+    except ValidationError as error:
+        raise SetupError(f"The configuration is invalid: {explain(error)}") from None
+
+
+def unknown_key_warnings(keys: dict[str, Any]) -> list[str]:
+    known = {str(field.alias or to_camel(name)) for name, field in Config.model_fields.items()}
+    spellings = {key.lower(): key for key in known}
+    warnings = []
+    for key in keys:
+        if key not in known and key not in _EDITOR_KEYS and not key.startswith(("_", "$")):
+            nearest = difflib.get_close_matches(key.lower(), spellings, n=1)
+            hint = f" Did you mean `{spellings[nearest[0]]}`?" if nearest else ""
+            warnings.append(f"The configuration key `{key}` is unknown and has no effect.{hint}")
+    return warnings

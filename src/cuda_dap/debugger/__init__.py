@@ -1,0 +1,1 @@
+"""A typed API over cuda-gdb. Knows no DAP."""

@@ -1,0 +1,111 @@
+"""Names for threads and frames. Focus is passed around as one of these values."""
+
+import re
+from dataclasses import dataclass
+from typing import NamedTuple
+
+WARP_SIZE = 32
+
+
+class Dim3(NamedTuple):
+    x: int
+    y: int = 0
+    z: int = 0
+
+    @classmethod
+    def parse(cls, text: str) -> "Dim3":
+        return cls(*map(int, re.findall(r"\d+", text)[:3]))
+
+    def __str__(self) -> str:
+        return f"({self.x},{self.y},{self.z})"
+
+    @property
+    def volume(self) -> int:
+        return self.x * self.y * self.z
+
+    def rank(self, index: "Dim3") -> int:
+        """The position of `index` in a grid or block of this size, x fastest."""
+        return (index.z * self.y + index.y) * self.x + index.x
+
+    def at(self, rank: int) -> "Dim3":
+        return Dim3(rank % self.x, rank // self.x % self.y, rank // (self.x * self.y))
+
+
+@dataclass(frozen=True)
+class HostThread:
+    id: int
+
+    def __str__(self) -> str:
+        return f"host thread {self.id}"
+
+
+@dataclass(frozen=True)
+class GpuThread:
+    kernel: int
+    block: Dim3
+    thread: Dim3
+
+    @classmethod
+    def from_focus(cls, focus: dict[str, str]) -> "GpuThread":
+        return cls(int(focus["kernel"]), Dim3.parse(focus["blockIdx"]), Dim3.parse(focus["threadIdx"]))
+
+    def __str__(self) -> str:
+        return f"block {self.block} thread {self.thread}"
+
+    def sibling(self, thread: Dim3) -> "GpuThread":
+        return GpuThread(self.kernel, self.block, thread)
+
+
+Thread = HostThread | GpuThread
+
+
+@dataclass(frozen=True)
+class Place:
+    """A frame of a thread, by cuda-gdb's level."""
+
+    thread: Thread
+    level: int = 0
+
+
+@dataclass(frozen=True)
+class Kernel:
+    id: int
+    name: str
+    device: int
+    grid_id: int
+    grid: Dim3
+    block: Dim3
+    status: str
+    parent: int | None
+
+    @classmethod
+    def from_row(cls, row: dict[str, str]) -> "Kernel":
+        parent = row.get("parent", "-")
+        return cls(
+            id=int(row["kernel"]),
+            # Live runs put mangled MI where the arguments belong.
+            name=row["invocation"].partition("(,args=")[0].removesuffix("()"),
+            device=int(row["device"]),
+            grid_id=int(row["grid"]),
+            grid=Dim3.parse(row["gridDim"]),
+            block=Dim3.parse(row["blockDim"]),
+            status=row["status"],
+            parent=int(parent) if parent.isdigit() else None,
+        )
+
+    @property
+    def launch(self) -> str:
+        return f"{self.name}<<<{self.grid}, {self.block}>>>"
+
+    def thread_at(self, rank: int) -> GpuThread:
+        block, thread = divmod(rank, self.block.volume)
+        return GpuThread(self.id, self.grid.at(block), self.block.at(thread))
+
+    def rank(self, thread: GpuThread) -> int:
+        return self.grid.rank(thread.block) * self.block.volume + self.block.rank(thread.thread)
+
+    def warp_of(self, thread: GpuThread) -> list[GpuThread]:
+        """Every thread that the warp started with, by lane."""
+        first = self.block.rank(thread.thread) // WARP_SIZE * WARP_SIZE
+        ranks = range(first, min(first + WARP_SIZE, self.block.volume))
+        return [thread.sibling(self.block.at(rank)) for rank in ranks]

@@ -1,0 +1,126 @@
+"""Turns a user's expression into one that cuda-gdb answers truly in a given frame."""
+
+import re
+from collections.abc import AsyncIterator
+from contextlib import asynccontextmanager
+
+from cuda_dap.debugger import containers, liveness, memory, mirror
+from cuda_dap.debugger.coords import GpuThread, HostThread, Place
+from cuda_dap.debugger.expressions import COPY, Span, analyse
+from cuda_dap.debugger.snapshot import Snapshot
+from cuda_dap.mi.quoting import evaluate
+from cuda_dap.system.errors import CudaDapError
+
+_SPACE = re.compile(r"@(global|generic|shared|local|constant)\b")
+
+
+def _replace(text: str, span: Span, new: str) -> str:
+    return text[: span[0]] + new + text[span[1] :]
+
+
+async def type_of(snapshot: Snapshot, place: Place | None, expression: str) -> str:
+    """Empty if the expression is wrong. Evaluates nothing."""
+    return (await snapshot.text(place, f"whatis {expression}")).removeprefix("type = ").strip()
+
+
+async def prepare(snapshot: Snapshot, place: Place | None, text: str) -> str:
+    """Runs the expression's calls and assignments, once, and returns an expression for its result."""
+    if place is None:
+        return text
+    mirrored = isinstance(place.thread, HostThread) and mirror.applies(snapshot)
+    if isinstance(place.thread, GpuThread):
+        lost = await liveness.lost_variables(snapshot, place)
+        if used := lost & {text[slice(*span)] for span in analyse(text).names}:
+            raise CudaDapError(f"`{min(used)}` is {liveness.LOST}.")
+        text = await _qualify_casts(snapshot, place, text)
+    else:
+        text = await _index_containers(snapshot, place, text)
+    if mirrored:
+        text = await _hoist_effects(snapshot, place, text)
+    copies = await mirror.prepare(snapshot, place, text) if mirrored else []
+    analysis = analyse(text)
+    if not analysis.has_effects:
+        return text
+    if (analysis.assigns or analysis.increments) and not text.lstrip().startswith("$"):
+        memory.require_live(snapshot)
+    result = await _run_once(snapshot, place, text)
+    await mirror.write_back(snapshot, copies)
+    return result
+
+
+async def _run_once(snapshot: Snapshot, place: Place, text: str) -> str:
+    name = f"${snapshot.new_name()}"
+    async with snapshot.calling:
+        (reply,) = await snapshot.act(place, evaluate(f"{name} = ({text}), 0"))
+    snapshot.forget()
+    reply.checked()
+    return name
+
+
+async def _hoist_effects(snapshot: Snapshot, place: Place, text: str) -> str:
+    """`f()[2]` and `p[i++]` must run their effect before the address that they read can be known."""
+    while True:
+        analysis = analyse(text)
+        effects = sorted([*analysis.calls, *analysis.increments], key=lambda span: span[1] - span[0])
+        inner = next(
+            (e for e in effects if any(o != e and o[0] <= e[0] and e[1] <= o[1] for o in analysis.objects)), None
+        )
+        if not inner:
+            return text
+        text = _replace(text, inner, await prepare(snapshot, place, text[inner[0] : inner[1]]))
+
+
+async def _index_containers(snapshot: Snapshot, place: Place, text: str) -> str:
+    """`v[3]` needs no operator[], which is often inlined away, and whose call a hover may not make."""
+    for index in range(len(analyse(text).subscripted)):
+        span = analyse(text).subscripted[index]
+        operand = text[span[0] : span[1]]
+        if layout := containers.layout_of(await type_of(snapshot, place, operand)):
+            text = _replace(text, span, f"{operand}.{layout.data}")
+    return text
+
+
+async def _qualify_casts(snapshot: Snapshot, place: Place, text: str) -> str:
+    """On the device, `(float4*)p` drops the address space and reads host memory, or a parameter's own address."""
+    count = len(analyse(text).pointer_casts)
+    for index in range(count):
+        cast = analyse(text).pointer_casts[index]
+        target, operand = text[slice(*cast.type)], text[slice(*cast.operand)]
+        if not operand.startswith("((unsigned long)"):
+            text = _replace(text, cast.operand, f"((unsigned long)({operand}))")
+        if "@" not in target:
+            space = space_of(await type_of(snapshot, place, f"&*({operand})")) or "generic"
+            text = _replace(text, cast.type, f"@{space} {target}")
+    return await _copy_cast_structs(snapshot, place, text) if count else text
+
+
+async def _copy_cast_structs(snapshot: Snapshot, place: Place, text: str) -> str:
+    """A cast's address space doesn't reach the members of a struct, so they are taken from a copy of all of it."""
+    for index in range(len(analyse(text).member_owners)):
+        span = analyse(text).member_owners[index]
+        owner = text[slice(*span)]
+        if "(@" in owner.replace("<@", "(@") and COPY not in owner:
+            arrow = text[span[1] :].lstrip().startswith("->")
+            end = text.index("->", span[1]) + 2 if arrow else span[1]
+            text = _replace(text, (span[0], end), f"({COPY} = {'*' * arrow}{owner})" + "." * arrow)
+    if COPY in text and (analyse(text).assigns or analyse(text).increments):
+        raise CudaDapError("cuda-gdb can't change a member through a cast on the device. Cast to the member's type.")
+    is_struct = re.search(r"\}[^*]*$", await snapshot.text(place, f"ptype {text}"))
+    return f"({COPY} = {text})" if is_struct and COPY not in text else text
+
+
+def space_of(type_name: str) -> str | None:
+    """The memory that an object of the type is in, or that a pointer of the type leads to."""
+    match = _SPACE.search(type_name)
+    return match[1] if match else None
+
+
+@asynccontextmanager
+async def no_calls(snapshot: Snapshot) -> AsyncIterator[None]:
+    """While this lasts, cuda-gdb calls no functions. Calls that are spelled out wait for it to end."""
+    async with snapshot.calling:
+        snapshot.gdb.post(["-gdb-set may-call-functions off"])
+        try:
+            yield
+        finally:
+            snapshot.gdb.post(["-gdb-set may-call-functions on"])

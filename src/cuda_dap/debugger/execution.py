@@ -1,0 +1,360 @@
+"""Runs and stops the program.
+
+cuda-gdb halts more often than the user sees: to screen a breakpoint, or to change breakpoints while the program
+runs. One task takes every halt, and either publishes it as a stop or resumes what was going on.
+"""
+
+import math
+import signal
+from collections.abc import Awaitable, Callable
+from contextlib import ExitStack
+from dataclasses import dataclass, field
+
+import anyio
+import anyio.lowlevel
+
+from cuda_dap.debugger import grid, memory, stepping, stops
+from cuda_dap.debugger.breakpoints import Breakpoints
+from cuda_dap.debugger.coords import WARP_SIZE, GpuThread, Place, Thread
+from cuda_dap.debugger.debuggee import Debuggee
+from cuda_dap.debugger.events import Listener, Stop
+from cuda_dap.debugger.focus import Focus, Unreachable
+from cuda_dap.debugger.screening import Hit, Screening
+from cuda_dap.debugger.snapshot import Snapshot
+from cuda_dap.debugger.stepping import Step
+from cuda_dap.debugger.tripwire import Tripwire
+from cuda_dap.mi.gdb import Gdb
+from cuda_dap.mi.records import DebuggerDied, Fields, Notice
+from cuda_dap.system.errors import CudaDapError
+
+_STEP_ENDS = ("end-stepping-range", "function-finished", "location-reached")
+_BARRIER = "-gdb-show confirm"  # Does nothing, but is answered after all that came before.
+_INTERRUPT_AGAIN_SECONDS = 1.0
+
+
+class NotStopped(CudaDapError):
+    pass
+
+
+@dataclass
+class _Errand:
+    work: Callable[[], Awaitable[None]]
+    done: anyio.Event = field(default_factory=anyio.Event)
+    error: CudaDapError | None = None
+
+
+class Execution:
+    def __init__(self, gdb: Gdb, debuggee: Debuggee, breakpoints: Breakpoints, listener: Listener) -> None:
+        self.stop: Stop | None = None
+        self.ended = False
+        self.entry_number: str | None = None
+        self.quiet_start = False  # Whether to run on from the halt that connecting causes.
+        self.before_exit: Callable[[], Awaitable[None]] = anyio.lowlevel.checkpoint
+        self.focus = Focus(gdb)
+        self.tripwire = Tripwire(gdb)
+        self._gdb = gdb
+        self._debuggee = debuggee
+        self._breakpoints = breakpoints
+        self._listener = listener
+        self._screening = Screening(breakpoints, listener, lambda: self._pause_wanted)
+        self._control = anyio.Lock(fast_acquire=True)
+        self._send, self._jobs = anyio.create_memory_object_stream[Callable[[], Awaitable[None]]](math.inf)
+        self._snapshot: Snapshot | None = None
+        self._halted_in: Thread | None = None
+        self._runs = 0
+        self._running = False
+        self._resuming = False
+        self._step: Step | None = None
+        self._pause_wanted = False
+        self._interrupt_sent = False
+        self._interrupted_run: int | None = None
+        self._errands: list[_Errand] = []
+        self._queued_hits: list[Hit] = []
+        self._exit_code: int | None = None
+        self._search = ExitStack()
+        self._halts_searched = 0
+
+    async def serve(self) -> None:
+        with self._search, self._send, self._jobs:
+            async with anyio.create_task_group() as tasks:
+                tasks.start_soon(self._repeat_interrupts)
+                async for job in self._jobs:
+                    async with self._control:
+                        await self._run(job)
+
+    def observe(self, notice: Notice) -> None:
+        if notice.name == "*running":
+            self._left_halt()
+        elif notice.name == "*stopped" and str(notice.fields.get("reason")).startswith("exited"):
+            name = notice.fields.get("signal-name")
+            self._exit_code = int(notice.fields.get("exit-code", "0"), 8)
+            if name:
+                self._exit_code = 128 + getattr(signal, name, 0)
+                self._listener.output(f"The program was ended by {name} ({notice.fields.get('signal-meaning')}).\n")
+        elif notice.name == "*stopped" and (thread := stops.thread_of(notice.fields)):
+            self._running, run = False, self._runs
+            self.focus.moved(None)
+            self._send.send_nowait(lambda: self._halted(notice.fields, thread, run))
+        elif notice.name == "=thread-group-exited":
+            self._running = False
+            self._send.send_nowait(self._gone)
+
+    def abandon(self) -> None:
+        """Nothing more will run or stop."""
+        self.ended = True
+        self._expire()
+        self._search.close()
+        self._finish_errands()
+
+    def current(self) -> Stop:
+        if self.stop:
+            return self.stop
+        raise NotStopped("The program has ended." if self.ended else "The program is running. Pause it first.")
+
+    def new_snapshot(self) -> Snapshot:
+        self._expire()
+        self._snapshot = Snapshot(self._gdb, self.focus, self._debuggee)
+        return self._snapshot
+
+    def publish(self, stop: Stop) -> None:
+        self._search.close()
+        self._halts_searched = 0
+        self.stop, self._step, self._pause_wanted = stop, None, False
+        self._listener.stopped(stop)
+
+    async def start(self, command: str) -> None:
+        """Runs, attaches or connects."""
+        async with self._control:
+            self._resuming = self._running = True
+            try:
+                reply = (await self._gdb.pipeline([command, _BARRIER]))[0].checked()
+            except CudaDapError:
+                self._running = False
+                raise
+            finally:
+                self._resuming = False
+            self._gdb.on_text(reply.output)
+
+    async def resume(self) -> None:
+        async with self._control:
+            stop = self.current()
+            memory.require_live(stop.snapshot)
+            if self._queued_hits or self._screening.is_owed:
+                self.stop = None
+                self._listener.resumed(requested=True)
+                self._send.send_nowait(lambda: self._resume_after_screening(stop))
+            else:
+                await self._continue(stop.snapshot)
+
+    async def step(self, thread: Thread, kind: stepping.Kind, by_instruction: bool) -> None:
+        async with self._control:
+            snapshot = self.current().snapshot
+            memory.require_live(snapshot)
+            step = await stepping.begin(snapshot, thread, kind, by_instruction)
+            await self._move(snapshot, Place(thread), step.command, step)
+
+    def pause(self) -> None:
+        if not (self.stop or self.ended):
+            self._pause_wanted = True
+            self._interrupt()
+
+    async def detach(self) -> None:
+        async def leave() -> None:
+            # One of our interrupts may still be on its way, and would end the process once it is free.
+            if self._snapshot and self._interrupt_sent and self._debuggee.has_pending_interrupt():
+                return await self._continue(self._snapshot)
+            self.abandon()
+            await self._gdb.run("-target-detach")
+
+        self.pause()
+        while not self.ended:
+            await self.while_halted(leave)
+
+    async def while_halted(self, work: Callable[[], Awaitable[None]]) -> None:
+        """Does work that needs the program still, halting it unseen if it runs."""
+        async with self._control:
+            if not self._running:
+                return await work()
+            self._errands.append(errand := _Errand(work))
+            self._interrupt()
+        await errand.done.wait()
+        if errand.error:
+            raise errand.error
+
+    async def _run(self, job: Callable[[], Awaitable[None]]) -> None:
+        try:
+            await job()
+        except DebuggerDied:
+            pass
+        except CudaDapError as error:
+            # The program stands still, so the user must get it back, with the reason.
+            if self._snapshot and not self._snapshot.expired and self._halted_in and not self.stop:
+                self.publish(Stop(self._snapshot, self._halted_in, "pause", "Stopped by an error", str(error)))
+
+    async def _halted(self, record: Fields, thread: Thread, run: int) -> None:
+        if run != self._runs or self.ended:  # cuda-gdb has resumed by itself since.
+            return
+        if self.stop:  # A function that the user called has hit a breakpoint.
+            self._listener.resumed(requested=False)
+        snapshot = self.new_snapshot()
+        self._halted_in = thread
+        self.focus.moved(Place(thread) if "frame" in record else None)
+        self.tripwire.set(False)
+        await self._do_errands()
+        if snapshot.expired:
+            return
+        if stop := await self._judge(snapshot, record, thread):
+            self.publish(stop)
+        elif not self._step:
+            await self._continue(snapshot)
+        elif move := await stepping.carry_on(snapshot, self._step):
+            await self._move(snapshot, *move, self._step)
+        else:
+            try:
+                await snapshot.read(Place(self._step.thread))
+                thread = self._step.thread
+            except Unreachable:
+                pass
+            self.publish(stops.for_step(snapshot, thread, self._step, {}))
+
+    async def _judge(self, snapshot: Snapshot, record: Fields, thread: Thread) -> Stop | None:
+        """None if the user needn't see this halt."""
+        reason, number = record.get("reason"), stops.breakpoint_number(record)
+        ours = stops.is_interrupt(record) and self._interrupt_sent
+        self._interrupt_sent &= not ours
+        if reason == "signal-received" and not stops.is_interrupt(record):
+            return await stops.for_signal(snapshot, thread, record)
+        if number and number == self.entry_number:
+            return Stop(snapshot, thread, "entry")
+        if number and number == self._breakpoints.throw_number:
+            return await stops.in_users_frame(
+                Stop(snapshot, thread, "exception", "C++ exception", "A C++ exception was thrown.")
+            )
+        reported = self._breakpoints.numbered(number)
+        if reported and isinstance(thread, GpuThread):
+            self._note_search(reported.label)
+        pc = int(record.get("frame", {}).get("addr", "0"), 16)
+        if hits := await self._screening.at_halt(snapshot, thread, pc, reported):
+            stepped_there = reason in _STEP_ENDS and hits[0].thread != thread
+            self._queued_hits += [hit for hit in hits if stepped_there or hit.thread != hits[0].thread]
+            if not stepped_there:
+                return stops.for_hit(snapshot, hits, record)
+        if reason in _STEP_ENDS and not (self._step and self._step.unwinding and not self._pause_wanted):
+            return stops.for_step(snapshot, thread, self._step, record)
+        if reason == "breakpoint-hit" and not number:
+            return Stop(snapshot, thread, "entry", "Kernel launch")
+        expected, self.quiet_start = self.quiet_start or ours or bool(number) or reason in _STEP_ENDS, False
+        return await stops.for_pause(snapshot, thread) if self._pause_wanted or not expected else None
+
+    async def _resume_after_screening(self, last: Stop) -> None:
+        snapshot = self.new_snapshot()
+        self._note_search("a changed breakpoint")
+        self._queued_hits += await self._screening.before_resuming(snapshot, last.thread)
+        self._queued_hits = [hit for hit in self._queued_hits if self._breakpoints.get(hit.breakpoint.id)]
+        if self._queued_hits:
+            self.publish(stops.for_hit(snapshot, [self._queued_hits.pop(0)], {}))
+        elif self._pause_wanted:
+            self.publish(await stops.for_pause(snapshot, last.thread))
+        else:
+            await self._continue(snapshot)
+
+    async def _continue(self, snapshot: Snapshot) -> None:
+        # Whichever thread the user looked at last, the one that halted is the one to take off its breakpoint.
+        await self._move(snapshot, Place(self._halted_in) if self._halted_in else None, "-exec-continue", None)
+
+    async def _move(self, snapshot: Snapshot, place: Place | None, command: str, step: Step | None) -> None:
+        moved = None
+        if step and isinstance(thread := step.thread, GpuThread):
+            rank = (await grid.kernel(snapshot, thread.kernel)).block.rank(thread.thread)
+            moved = thread.kernel, thread.block, rank // WARP_SIZE
+        self._resuming, self._step = True, step
+        try:
+            (await snapshot.act(place, *snapshot.take_cleanup(), command))[-1].checked()
+            if not snapshot.expired:
+                self._left_halt()
+        except CudaDapError:
+            self._step = None
+            snapshot.forget()
+            raise
+        finally:
+            self._resuming = False
+        self._screening.forget(moved)
+        self._queued_hits = [hit for hit in self._queued_hits if step and moved and hit.thread != step.thread]
+        if self._pause_wanted:
+            self._interrupt()
+
+    def _left_halt(self) -> None:
+        if self._running and not self._snapshot:
+            return
+        self._runs += 1
+        self._running = True
+        self.focus.moved(None)
+        was_shown = self.stop is not None
+        self._expire()
+        if not self._resuming:
+            self._screening.forget()
+        if was_shown:
+            self._listener.resumed(requested=self._resuming)
+
+    def _expire(self) -> None:
+        if self._snapshot:
+            self._snapshot.expired = True
+            if not self._running:
+                self._gdb.post(self._snapshot.take_cleanup())
+        self._snapshot = self.stop = None
+
+    def _interrupt(self) -> None:
+        if self._running:
+            self._interrupt_sent = True
+            if self._pause_wanted and any(point.delegated for point in self._breakpoints):
+                self.tripwire.set(True)
+            if self._interrupted_run != self._runs and not self._debuggee.interrupt():
+                self._gdb.post(["-exec-interrupt"])
+            self._interrupted_run = self._runs
+
+    async def _repeat_interrupts(self) -> None:
+        """cuda-gdb drops an interrupt that coincides with a GPU breakpoint whose condition is false."""
+        while True:
+            await anyio.sleep(_INTERRUPT_AGAIN_SECONDS)
+            if self._pause_wanted or self._errands:
+                self._interrupted_run = None
+                self._interrupt()
+            elif self._running and not self._step:
+                for point in self._breakpoints:
+                    if point.delegated and point.device_addresses():
+                        self._note_search(point.label, halted=False)
+
+    def _note_search(self, label: str, halted: bool = True) -> None:
+        """Shows progress while halts go by unseen, or cuda-gdb tests a condition lane by lane."""
+        if not self._halts_searched:
+            title = f"Looking for a matching GPU thread at {label}"
+            self._screening.report = self._search.enter_context(self._listener.progress(title))
+        self._halts_searched += halted or not self._halts_searched
+        waves = f"{self._halts_searched} batches of warps checked"
+        self._screening.report(
+            waves if halted else "cuda-gdb tests the condition in each thread; `@block(N)` is faster"
+        )
+
+    async def _do_errands(self) -> None:
+        while self._errands:
+            errand = self._errands.pop(0)
+            try:
+                await errand.work()
+            except CudaDapError as error:
+                errand.error = error
+            finally:
+                errand.done.set()
+
+    def _finish_errands(self) -> None:
+        for errand in self._errands:
+            errand.done.set()
+        self._errands.clear()
+
+    async def _gone(self) -> None:
+        await self._gdb.pipeline([_BARRIER])  # The exit status, or a console `run`'s new process, follows.
+        if self._debuggee.pid or self.ended:
+            return
+        await self._do_errands()
+        self.abandon()
+        await self.before_exit()
+        self._listener.exited(self._exit_code)

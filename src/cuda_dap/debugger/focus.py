@@ -1,0 +1,110 @@
+"""The only code that selects threads and frames in cuda-gdb.
+
+MI has no `--thread` for GPU threads, so a command acts on whatever is selected. Each batch names its place, and
+runs under a lock right after the selection.
+"""
+
+from collections.abc import Callable, Sequence
+
+import anyio
+
+from cuda_dap.debugger.coords import GpuThread, HostThread, Place, Thread
+from cuda_dap.mi.gdb import Gdb
+from cuda_dap.mi.records import Reply
+from cuda_dap.system.errors import CudaDapError
+
+Visit = tuple[Place | None, Sequence[str]]
+Guard = Callable[[], None]
+
+
+class Unreachable(CudaDapError):
+    """The thread or frame can't be selected."""
+
+
+class Focus:
+    def __init__(self, gdb: Gdb) -> None:
+        self._gdb = gdb
+        self._lock = anyio.Lock(fast_acquire=True)
+        self._selected: Place | None = None
+        self._moves = 0
+
+    def moved(self, place: Place | None) -> None:
+        """Records a selection that cuda-gdb made by itself; None if it isn't known."""
+        self._selected = place
+        self._moves += 1
+
+    async def read(self, visits: Sequence[Visit], guard: Guard) -> list[list[Reply] | Unreachable]:
+        """Runs commands that change nothing. They follow the selection unchecked, and are dropped if it failed."""
+        async with self._lock:
+            guard()
+            return await self._visit(visits)
+
+    async def act(self, place: Place | None, commands: Sequence[str], guard: Guard) -> list[Reply]:
+        """Runs commands that must not reach the wrong thread."""
+        async with self._lock:
+            guard()
+            await self._select(place)
+            return await self._gdb.pipeline(commands)
+
+    async def follow(
+        self, place: Place | None, commands: Sequence[str], guard: Guard
+    ) -> tuple[list[Reply], Thread | None]:
+        """Runs a user's commands, which may select anything, and finds out which thread they left selected."""
+        async with self._lock:
+            guard()
+            await self._select(place)
+            self.moved(None)
+            queries = ["-cuda-focus-query kernel block thread", "-thread-list-ids"]
+            *replies, gpu, host = await self._gdb.pipeline([*commands, *queries])
+        if gpu.ok and "invalid" not in gpu.fields.get("CudaFocus", {}).get("kernel", "invalid"):
+            return replies, GpuThread.from_focus(gpu.fields["CudaFocus"])
+        current = host.fields.get("current-thread-id") if host.ok else None
+        return replies, HostThread(int(current)) if current else None
+
+    async def _select(self, place: Place | None) -> None:
+        if isinstance(outcome := (await self._visit([(place, ())]))[0], Unreachable):
+            raise outcome
+
+    async def _visit(self, visits: Sequence[Visit]) -> list[list[Reply] | Unreachable]:
+        plans = [_selection(place, None if index else self._selected) for index, (place, _) in enumerate(visits)]
+        selected, moves = self._selected, self._moves
+        if any(plans):
+            self._selected = None  # Stays unknown if the caller is cancelled.
+        batch = [command for plan, (_, commands) in zip(plans, visits, strict=True) for command in (*plan, *commands)]
+        replies = iter(await self._gdb.pipeline(batch))
+        outcomes: list[list[Reply] | Unreachable] = []
+        for plan, (place, commands) in zip(plans, visits, strict=True):
+            refusal = _refusal(place, [next(replies) for _ in plan], plan)
+            answers = [next(replies) for _ in commands]
+            outcomes.append(refusal or answers)
+            if plan:
+                selected = None if refusal else place  # A refused switch can be partly applied.
+        if moves == self._moves:
+            self._selected = selected
+        return outcomes
+
+
+def _selection(place: Place | None, selected: Place | None) -> list[str]:
+    if place is None or place == selected:
+        return []
+    thread, frame = place.thread, f"-stack-select-frame {place.level}"
+    if selected and selected.thread == thread:
+        return [frame]
+    if isinstance(thread, HostThread):
+        return [f"-thread-select {thread.id}", frame]
+    return [f"-cuda-focus-switch kernel {thread.kernel} block {thread.block} thread {thread.thread}", frame]
+
+
+def _refusal(place: Place | None, replies: list[Reply], plan: list[str]) -> Unreachable | None:
+    for command, reply in zip(plan, replies, strict=True):
+        assert place
+        thread = place.thread
+        if isinstance(thread, GpuThread) and command.startswith("-cuda"):
+            if f'blockIdx="{thread.block}",threadIdx="{thread.thread}"' not in reply.body:
+                return Unreachable(
+                    f"Block {thread.block} thread {thread.thread} is not resident on the GPU: "
+                    "it has exited, has not started yet, or lies outside the launch."
+                )
+        elif not reply.ok:
+            return Unreachable(f"Cannot select frame {place.level} of {thread}: {reply.error}")
+    return None

@@ -1,0 +1,64 @@
+"""What stands at a code or data address. These queries read no process state, so they work while it runs."""
+
+import re
+from dataclasses import dataclass
+
+from cuda_dap.binary import elf
+from cuda_dap.mi.gdb import Gdb
+from cuda_dap.mi.quoting import console
+
+_SYMBOL = re.compile(r"(.+?)(?: \+ (\d+))? in section (\S+)(?: of (.+))?")
+_LINE = re.compile(r'Line (\d+) of "(.*?)"(?:.* inlined from (\S+) at line)?', re.DOTALL)
+_GENERATED_NAMESPACE = re.compile(r"_INTERNAL_\w+::|\[abi:[^\]]*\]")
+
+
+@dataclass(frozen=True)
+class Symbol:
+    name: str
+    start: int
+    section: str
+    module: str | None
+
+    @property
+    def on_device(self) -> bool:
+        return is_cubin(self.module or "")
+
+
+@dataclass(frozen=True)
+class SourceLine:
+    file: str  # As the compiler was given it, which may be relative.
+    line: int
+    inlined_function: str | None
+
+
+def is_cubin(path: str) -> bool:
+    return "/cuda-dbg/" in path
+
+
+async def symbol_at(gdb: Gdb, address: int) -> Symbol | None:
+    (reply,) = await gdb.pipeline([console(f"info symbol {address:#x}")])
+    match = _SYMBOL.fullmatch(reply.output.partition("\n")[0])
+    return Symbol(match[1], address - int(match[2] or 0), match[3], match[4]) if match else None
+
+
+async def line_at(gdb: Gdb, address: int) -> SourceLine | None:
+    (reply,) = await gdb.pipeline([console(f"info line *{address:#x}")])
+    match = _LINE.match(reply.output)
+    return SourceLine(match[2], int(match[1]), match[3]) if match else None
+
+
+async def has_variables(gdb: Gdb, address: int) -> bool:
+    """Whether the device code at an address was built with -G."""
+    symbol = await symbol_at(gdb, address)
+    return bool(symbol and symbol.module and elf.has_section(symbol.module, ".debug_info"))
+
+
+async def demangled(gdb: Gdb, name: str) -> str:
+    if re.fullmatch(r"_Z\w+", name):
+        (reply,) = await gdb.pipeline([console(f"demangle -l c++ {name}")])
+        name = reply.output.strip() if reply.ok else name
+    return tidy_name(name)
+
+
+def tidy_name(name: str) -> str:
+    return _GENERATED_NAMESPACE.sub("", name)

@@ -1,0 +1,79 @@
+"""Checks of how a program was built."""
+
+import mmap
+import os
+import re
+
+from cuda_dap.binary import elf
+from cuda_dap.binary.device_code import FLAGS, DeviceCode, Unit
+from cuda_dap.doctor.check import Check, ok
+from cuda_dap.doctor.tools import Version, dotted
+from cuda_dap.system.gpus import Gpu
+
+_TOOLCHAINS = {
+    "SYCL": (
+        (b"libsycl.so", b"__CLANG_OFFLOAD_BUNDLE__sycl", b"libacpp-rt.so", b"libhipSYCL-rt.so"),
+        "Build with `-g -O0 -fsycl -fsycl-targets=nvptx64-nvidia-cuda`. Pointers may read as NULL when they are not.",
+    ),
+    "OptiX": (
+        (b"libnvoptix.so", b"optixQueryFunctionTable"),
+        "Use `nvcc -G --optix-ir`, OPTIX_COMPILE_DEBUG_LEVEL_FULL and OPTIX_COMPILE_OPTIMIZATION_LEVEL_0.",
+    ),
+}
+
+
+async def check_program(path: str, code: DeviceCode, gpus: list[Gpu], debugger: Version | None) -> list[Check]:
+    try:
+        with open(path, "rb") as file:
+            outline = elf.outline(file)
+            if not outline:
+                return [Check("program", "blocker", f"{path} is not an ELF executable.", "Name the built program.")]
+            with mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ) as image:
+                foreign = [name for name, (marks, _) in _TOOLCHAINS.items() if any(image.find(m) >= 0 for m in marks)]
+                built_with = re.search(rb"Cuda compilation tools, release (\d+)\.(\d+)", image)
+                toolkit = (int(built_with[1]), int(built_with[2])) if built_with else None
+                del built_with
+    except OSError as error:
+        return [Check("program", "blocker", f"Cannot read {path}: {error.strerror}.", "Check the path.")]
+    except elf.Truncated:
+        return [Check("program", "blocker", f"{path} is truncated.", "Build it again.")]
+    checks = [ok("host code", "has debug information")]
+    if not outline.has_section("debug_info"):
+        checks = [Check("host code", "warning", "No debug information: host breakpoints can't bind.", "Add -g.")]
+    for name in foreign:
+        checks.append(
+            Check(name, "warning", f"This program uses {name}, which cuda-dap is untested with.", _TOOLCHAINS[name][1])
+        )
+    if toolkit and debugger and toolkit[0] > debugger[0]:
+        detail = f"Built with CUDA {dotted(toolkit)}, whose code cuda-gdb {dotted(debugger)} may misread."
+        checks.append(
+            Check("toolkit", "warning", detail, f"Run `cuda-dap install-debugger --version {dotted(toolkit)}`.")
+        )
+    return checks + _device_code(await code.units(path), gpus)
+
+
+def _device_code(units: list[Unit] | None, gpus: list[Gpu]) -> list[Check]:
+    if units is None:
+        return [Check("device code", "warning", "cuobjdump can't read it.", "Run `cuda-dap install-debugger`.")]
+    if not units:
+        return [ok("device code", "none in this file; it may be in a library, or be compiled at run time")]
+    checks = list(dict.fromkeys(map(_debug_level, units)))
+    if all(unit.level == "none" for unit in units):
+        checks = [Check(check.name, "blocker", check.detail, check.fix) for check in checks]
+    targets = ", ".join(dict.fromkeys(unit.target for unit in units))
+    unserved = [gpu for gpu in gpus if not any(unit.runs_on(gpu.capability) for unit in units)]
+    if unserved:
+        detail = f"Built for {targets}, none of which runs on the {unserved[0].name}."
+        fix = f"Add -arch=sm_{unserved[0].capability}."
+        return [*checks, Check("architectures", "blocker" if unserved == gpus else "warning", detail, fix)]
+    return [*checks, ok("architectures", targets)]
+
+
+def _debug_level(unit: Unit) -> Check:
+    files = [file for file in unit.lines if file.endswith(".cu")] or list(unit.lines)[:1]
+    name = f"device code of {', '.join(map(os.path.basename, files)) or (unit.kernels or ['data'])[0]}"
+    detail = f"built with {FLAGS[unit.level]}"
+    if unit.level == "debug":
+        return ok(name, detail)
+    effect = "stops work, variables don't" if unit.level == "lineinfo" else "its breakpoints can't bind"
+    return Check(name, "warning", f"{detail}: {effect}.", "Rebuild with `nvcc -g -G`.")

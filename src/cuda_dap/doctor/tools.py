@@ -1,0 +1,60 @@
+"""Checks that run cuda-gdb and nvidia-smi."""
+
+import re
+
+from cuda_dap.doctor.check import Check, ok
+from cuda_dap.system.children import capture
+from cuda_dap.system.gpus import Gpu
+
+Version = tuple[int, int]
+
+OLDEST = (12, 4)
+_INSTALL = "Run `cuda-dap install-debugger`, and point debuggerPath or $CUDA_DAP_GDB at the path that it prints."
+
+
+def dotted(version: Version) -> str:
+    return f"{version[0]}.{version[1]}"
+
+
+async def debugger_version(path: str) -> Version | None:
+    """The toolkit's wrapper script prints an `exec:` line first."""
+    text = await capture([path, "--version"], 30) or ""
+    match = re.search(r"NVIDIA \(R\) (?:cuda-gdb |CUDA Debugger\s+)(\d+)\.(\d+)", text)
+    return (int(match[1]), int(match[2])) if match else None
+
+
+async def driver_cuda_version() -> Version | None:
+    match = re.search(r"CUDA Version\s*:\s*(\d+)\.(\d+)", await capture(["nvidia-smi"], 10) or "")
+    return (int(match[1]), int(match[2])) if match else None
+
+
+def check_debugger(path: str, version: Version | None, driver: Version | None) -> Check:
+    if not version:
+        return Check("cuda-gdb", "blocker", f"{path} does not run, or is not cuda-gdb.", _INSTALL)
+    found = f"{path} is version {dotted(version)}"
+    if version < OLDEST:
+        return Check("cuda-gdb", "blocker", f"{found}; cuda-dap needs {dotted(OLDEST)} or later.", _INSTALL)
+    if driver and version[0] < driver[0]:
+        return Check("cuda-gdb", "warning", f"{found}, older than the driver's CUDA {dotted(driver)}.", _INSTALL)
+    if driver and version[0] > driver[0]:
+        fix = f"Update the driver, or run `cuda-dap install-debugger --version {dotted(driver)}`."
+        return Check("cuda-gdb", "warning", f"{found}, too new for the driver's CUDA {dotted(driver)}.", fix)
+    return ok("cuda-gdb", found)
+
+
+def check_gpus(gpus: list[Gpu]) -> list[Check]:
+    checks = []
+    for gpu in gpus:
+        detail = f"{gpu.name}, sm_{gpu.capability}, driver {gpu.driver}"
+        if gpu.drives_display:
+            others = [other.index for other in gpus if not other.drives_display]
+            fix = (
+                f"Set CUDA_VISIBLE_DEVICES={others[0]}."
+                if others
+                else "Use another GPU, or debug from another machine."
+            )
+            problem = f"{detail}. It also drives the desktop, which can freeze for seconds while a kernel is stopped."
+            checks.append(Check(f"GPU {gpu.index}", "warning", problem, fix))
+        else:
+            checks.append(ok(f"GPU {gpu.index}", detail))
+    return checks

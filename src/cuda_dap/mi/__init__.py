@@ -1,0 +1,1 @@
+"""The cuda-gdb process and its machine interface. Knows no DAP."""

@@ -1,0 +1,185 @@
+"""A running cuda-gdb: commands in, replies and notices out."""
+
+import itertools
+import re
+import signal
+import subprocess
+from collections import deque
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, field
+
+import anyio
+
+from cuda_dap.mi.records import DebuggerDied, Notice, Reply, text_of
+from cuda_dap.mi.spawn import GdbCommand, remove_scratch, scratch_folder
+from cuda_dap.system import procfs
+from cuda_dap.system.children import wait_for_exit
+from cuda_dap.system.streams import Writer, read_some
+from cuda_dap.system.trace import Trace
+
+_NOTICE = re.compile(r"\d*([*=][a-z-]+)(,.*|$)", re.DOTALL)
+_RESULT = re.compile(r"(\d{9})\^(done|running|connected|error|exit)(,.*|$)", re.DOTALL)
+# Attaching makes cuda-gdb print a `^running` whose token is garbage.
+_IGNORED = re.compile(r"\(gdb\) ?|.{0,16}\^running|")
+_FROZEN_SECONDS = 3
+
+
+@dataclass
+class _Pending:
+    token: int
+    batch: "_Batch"
+    output: list[str] = field(default_factory=list)
+
+
+@dataclass
+class _Batch:
+    size: int
+    replies: list[Reply] = field(default_factory=list)
+    done: anyio.Event = field(default_factory=anyio.Event)
+
+
+class Gdb:
+    def __init__(self, command: GdbCommand, process: subprocess.Popen[bytes], trace: Trace) -> None:
+        assert process.stdin and process.stdout
+        self.path = command.path
+        self.pid = process.pid
+        self.scratch = scratch_folder(process.pid, command.env)
+        self.on_notice: Callable[[Notice], None] = lambda notice: None
+        self.on_text: Callable[[str], None] = lambda text: None
+        self.death: str | None = None
+        self._command = command
+        self._process = process
+        self._trace = trace
+        self._pipes = (process.stdin, process.stdout)
+        self._writer = Writer(process.stdin.fileno())
+        self._tokens = itertools.count(100_000_000)
+        self._pending: deque[_Pending] = deque()
+        self._last_words: deque[str] = deque(maxlen=40)
+        self._frozen = False
+
+    async def run(self, command: str) -> Reply:
+        """Raises MiError if cuda-gdb refuses the command."""
+        return (await self.pipeline([command]))[0].checked()
+
+    async def pipeline(self, commands: Sequence[str]) -> list[Reply]:
+        """Sends all commands at once, with nothing between them, and returns every reply, refusals too."""
+        if not commands:
+            return []
+        batch = self._submit(commands)
+        await batch.done.wait()
+        if len(batch.replies) < batch.size:
+            raise DebuggerDied(self.death)
+        return batch.replies
+
+    def post(self, commands: Sequence[str]) -> None:
+        """Sends commands whose replies don't matter."""
+        if commands and not self.death:
+            self._submit(commands)
+
+    async def serve(self) -> str:
+        """Reads until cuda-gdb ends, and returns the cause."""
+        async with anyio.create_task_group() as tasks:
+            tasks.start_soon(self._writer.serve)
+            tasks.start_soon(self._watch, tasks.cancel_scope)
+            await self._read()
+            tasks.cancel_scope.cancel()
+        await wait_for_exit(self._process, 1)
+        return self._fail(self._describe_end())
+
+    async def close(self, grace: float) -> None:
+        with anyio.CancelScope(shield=True):
+            self.post(["-gdb-exit"])
+            if not await wait_for_exit(self._process, grace):
+                self._process.kill()
+                await wait_for_exit(self._process, 1)
+            self._fail("The debug session has ended.")
+            remove_scratch(self.pid, self._command.env)
+
+    def release(self) -> None:
+        """Closes the pipes, once `serve` is over."""
+        for pipe in self._pipes:
+            pipe.close()
+
+    def _submit(self, commands: Sequence[str]) -> _Batch:
+        if self.death:
+            raise DebuggerDied(self.death)
+        assert not any("\n" in command for command in commands)
+        batch = _Batch(len(commands))
+        lines = []
+        for command in commands:
+            self._pending.append(_Pending(token := next(self._tokens), batch))
+            lines.append(line := f"{token}{command}".encode())
+            self._trace.record("mi>", line)
+        self._writer.write(b"\n".join(lines) + b"\n")
+        return batch
+
+    async def _read(self) -> None:
+        partial: list[bytes] = []
+        while chunk := await read_some(self._pipes[1].fileno()):
+            partial.append(chunk)
+            if b"\n" in chunk:
+                *lines, rest = b"".join(partial).split(b"\n")
+                partial = [rest]
+                for line in lines:
+                    if line != b"(gdb) ":
+                        self._trace.record("mi<", line)
+                        self._take(line.decode(errors="replace"))
+
+    async def _watch(self, reading: anyio.CancelScope) -> None:
+        """Notices an end that the pipe doesn't show: a frozen cuda-gdb, or a dead one whose children hold it."""
+        stopped_for = 0
+        while self._process.poll() is None:
+            await anyio.sleep(1)
+            stopped = self._pending and procfs.status(self.pid).get("State", "").startswith("T")
+            stopped_for = stopped_for + 1 if stopped else 0
+            if stopped_for >= _FROZEN_SECONDS:
+                self._frozen = True
+                self._process.kill()
+        reading.cancel()
+
+    def _take(self, line: str) -> None:
+        if line[:2] in ('~"', '&"', '@"') and line.endswith('"'):
+            self._text(text_of(line[2:-1]))
+        elif notice := _NOTICE.match(line):
+            self.on_notice(Notice(notice[1], notice[2]))
+        elif (result := _RESULT.search(line)) and self._awaits(token := int(result[1])):
+            while self._pending[0].token < token:  # 13.2 never answers `-target-attach`.
+                self._finish(self._pending.popleft(), "done", "")
+            if result.start():  # A shell command's last line may lack its newline.
+                self._text(line[: result.start()])
+            self._finish(self._pending.popleft(), result[2], result[3])
+        elif not result and not _IGNORED.fullmatch(line):
+            self._text(line + "\n")
+
+    def _awaits(self, token: int) -> bool:
+        return bool(self._pending) and self._pending[0].token <= token <= self._pending[-1].token
+
+    def _text(self, text: str) -> None:
+        self._last_words.append(text[:300])
+        if self._pending:
+            self._pending[0].output.append(text)
+        else:
+            self.on_text(text)
+
+    def _finish(self, pending: _Pending, kind: str, body: str) -> None:
+        self._last_words.clear()
+        batch = pending.batch
+        batch.replies.append(Reply(kind, body, "".join(pending.output)))
+        if len(batch.replies) == batch.size:
+            batch.done.set()
+
+    def _fail(self, cause: str) -> str:
+        self.death = self.death or cause
+        while self._pending:
+            self._pending.popleft().batch.done.set()
+        return self.death
+
+    def _describe_end(self) -> str:
+        if self._frozen:
+            return f"cuda-gdb was frozen by a stop signal and did not answer for {_FROZEN_SECONDS} s, so it was ended."
+        code = self._process.poll()
+        how = f"exited with status {code}"
+        if code is not None and code < 0:
+            how = f"was killed by signal {-code} ({signal.strsignal(-code)})"
+        words = "".join(self._last_words).strip()
+        return f"cuda-gdb ({self.path}) {how}." + (f" Its last words:\n{words}" if words else "")

@@ -1,0 +1,81 @@
+"""Starts cuda-gdb. Imports little, so that it can run before the rest of the adapter has loaded."""
+
+import os
+import shutil
+import subprocess
+from collections.abc import Mapping, Sequence
+
+from cuda_dap.system.errors import SetupError
+from cuda_dap.system.toolchain import find_debugger, find_tool
+
+# cuda-gdb and the driver meet in $TMPDIR, and must see the same GPUs.
+_SHARED_WITH_PROGRAM = ("TMPDIR", "CUDA_VISIBLE_DEVICES", "CUDA_DEVICE_ORDER")
+
+
+class GdbCommand:
+    def __init__(
+        self,
+        path: str,
+        args: Sequence[str] = (),
+        program_env: Mapping[str, str] = os.environ,
+        dialect: str = "mi4",
+    ) -> None:
+        self.path = path
+        self.argv = [path, "--quiet", f"--interpreter={dialect}", *args]
+        self.env = {key: value for key, value in os.environ.items() if key not in _SHARED_WITH_PROGRAM}
+        self.env |= {key: program_env[key] for key in _SHARED_WITH_PROGRAM if key in program_env}
+        self.env["SHELL"] = "/bin/sh"  # It starts the program, and the user's shell may print or edit variables.
+        # Steps and disassembly run these two, and without them an error text passes for an instruction.
+        tools = filter(None, (find_tool(name, beside=path) for name in ("cuobjdump", "nvdisasm")))
+        self.env["PATH"] = os.pathsep.join([*dict.fromkeys(map(os.path.dirname, tools)), *os.get_exec_path()])
+
+    def start(self) -> subprocess.Popen[bytes]:
+        try:
+            return subprocess.Popen(
+                self.argv,
+                env=self.env,
+                stdin=subprocess.PIPE,
+                stdout=subprocess.PIPE,
+                stderr=subprocess.STDOUT,
+                bufsize=0,
+                start_new_session=True,
+            )
+        except OSError as error:
+            raise SetupError(f"Cannot start the debugger {self.path}: {error.strerror}.") from None
+
+
+class Spare:
+    """A cuda-gdb started on a guess while Python still imports. Most configurations can use it."""
+
+    def __init__(self) -> None:
+        self._process: subprocess.Popen[bytes] | None = None
+        try:
+            self._command = GdbCommand(find_debugger())
+            self._process = self._command.start()
+        except SetupError:  # The launch reports it, unless its configuration names a debugger.
+            pass
+
+    def take(self, wanted: GdbCommand) -> subprocess.Popen[bytes] | None:
+        process = self._process
+        if process and process.poll() is None and (wanted.argv, wanted.env) == (self._command.argv, self._command.env):
+            self._process = None
+            return process
+        self.discard()
+        return None
+
+    def discard(self) -> None:
+        if process := self._process:
+            self._process = None
+            process.kill()
+            process.communicate()
+            remove_scratch(process.pid, self._command.env)
+
+
+def scratch_folder(pid: int, env: Mapping[str, str]) -> str:
+    """Where a cuda-gdb keeps the cubins that it has loaded."""
+    return os.path.join(env.get("TMPDIR") or "/tmp", "cuda-dbg", str(pid))
+
+
+def remove_scratch(pid: int, env: Mapping[str, str]) -> None:
+    """A cuda-gdb that was killed leaves its folder behind."""
+    shutil.rmtree(scratch_folder(pid, env), ignore_errors=True)

@@ -1,0 +1,1 @@
+"""DAP framing, transports and message models. Knows no gdb."""

@@ -1,0 +1,78 @@
+"""A DAP client of an adapter process, for the demo and the benchmarks."""
+
+import math
+import subprocess
+from collections.abc import AsyncIterator, Callable, Sequence
+from contextlib import asynccontextmanager
+
+import anyio
+
+from cuda_dap.protocol.connection import Connection, RequestFailed
+from cuda_dap.protocol.framing import Message
+from cuda_dap.system.children import end_family, wait_for_exit
+from cuda_dap.system.errors import first_cause
+
+
+class Client:
+    def __init__(self, connection: Connection, pid: int, on_output: Callable[[Message], None]) -> None:
+        self.request = connection.request
+        self.pid = pid
+        self._connection = connection
+        self._on_output = on_output
+        self._send, self._events = anyio.create_memory_object_stream[Message](math.inf)
+
+    async def serve(self) -> None:
+        with self._send:
+            await self._connection.receive(self._take, lambda text: None)
+
+    async def event(self, *names: str) -> Message:
+        """The next event of one of these names; others before it are dropped."""
+        async for event in self._events:
+            if event["event"] in names:
+                return event
+        raise RequestFailed(f"The adapter ended before it sent `{names[0]}`.")
+
+    async def launch(self, config: Message, breakpoints: dict[str, list[Message]] | None = None) -> None:
+        await self.request("initialize", {"adapterID": "cuda-dap", "linesStartAt1": True, "pathFormat": "path"})
+        try:
+            async with anyio.create_task_group() as tasks:
+                tasks.start_soon(self.request, "launch", config)
+                await self.event("initialized")
+                for path, points in (breakpoints or {}).items():
+                    await self.request("setBreakpoints", {"source": {"path": path}, "breakpoints": points})
+                await self.request("configurationDone")
+        except Exception as error:
+            raise first_cause(error) from None
+
+    def close(self) -> None:
+        self._events.close()
+
+    def _take(self, message: Message) -> None:
+        if message.get("event") == "output":
+            self._on_output(message["body"])
+        elif message.get("type") == "event":
+            self._send.send_nowait(message)
+
+
+@asynccontextmanager
+async def open_client(
+    command: Sequence[str], on_output: Callable[[Message], None] = lambda body: None
+) -> AsyncIterator[Client]:
+    with subprocess.Popen(command, stdin=subprocess.PIPE, stdout=subprocess.PIPE, bufsize=0) as process:
+        assert process.stdin and process.stdout
+        connection = Connection(process.stdout.fileno(), process.stdin.fileno())
+        client = Client(connection, process.pid, on_output)
+        try:
+            async with anyio.create_task_group() as tasks:
+                tasks.start_soon(connection.writer.serve)
+                tasks.start_soon(client.serve)
+                yield client
+                with anyio.move_on_after(5):
+                    await client.request("disconnect", {"terminateDebuggee": True})
+                    await wait_for_exit(process, 2)
+                tasks.cancel_scope.cancel()
+        except Exception as error:
+            raise first_cause(error) from None
+        finally:
+            client.close()
+            await end_family(process, grace=2)

@@ -1,0 +1,91 @@
+"""DAP's wire format: a header, an empty line and a JSON body."""
+
+import json
+import re
+from collections.abc import Iterator
+from typing import Any
+
+from cuda_dap.system import limits
+from cuda_dap.system.errors import CudaDapError
+
+Message = dict[str, Any]
+
+_HEADER_START = b"content-"
+_STRING = re.compile(rb'"[^"\\]*(?:\\.[^"\\]*)*(?:"|\\?\Z)', re.DOTALL)
+_BRACKET = re.compile(rb"[\[\]{}]")
+
+
+class FramingError(CudaDapError):
+    """The stream is not DAP, so nothing after this point can be trusted."""
+
+
+class BadMessage(CudaDapError):
+    """One body is unusable; the next may be fine."""
+
+
+def encode(message: Message) -> bytes:
+    return json.dumps(message, separators=(",", ":")).encode()
+
+
+def frame(body: bytes) -> bytes:
+    return b"Content-Length: %d\r\n\r\n%s" % (len(body), body)
+
+
+def decode(body: bytes) -> Message:
+    if _too_deep(body):
+        raise BadMessage(f"The message is nested more than {limits.JSON_DEPTH} levels deep.")
+    try:
+        message = json.loads(body)
+    except ValueError as error:
+        raise BadMessage(f"The message is not valid JSON: {error}.") from None
+    if not isinstance(message, dict):
+        raise BadMessage("The message is not a JSON object.")
+    return message
+
+
+def _too_deep(body: bytes) -> bool:
+    if body.count(b"{") + body.count(b"[") <= limits.JSON_DEPTH:
+        return False
+    depth = 0
+    for bracket in _BRACKET.finditer(_STRING.sub(b"", body)):
+        depth += 1 if bracket[0] in b"[{" else -1
+        if depth > limits.JSON_DEPTH:
+            return True
+    return False
+
+
+class Deframer:
+    """Cuts a byte stream into message bodies."""
+
+    def __init__(self) -> None:
+        self._buffer = bytearray()
+        self._length: int | None = None
+
+    def feed(self, data: bytes) -> Iterator[bytes]:
+        self._buffer += data
+        while True:
+            if self._length is None:
+                self._length = self._take_header()
+            if self._length is None or len(self._buffer) < self._length:
+                return
+            body = bytes(self._buffer[: self._length])
+            del self._buffer[: self._length]
+            self._length = None
+            yield body
+
+    def _take_header(self) -> int | None:
+        # A web page can POST to a local port, with a Content-Length; its request line gives it away.
+        if not _HEADER_START.startswith(bytes(self._buffer[: len(_HEADER_START)]).lower()):
+            raise FramingError(f"Expected a DAP header (Content-Length), got {bytes(self._buffer[:40])!r}.")
+        end = self._buffer.find(b"\r\n\r\n", 0, limits.HEADER_BYTES)
+        if end < 0:
+            if len(self._buffer) >= limits.HEADER_BYTES:
+                raise FramingError(f"The header is longer than {limits.HEADER_BYTES} bytes.")
+            return None
+        match = re.search(rb"(?im)^content-length:[ \t]*(\d{1,20})[ \t]*\r?$", bytes(self._buffer[:end]))
+        if not match:
+            raise FramingError("The header has no valid Content-Length.")
+        if int(match[1]) > limits.MESSAGE_BYTES:
+            raise FramingError(f"A message of {int(match[1])} bytes is over the limit of {limits.MESSAGE_BYTES}.")
+        del self._buffer[: end + 4]
+        return int(match[1])

@@ -1,0 +1,1 @@
+"""Files, processes and tools of the machine. Knows neither DAP nor MI."""

@@ -1,0 +1,59 @@
+"""Helper processes that must not outlive their owner."""
+
+import os
+import signal
+import subprocess
+from collections.abc import Iterable, Mapping, Sequence
+from contextlib import suppress
+
+import anyio
+
+from cuda_dap.system import procfs
+
+
+async def wait_for_exit(process: subprocess.Popen[bytes], seconds: float) -> bool:
+    with anyio.move_on_after(seconds):
+        while process.poll() is None:
+            await anyio.sleep(0.005)
+    return process.poll() is not None
+
+
+def descendants(pid: int) -> list[int]:
+    children: dict[str, list[int]] = {}
+    for name in filter(str.isdigit, os.listdir("/proc")):
+        if fields := procfs.read(int(name), "stat").rpartition(")")[2].split():
+            children.setdefault(fields[1], []).append(int(name))
+    family = list(children.get(str(pid), ()))
+    for member in family:
+        family += children.get(str(member), ())
+    return family
+
+
+def send_signal(pids: Iterable[int], number: int = signal.SIGKILL) -> None:
+    for pid in pids:
+        with suppress(OSError):
+            os.kill(pid, number)
+
+
+async def end_family(process: subprocess.Popen[bytes], grace: float = 0) -> None:
+    """Ends a child and whatever it started. With `grace`, it first gets that long to tidy up."""
+    with anyio.CancelScope(shield=True):
+        if process.poll() is not None:
+            return
+        family = descendants(process.pid)
+        if grace:
+            process.terminate()
+            await wait_for_exit(process, grace)
+        process.kill()
+        send_signal(family)
+        await wait_for_exit(process, 1)
+
+
+async def capture(
+    command: Sequence[str], seconds: float, cwd: str | None = None, env: Mapping[str, str] | None = None
+) -> str | None:
+    """A command's output, or None if it is missing, fails or takes too long."""
+    with anyio.move_on_after(seconds), suppress(OSError):
+        done = await anyio.run_process(command, stdin=subprocess.DEVNULL, cwd=cwd, env=env, check=False)
+        return done.stdout.decode(errors="replace") if done.returncode == 0 else None
+    return None

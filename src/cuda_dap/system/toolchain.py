@@ -1,0 +1,50 @@
+"""Finds cuda-gdb and the tools that go with it."""
+
+import os
+import re
+import shutil
+from glob import glob
+
+from cuda_dap.system.errors import SetupError
+
+_TOOLKIT_FOLDERS = ("/usr/local/cuda/bin", "/opt/cuda/bin", "/usr/local/cuda-*/bin", "/opt/nvidia/hpc_sdk/*/*/cuda/bin")
+
+
+def cache_folder() -> str:
+    return os.path.join(os.environ.get("XDG_CACHE_HOME") or os.path.expanduser("~/.cache"), "cuda-dap")
+
+
+def installed_prefix(version: str) -> str:
+    return os.path.join(cache_folder(), f"cuda-gdb-{version}")
+
+
+def find_debugger(configured: str | None = None) -> str:
+    for origin, choice in (("debuggerPath", configured), ("$CUDA_DAP_GDB", os.environ.get("CUDA_DAP_GDB"))):
+        if choice:
+            path = os.path.expanduser(choice)
+            if found := shutil.which(os.path.join(path, "cuda-gdb") if os.path.isdir(path) else path):
+                return os.path.abspath(found)
+            if choice != "cuda-gdb":  # The bare name asks for the usual search.
+                problem = "is not executable" if os.path.exists(path) else "does not exist"
+                raise SetupError(f"{origin} names the debugger {choice}, which {problem}.")
+    if found := find_tool("cuda-gdb"):
+        return found
+    raise SetupError(
+        "cuda-gdb was not found in PATH, $CUDA_HOME or the toolkit's usual folders. "
+        "Run `cuda-dap install-debugger`, or set debuggerPath."
+    )
+
+
+def find_tool(name: str, beside: str | None = None) -> str | None:
+    """Looks beside a given tool, then in PATH, $CUDA_HOME, the toolkit's usual folders and our cache."""
+    folders = [os.path.dirname(beside), os.path.dirname(os.path.realpath(beside))] if beside else []
+    folders += os.get_exec_path()
+    folders += [os.path.join(os.environ[key], "bin") for key in ("CUDA_HOME", "CUDA_PATH") if os.environ.get(key)]
+    for pattern in (*_TOOLKIT_FOLDERS, os.path.join(installed_prefix("*"), "bin")):
+        folders += sorted(glob(pattern), key=lambda path: [int(n) for n in re.findall(r"\d+", path)], reverse=True)
+    found = shutil.which(name, path=os.pathsep.join(folders))
+    return os.path.abspath(found) if found else None
+
+
+def has_gpu() -> bool:
+    return os.path.exists("/dev/nvidiactl") or os.path.exists("/dev/dxg")

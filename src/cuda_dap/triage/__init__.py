@@ -1,0 +1,1 @@
+"""Reports on core dumps and hung processes."""

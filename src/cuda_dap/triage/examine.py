@@ -1,0 +1,124 @@
+"""Looks at one dump or process."""
+
+import re
+import socket
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+
+import anyio
+
+from cuda_dap.config.launch import Config
+from cuda_dap.debugger import binding, census, code, frames
+from cuda_dap.debugger.coords import Place
+from cuda_dap.debugger.debugger import open_debugger
+from cuda_dap.debugger.events import Listener, Stop
+from cuda_dap.debugger.faults import Fault
+from cuda_dap.debugger.targets import make_plan
+from cuda_dap.mi.quoting import evaluate
+from cuda_dap.system.errors import CudaDapError
+from cuda_dap.system.trace import Trace
+from cuda_dap.triage.report import FaultReport, FrameReport, GroupReport, ProcessReport, SourceLine, Suspect
+from cuda_dap.views.tree import Page
+from cuda_dap.views.values import Reader
+
+_CONTEXT = 2
+_ATTACH_SECONDS = 120
+
+
+class _Waiter(Listener):
+    def __init__(self, report: Callable[[str], None]) -> None:
+        self.over = anyio.Event()
+        self.failure = "The process ended before it could be looked at."
+        self._report = report
+
+    def stopped(self, stop: Stop) -> None:
+        self.over.set()
+
+    def exited(self, code: int | None) -> None:
+        self.over.set()
+
+    def died(self, cause: str) -> None:
+        self.failure = cause
+        self.over.set()
+
+    @contextmanager
+    def progress(self, title: str) -> Iterator[Callable[[str], None]]:
+        self._report(title)
+        yield lambda message: self._report(f"{title}: {message}")
+
+
+async def examine(config: Config, source: str, report: Callable[[str], None]) -> ProcessReport:
+    """A failure becomes the report's `error`. An attached process runs on afterwards."""
+    result = ProcessReport(source=source, host=socket.gethostname(), fault=None, groups=[])
+    waiter = _Waiter(report)
+    try:
+        async with open_debugger(config, make_plan(config), waiter, Trace()) as debugger:
+            await debugger.prepare()
+            await debugger.start()
+            with anyio.move_on_after(_ATTACH_SECONDS) as waiting:
+                await waiter.over.wait()
+            if not (stop := debugger.execution.stop):
+                raise CudaDapError(
+                    f"It did not stop in {_ATTACH_SECONDS} s." if waiting.cancelled_caught else waiter.failure
+                )
+            result.fault = await _fault(stop, stop.fault) if stop.fault else None
+            result.groups = [_group(stop, group) for group in stop.groups]
+            result.verdict = None if stop.fault else census.verdict(stop.groups)
+    except CudaDapError as error:
+        result.error = str(error)
+    return result
+
+
+def _lines(stop: Stop, file: str | None, line: int | None, context: int) -> list[SourceLine]:
+    text = binding.source_lines(stop.snapshot.debuggee, file) if file and line else []
+    numbers = range(max((line or 0) - context, 1), min((line or 0) + context, len(text)) + 1)
+    return [SourceLine(line=number, text=text[number - 1].rstrip()) for number in numbers]
+
+
+def _group(stop: Stop, group: census.Group) -> GroupReport:
+    return GroupReport(
+        kernel=group.kernel.name,
+        file=group.file,
+        line=group.line,
+        count=group.count,
+        blocks=len(group.blocks),
+        barrier=group.at_barrier,
+        block=group.first.block,
+        thread=group.first.thread,
+        text=next((line.text.strip() for line in _lines(stop, group.file, group.line, 0)), None),
+    )
+
+
+async def _fault(stop: Stop, fault: Fault) -> FaultReport:
+    snapshot, frame = stop.snapshot, fault.frame
+    file, line = (frame.file, frame.line or None) if frame else (None, None)
+    result = FaultReport(
+        name=fault.name,
+        kernel=fault.kernel.name,
+        file=file,
+        line=line,
+        block=fault.focus.block,
+        thread=fault.guilty[0].thread if fault.guilty else None,
+        address=fault.address,
+        size=fault.access.size if fault.access else None,
+        instruction=fault.instruction,
+        suspects=[Suspect(thread=thread.thread, reason=reason) for thread, reason in fault.suspects.items()],
+        details=fault.details,
+        stack=[
+            FrameReport(function=each.function, file=each.file, line=each.line or None, inlined=each.inlined)
+            for each in await frames.stack(snapshot, fault.focus)
+        ],
+        source=_lines(stop, file, line, _CONTEXT),
+    )
+    if frame and frame.has_variables and fault.guilty:
+        result.locals = {node.name: node.value for node in await Reader(snapshot, frame.place).locals(Page())}
+    if not file:
+        place = Place(fault.focus)
+        near = [i for at, i in (await code.sass(snapshot, place, fault.pc)).items() if -96 <= at - fault.pc <= 32]
+        result.sass = [f"{'=>' if i.address == fault.pc else '  '} {i.address:#x}  {i.text}" for i in near]
+        names = list(dict.fromkeys(name for i in near for name in re.findall(r"\bU?[RP]\d+\b", i.text)))
+        values = await snapshot.read(place, *(evaluate(f"(unsigned int)${name}") for name in names))
+        result.registers = {
+            n: hex(int(v.value)) for n, v in zip(names, values, strict=True) if v.ok and v.value.isdigit()
+        }
+    return result

@@ -1,0 +1,83 @@
+"""The JSON that `cuda-dap triage --json` prints. Coordinates are [x, y, z]."""
+
+from typing import Literal
+
+from pydantic import BaseModel, Field
+
+Coordinates = tuple[int, int, int]
+
+
+class SourceLine(BaseModel):
+    line: int
+    text: str
+
+
+class FrameReport(BaseModel):
+    function: str
+    file: str | None
+    line: int | None
+    inlined: bool = False
+
+
+class Suspect(BaseModel):
+    thread: Coordinates
+    reason: str
+
+
+class FaultReport(BaseModel):
+    name: str
+    kernel: str
+    file: str | None
+    line: int | None
+    block: Coordinates
+    thread: Coordinates | None = Field(description="Null unless it is known for certain.")
+    address: int | None = Field(description="Null unless it is known for certain.")
+    size: int | None = Field(default=None, description="The width of the access, in bytes.")
+    instruction: str | None = None
+    suspects: list[Suspect] = Field(
+        default=[], description="Lanes that stand out, when only the warp is known. No proof."
+    )
+    details: list[str] = []
+    stack: list[FrameReport] = []
+    source: list[SourceLine] = []
+    locals: dict[str, str] = Field(default={}, description="Of the faulting thread; empty when only the warp is known.")
+    registers: dict[str, str] = Field(
+        default={}, description="Those that the SASS uses, if there is no line information."
+    )
+    sass: list[str] = Field(default=[], description="The code around the fault, if there is no line information.")
+
+
+class GroupReport(BaseModel):
+    kernel: str
+    file: str | None
+    line: int | None
+    count: int
+    blocks: int = 1
+    barrier: bool = Field(default=False, description="Whether these threads wait at a barrier.")
+    block: Coordinates | None = Field(default=None, description="With `thread`, the group's first member.")
+    thread: Coordinates | None = None
+    text: str | None = Field(default=None, description="The source line.")
+
+
+class ProcessReport(BaseModel):
+    source: str = Field(default="", description="The dump's path, or `pid N`.")
+    host: str = Field(default="", description="The machine that made this report.")
+    error: str | None = Field(default=None, description="Why nothing could be learnt.")
+    fault: FaultReport | None
+    groups: list[GroupReport] = Field(description="All GPU threads by source line, smallest group first.")
+    verdict: str | None = None
+
+    @property
+    def label(self) -> str:
+        return f"{self.host}:{self.source}" if self.host else self.source
+
+
+class State(BaseModel):
+    summary: str
+    processes: list[int] = Field(description="Indices into `processes`.")
+
+
+class Report(BaseModel):
+    version: Literal[1] = 1
+    processes: list[ProcessReport] = Field(description="Those in the rarest state come first.")
+    states: list[State] = Field(default=[], description="Processes that are in the same state, the rarest state first.")

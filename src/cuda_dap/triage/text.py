@@ -1,0 +1,64 @@
+"""A report for the terminal."""
+
+import os
+import re
+
+from cuda_dap.debugger.coords import Dim3
+from cuda_dap.triage.report import FaultReport, GroupReport, ProcessReport, Report
+from cuda_dap.views.tree import counted
+from cuda_dap.views.wording import shorten
+
+_NAMED = 6
+_GROUPS = 20
+
+
+def render(report: Report) -> str:
+    several_hosts = len({process.host for process in report.processes if process.host}) > 1
+    sections = []
+    for state in report.states:
+        members = [report.processes[index] for index in state.processes]
+        if members[0].error:
+            continue
+        names = [member.label if several_hosts else member.source for member in members]
+        heading = ", ".join(names[:_NAMED]) + f" and {len(names) - _NAMED:,} more" * (len(names) > _NAMED)
+        if len(report.processes) > 1:
+            heading = f"{len(members):,} of {len(report.processes):,}: {state.summary}\n   {heading}"
+            heading += f"\n   Details of {names[0]}:" * (len(members) > 1)
+        sections.append("\n".join([f"== {heading}", *_process(members[0])]))
+    # A dump's strings must not be able to drive the terminal.
+    return re.sub(r"[\x00-\x08\x0b-\x1f\x7f-\x9f]", "?", "\n\n".join(sections))
+
+
+def _process(process: ProcessReport) -> list[str]:
+    lines = _fault(process.fault) if process.fault else [process.verdict or "No fault."]
+    if not process.groups:
+        return [*lines, "No kernel is running on the GPU."]
+    lines += ["", "Threads by line, smallest group first:", *map(_group, process.groups[:_GROUPS])]
+    return lines + [f"  and {len(process.groups) - _GROUPS} more; --json has them all"] * (
+        len(process.groups) > _GROUPS
+    )
+
+
+def _where(file: str | None, line: int | None) -> str:
+    return f"{os.path.basename(file)}:{line}" if file else "(no line information)"
+
+
+def _fault(fault: FaultReport) -> list[str]:
+    thread = f" thread {Dim3(*fault.thread)}" if fault.thread else ""
+    at = f" at {fault.file}:{fault.line}" if fault.file else ""
+    lines = [f"{fault.name}{at}", f"Kernel {shorten(fault.kernel)}, block {Dim3(*fault.block)}{thread}", *fault.details]
+    listing = [f"{'=>' if s.line == fault.line else '  '} {s.line:5}  {s.text}" for s in fault.source] or fault.sass
+    if fault.file and not listing:
+        listing = [f"({fault.file} is not here; --source-map BUILT=HERE shows the source.)"]
+    lines += ["", *listing, "", "Stack:"]
+    lines += [f"  {shorten(f.function)}{' [inlined]' * f.inlined} at {_where(f.file, f.line)}" for f in fault.stack]
+    for title, values in (("Locals", fault.locals), ("Registers", fault.registers)):
+        lines += [f"{title}:", *(f"  {name} = {value}" for name, value in values.items())] if values else []
+    return lines
+
+
+def _group(group: GroupReport) -> str:
+    spread = f" in {counted(group.blocks, 'block')}" + ", waiting at a barrier" * group.barrier
+    first = f"; first: block {Dim3(*group.block)} thread {Dim3(*group.thread)}" if group.block and group.thread else ""
+    line = f"  {group.count:>9,}  {_where(group.file, group.line)} of {shorten(group.kernel)}{spread}{first}"
+    return line + f"\n{'':15}{group.text}" * bool(group.text)

@@ -1,0 +1,1 @@
+"""What a stopped program shows, as lazy trees of values. Knows no DAP."""

@@ -1,0 +1,38 @@
+"""A frame's locals, or the reason that it has none."""
+
+from cuda_dap.debugger import symbols
+from cuda_dap.debugger.coords import GpuThread
+from cuda_dap.debugger.frames import Frame
+from cuda_dap.debugger.snapshot import Snapshot
+from cuda_dap.views.tree import Node, Page
+from cuda_dap.views.values import Reader
+
+_UNRELIABLE = (
+    "cuda-gdb reports invalid addresses for this frame, so its debug information is unreliable: "
+    "any value here may be wrong, and a pointer that reads as NULL may not be."
+)
+
+
+async def frame_locals(snapshot: Snapshot, frame: Frame, page: Page, prefix: str = "") -> list[Node]:
+    nodes = await Reader(snapshot, frame.place, prefix).locals(page) if frame.has_variables else []
+    if any("gives an invalid address" in node.value for node in nodes):
+        nodes.insert(0, Node("(warning)", _UNRELIABLE))
+    if len(name := symbols.tidy_name(frame.function)) > 60:
+        nodes.append(Node("(function)", name))
+    return nodes or await why_no_variables(snapshot, frame)
+
+
+async def why_no_variables(snapshot: Snapshot, frame: Frame) -> list[Node]:
+    if not frame.has_variables:
+        why = "The warp had returned from this function before the GPU stopped."
+    elif not isinstance(frame.place.thread, GpuThread):
+        why = "" if frame.file else "This code has no debug information. If it is yours, build it with -g."
+    elif (frame.file or "").endswith(".py"):
+        why = "Triton emits no variables, only lines: see Registers. Numba needs debug=True, opt=False."
+    elif not frame.file:
+        why = "Built without -G, or part of the CUDA runtime: there are only registers and SASS."
+    elif await symbols.has_variables(snapshot.gdb, frame.pc):
+        why = ""
+    else:
+        why = "Built without -G: -lineinfo gives lines but no variables. See Registers, or rebuild with -g -G."
+    return [Node("(no variables)", why)] if why else []

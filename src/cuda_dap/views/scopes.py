@@ -1,0 +1,47 @@
+"""The scopes of a frame. Listing them reads nothing."""
+
+from dataclasses import dataclass
+
+from cuda_dap.debugger.coords import GpuThread
+from cuda_dap.debugger.events import Stop
+from cuda_dap.debugger.frames import Frame
+from cuda_dap.views.across import warp_scope
+from cuda_dap.views.cuda import cuda_scope
+from cuda_dap.views.frame import frame_locals, why_no_variables
+from cuda_dap.views.gpu import GpuTree
+from cuda_dap.views.registers import register_groups
+from cuda_dap.views.tree import Children, Node, Page, lazy
+from cuda_dap.views.values import Reader
+
+
+@dataclass(frozen=True)
+class Scope:
+    name: str
+    children: Children
+    hint: str | None = None
+    expensive: bool = False
+
+
+def scopes_of(stop: Stop, frame: Frame) -> list[Scope]:
+    snapshot, place, thread = stop.snapshot, frame.place, frame.place.thread
+
+    async def locals_(page: Page) -> list[Node]:
+        nodes = await frame_locals(snapshot, frame, page)
+        if stop.returned and thread == stop.origin and place.level == 0:
+            returned = await Reader(snapshot, place).evaluate(stop.returned, page, "(return value)")
+            returned.assign = None
+            nodes.insert(0, returned)
+        return nodes
+
+    own = Scope("Locals", Children(locals_), "locals")
+    registers = Scope("Registers", lazy(lambda: register_groups(snapshot, place)), "registers")
+    gpu = Scope("GPU", lazy(GpuTree(snapshot).roots))
+    if not isinstance(thread, GpuThread):
+        return [own, registers, gpu] if snapshot.debuggee.uses_cuda else [own, registers]
+
+    async def warp(page: Page) -> list[Node]:
+        nodes = await warp_scope(snapshot, thread, place.level, page) if frame.has_variables else []
+        return nodes or await why_no_variables(snapshot, frame)
+
+    cuda = Scope("CUDA", lazy(lambda: cuda_scope(snapshot, thread)))
+    return [own, Scope("Warp", Children(warp), expensive=True), cuda, registers, gpu]

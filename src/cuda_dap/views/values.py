@@ -1,0 +1,364 @@
+"""Variables and expressions of one frame, as nodes."""
+
+import re
+from collections import Counter
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+
+from cuda_dap.debugger import evaluation, liveness, memory
+from cuda_dap.debugger.containers import Layout, layout_of
+from cuda_dap.debugger.coords import GpuThread, HostThread, Place
+from cuda_dap.debugger.expressions import COPY, as_operand
+from cuda_dap.debugger.lanes import in_radix
+from cuda_dap.debugger.memory import Address
+from cuda_dap.debugger.snapshot import Resumed, Snapshot
+from cuda_dap.mi.quoting import evaluate, quote
+from cuda_dap.mi.records import DebuggerDied, MiError, Reply
+from cuda_dap.system.errors import CudaDapError
+from cuda_dap.views import wording
+from cuda_dap.views.tree import Children, Node, Page
+
+_PREVIEW = 8
+_WHOLE_ARRAY = 256
+_PRINTER_PAGE = 100
+_UNSIZED_PREVIEW = 32
+_STRING_BYTES = 200
+_POINTER = re.compile(r"(?:\(.*\) )?(0x[0-9a-f]+)(?: .*)?", re.DOTALL)
+_REFERENCE = re.compile(r"(?:\(.*\) )?@(0x[0-9a-f]+)(?:: (.*))?", re.DOTALL)
+_ACCESS_GROUPS = ("public", "private", "protected")
+
+
+@dataclass(frozen=True)
+class Item:
+    """A value as cuda-gdb lists it."""
+
+    name: str
+    type: str
+    value: str | None  # None or "{...}" for an aggregate, "[N]" for an array.
+    path: str | None  # What the user would type.
+    source: str | None  # What cuda-gdb evaluates; it has no effects.
+    object: str | None = None  # Its variable object, if it has one.
+    printer: str | None = None  # The display hint, if a pretty printer shows it.
+
+    @classmethod
+    def of(cls, row: dict[str, str], name: str, path: str | None, source: str | None) -> "Item":
+        printer = row.get("displayhint", "") if row.get("dynamic") == "1" else None
+        return cls(name, row.get("type", ""), row.get("value"), path, source, row["name"], printer)
+
+    @property
+    def length(self) -> int | None:
+        match = re.fullmatch(r"\[(\d+)\]", self.value or "") or (
+            None if self.value else re.search(r"^[^(]*?\[(\d*)\](?:\[\d+\])*$", self.type)
+        )
+        return int(match[1] or 0) if match else None
+
+    @property
+    def is_aggregate(self) -> bool:
+        return self.value in (None, "{...}") or self.length is not None or self.printer is not None
+
+
+@dataclass(frozen=True)
+class Reader:
+    snapshot: Snapshot
+    place: Place | None
+    prefix: str = ""  # Selectors that lead a watch in the user's frame to this one.
+
+    async def locals(self, page: Page) -> list[Node]:
+        (listed,) = await self._ask(page, "-stack-list-variables --simple-values")
+        lost = await liveness.lost_variables(self.snapshot, self.place)
+        rows = [{**row, "value": f"<{liveness.LOST}>"} if row["name"] in lost else row for row in listed.records()]
+        inner: Counter[str] = Counter()
+        items, hidden = [], {}
+        for index, row in enumerate(rows):
+            name = row["name"]
+            if depth := inner[name]:  # Inner blocks come first. No expression can name a hidden variable.
+                hidden[index] = Node(
+                    wording.shadowed(name, depth), row.get("value", ""), wording.tidy_type(row["type"])
+                )
+            else:
+                items.append(Item(name, row.get("type", ""), row.get("value"), name, name))
+            inner[name] += 1
+        if any(not node.value for node in hidden.values()):
+            (whole,) = await self._ask(page, "-stack-list-variables --all-values")
+            for index, node in hidden.items():
+                node.value = node.value or whole.records()[index]["value"]
+        visible = iter(await self._nodes(await self._with_objects(items, page), page))
+        nodes = [
+            replace(hidden[i], value=self._plain(hidden[i].value)) if i in hidden else next(visible)
+            for i in range(len(rows))
+        ]
+        return [
+            node for wanted in (True, False) for node, row in zip(nodes, rows, strict=True) if ("arg" in row) == wanted
+        ]
+
+    async def evaluate(self, text: str, page: Page, name: str | None = None) -> Node:
+        """Raises if the expression has no value."""
+        try:
+            source = await evaluation.prepare(self.snapshot, self.place, text)
+            item = await self._create(name or text, text, source, page)
+        except MiError as error:
+            raise MiError(self._reason(str(error))) from None
+        return (await self._nodes([item], page))[0]
+
+    async def assign(self, target: str, value: str, hex: bool, name: str | None = None) -> Node:
+        memory.require_live(self.snapshot)
+        try:
+            await evaluation.prepare(self.snapshot, self.place, f"{target} = ({value})")
+        except MiError as error:
+            raise MiError(f"Cannot set {name or target}: {self._reason(str(error))}") from None
+        return await self.evaluate(target, Page(hex=hex), name)
+
+    async def _ask(self, page: Page, *commands: str) -> list[Reply]:
+        replies = await self.snapshot.read(self.place, *in_radix(page.radix, *commands))
+        return replies[1:-1] if page.hex else replies
+
+    def _creation(self, source: str) -> str:
+        return f"-var-create {self.snapshot.new_name('-var-delete {}')} * {quote(source)}"
+
+    async def _create(self, name: str, path: str | None, source: str, page: Page) -> Item:
+        (reply,) = await self._ask(page, self._creation(source))
+        if not reply.ok or not (reply.fields.get("value") or reply.fields.get("dynamic")):
+            (said,) = await self._ask(page, evaluate(source))  # A variable object keeps its reason to itself.
+            return Item(name, reply.fields.get("type", ""), said.value, path, source)
+        return Item.of(reply.fields, name, path, source)
+
+    async def _with_objects(self, items: list[Item], page: Page) -> list[Item]:
+        """A type's name doesn't tell an array's alias from a struct, or say whether it has a pretty printer."""
+        unknown = [item for item in items if item.value is None and item.length is None]
+        replies = await self._ask(page, *(self._creation(item.name) for item in unknown)) if unknown else []
+        known = {i: Item.of(r.fields, i.name, i.path, i.source) for i, r in zip(unknown, replies, strict=True) if r.ok}
+        return [known.get(item, item) for item in items]
+
+    async def _nodes(self, items: Sequence[Item], page: Page) -> list[Node]:
+        items = [await self._dereferenced(item, page) for item in items]
+        questions = [self._questions(item) for item in items]
+        batch = [evaluate(expression) for expressions in questions for expression in expressions]
+        answers = iter(await self._ask(page, *batch) if batch else [])
+        nodes = []
+        for item, asked in zip(items, questions, strict=True):
+            replies = [next(answers) for _ in asked]
+            try:
+                nodes.append(await self._node(item, replies, page))
+            except (DebuggerDied, Resumed):
+                raise
+            except CudaDapError as error:  # One value that can't be had must not spoil its neighbours.
+                nodes.append(self._named(item, f"<{self._reason(str(error))}>"))
+        return nodes
+
+    async def _dereferenced(self, item: Item, page: Page) -> Item:
+        if not (match := _REFERENCE.fullmatch(item.value or "")):
+            return item
+        if item.source and await self._is_device_memory(int(match[1], 16)):
+            try:
+                await evaluation.prepare(self.snapshot, self.place, item.source)
+                fresh = await self._create(item.name, item.path, item.source, page)
+                match = _REFERENCE.fullmatch(fresh.value or "") or match
+            except CudaDapError as error:
+                return replace(item, value=f"<{error}>")
+        return replace(item, value=None if not match[2] or match[2].startswith("{") else match[2])
+
+    def _questions(self, item: Item) -> list[str]:
+        if not item.source or not item.is_aggregate:
+            return []
+        operand = as_operand(item.source)
+        if layout := layout_of(item.type):
+            return [layout.size.format(operand), f"(unsigned long){operand}.{layout.data}"]
+        if item.length is None:
+            return [item.source]
+        text = re.search(r"\bchar \[\d+\]$", item.type) and 0 < item.length <= _STRING_BYTES
+        preview = item.source if text or 0 < item.length <= _PREVIEW else f"{operand}[0]@{_PREVIEW}"
+        return [preview, f"(unsigned long)&{operand}"]
+
+    def _named(self, item: Item, value: str) -> Node:
+        expression = item.path and self.prefix + item.path
+        return Node(item.name, value, wording.tidy_type(item.type) or None, expression)
+
+    async def _node(self, item: Item, replies: list[Reply], page: Page) -> Node:
+        node = self._named(item, self._plain(item.value or ""))
+        node.lvalue = (self.place, item.source) if item.source else None
+        if not item.is_aggregate:
+            if not item.value and item.source:
+                node.value = self._plain((await self._ask(page, evaluate(item.source)))[0].value)
+            is_copy = re.fullmatch(r"\$(cuda_dap_)?\d+[^>*]*", item.source or "")
+            if item.source and not is_copy and self.snapshot.debuggee.kind != "dump":
+                target = item.source
+                node.assign = lambda value, hex: self.assign(target, value, hex, item.name)
+            if (pointer := _POINTER.fullmatch(item.value or "")) and await self._is_pointer(item, page):
+                await self._describe_pointer(node, item, int(pointer[1], 16))
+        elif replies and (layout := layout_of(item.type)):
+            await self._describe_container(node, item, layout, replies, page)
+        elif item.length is not None:
+            self._describe_array(node, item, item.length, replies)
+        else:
+            await self._describe_struct(node, item, replies, page)
+        return node
+
+    async def _is_pointer(self, item: Item, page: Page) -> bool:
+        if not page.hex or re.search(r"\*[^<>]*$", item.type):
+            return True
+        return bool(item.source) and "*" in await self.snapshot.text(self.place, f"ptype {item.source}")
+
+    async def _is_device_memory(self, address: int) -> bool:
+        on_host = self.place and isinstance(self.place.thread, HostThread)
+        return bool(on_host) and await memory.is_reserved(self.snapshot, address)
+
+    def _address(self, value: int, type_name: str) -> Address:
+        space = evaluation.space_of(type_name)
+        return Address(value, space, self.place) if space not in (None, "global", "constant") else Address(value)
+
+    async def _describe_pointer(self, node: Node, item: Item, value: int) -> None:
+        node.address = self._address(value, item.type)
+        is_text = re.search(r"\bchar \*[^*]*$", item.type)
+        if await self._is_device_memory(value):
+            live = await memory.read(self.snapshot, node.address, 1)
+            node.value = f"{value:#x} ({'device memory' if live else 'not allocated on the host or the device'})"
+        elif is_text and value and self.place and isinstance(self.place.thread, GpuThread):
+            # cuda-gdb looks for a device string's characters on the host.
+            data = await memory.read(self.snapshot, node.address, _STRING_BYTES)
+            node.value = f"{value:#x} {wording.c_string(data)}" if data else f"{value:#x}"
+        if value and item.source and not re.search(r"\bvoid \*[^*]*$|\(\*\)\(", item.type):
+            node.children = Children(lambda page: self._pointee(item, page))
+
+    async def _pointee(self, item: Item, page: Page) -> list[Node]:
+        path = item.path and f"*{as_operand(item.path)}"
+        source = f"*{as_operand(item.source or '')}"
+        try:
+            source = await evaluation.prepare(self.snapshot, self.place, source)
+            target = await self._create(f"*{item.name}", path, source, page)
+            if target.is_aggregate and target.length is None and not layout_of(target.type) and target.printer is None:
+                (await self._ask(page, evaluate(f"*(char*)&{source}" if "@" not in target.type else source)))[
+                    0
+                ].checked()
+                return await self._members(target, page, through=None if COPY in source else item)
+        except (DebuggerDied, Resumed):
+            raise
+        except CudaDapError as error:
+            return [Node(f"*{item.name}", f"<{self._reason(str(error))}>", expression=path and self.prefix + path)]
+        return await self._nodes([target], page)
+
+    def _describe_array(self, node: Node, item: Item, length: int, replies: list[Reply]) -> None:
+        node.value = f"[{length}]"
+        if replies:
+            preview, where = replies
+            node.value = self._preview(preview, length)
+            node.address = self._address(int(where.value, 0), item.type) if where.ok else None
+        if not length and item.source and "@shared" in item.type:
+            node.value += f" (sized at launch; watch `{item.path}[0]@N` for N elements)"
+            length = _UNSIZED_PREVIEW
+        if length:
+            node.children = Children(lambda page: self._elements(item, length, page), length)
+
+    def _preview(self, reply: Reply, length: int) -> str:
+        if not reply.ok:
+            return f"<{self._reason(reply.error)}>"
+        text = self._plain(reply.value)
+        return wording.summary(text[:-1] + ", …}" if text.endswith("}") and not 0 < length <= _PREVIEW else text)
+
+    async def _describe_container(
+        self, node: Node, item: Item, layout: Layout, replies: list[Reply], page: Page
+    ) -> None:
+        length, address = (int(reply.value, 0) for reply in replies) if all(r.ok for r in replies) else (-1, 0)
+        if not 0 <= length < 1 << 40:
+            node.value = "<not constructed yet, or damaged>"
+            node.children = Children(lambda page: self._members(item, page))
+            return
+        data = replace(item, source=f"{as_operand(item.source or '')}.{layout.data}", object=None)
+        node.value, node.address = f"size {length}", Address(address)
+        if length:
+            first = f"{data.source}[0]@{min(length, _PREVIEW)}"
+            await evaluation.prepare(self.snapshot, self.place, first)
+            node.value += " " + self._preview((await self._ask(page, evaluate(first)))[0], length)
+            node.value += " (device memory)" * await self._is_device_memory(address)
+            node.children = Children(lambda page: self._elements(data, length, page), min(length, 2**31 - 1))
+
+    async def _elements(self, item: Item, length: int, page: Page) -> list[Node]:
+        indices = page.of(range(length))
+        if not indices:
+            return []
+        whole, start = item, 0
+        if item.source:
+            operand = as_operand(item.source)
+            # cuda-gdb makes an object for every element of what it lists. Arrays in registers can't be sliced.
+            small = item.length == length <= _WHOLE_ARRAY
+            source, start = (item.source, 0) if small else (f"{operand}[{indices[0]}]@{len(indices)}", indices[0])
+            source = await evaluation.prepare(self.snapshot, self.place, source)
+            whole = await self._create(item.name, None, source, page)
+        rows = await self._children(whole, page, f"{indices[0] - start} {indices[-1] + 1 - start}")
+        items = [
+            Item.of(row, f"[{index}]", *(base and f"{as_operand(base)}[{index}]" for base in (item.path, item.source)))
+            for index, row in zip(indices, rows, strict=False)
+        ]
+        return await self._nodes(items, page)
+
+    async def _describe_struct(self, node: Node, item: Item, replies: list[Reply], page: Page) -> None:
+        text = item.value or "{...}"
+        if replies and (replies[0].ok or "max-value-size" not in replies[0].error):
+            text = replies[0].value
+            if alias := re.match(r"\{<((?:std::_Vector_base|thrust::[\w:]*vector_base)<.*?>)> = ", text):
+                described = (await self._nodes([replace(item, type=alias[1])], page))[0]
+                node.value, node.children, node.address = described.value, described.children, described.address
+                return
+            if string := re.match(r'\{_M_dataplus = .*?_M_p = 0x[0-9a-f]+ (".*")(\.\.\.)?\}, _M_string_length', text):
+                text = string[1]
+        node.value = wording.summary(self._plain(text))
+        if item.printer is not None:
+            node.children = Children(lambda page: self._printed(item, page, 0))
+        elif not node.value.startswith("<"):
+            node.children = Children(lambda page: self._members(item, page))
+
+    async def _children(self, item: Item, page: Page, window: str = "") -> list[dict[str, str]]:
+        if not item.object:
+            raise MiError(item.value or "")
+        (reply,) = await self._ask(page, f"-var-list-children --all-values {quote(item.object)} {window}")
+        return reply.records()
+
+    async def _members(self, item: Item, page: Page, through: Item | None = None) -> list[Node]:
+        if item.source and not through:  # An object made earlier keeps the values that it had then.
+            await evaluation.prepare(self.snapshot, self.place, item.source)
+            item = await self._create(item.name, item.path, item.source, page)
+        owner, joint = (through, "->") if through else (item, ".")
+        return await self._nodes(await self._flatten(item, owner, joint, page), page)
+
+    async def _flatten(self, group: Item, owner: Item, joint: str, page: Page) -> list[Item]:
+        """Access groups and anonymous unions are no members of their own."""
+        items = []
+        for row in await self._children(group, page):
+            name = row["exp"]
+            if (name in _ACCESS_GROUPS and "type" not in row) or name.startswith("<anonymous"):
+                items += await self._flatten(Item.of(row, name, None, None), owner, joint, page)
+            elif name == row.get("type") or not re.fullmatch(r"[\w$]+", name):
+                items.append(await self._base_class(row, page))
+            elif not name.startswith("_vptr"):
+                path, source = (base and f"{as_operand(base)}{joint}{name}" for base in (owner.path, owner.source))
+                items.append(Item.of(row, re.sub(r"^__b_\d+", "", name), path, source))
+        return [item for item in items if not item.name.startswith("_vptr")]
+
+    async def _base_class(self, row: dict[str, str], page: Page) -> Item:
+        (reply,) = await self._ask(page, f"-var-info-path-expression {quote(row['name'])}")
+        cast = reply.fields.get("path_expr")
+        (tried,) = await self._ask(page, evaluate(f"sizeof({cast})"))
+        source = cast if tried.ok else None
+        return Item.of(row, wording.shorten(wording.tidy_type(row["exp"])), source, source)
+
+    async def _printed(self, item: Item, page: Page, start: int) -> list[Node]:
+        """A pretty printer doesn't say how many children it has."""
+        width = 2 if item.printer == "map" else 1
+        rows = await self._children(item, page, f"{start * width} {(start + _PRINTER_PAGE + 1) * width}")
+        keys = [f"[{row.get('value')}]" if width == 2 else row["exp"] for row in rows[::width]][:_PRINTER_PAGE]
+        items = [Item.of(row, key, None, None) for key, row in zip(keys, rows[width - 1 :: width], strict=False)]
+        nodes = await self._nodes(items, page)
+        if len(rows) > _PRINTER_PAGE * width:
+            nodes.append(
+                Node("[more]", "…", children=Children(lambda p: self._printed(item, p, start + _PRINTER_PAGE)))
+            )
+        return nodes
+
+    def _reason(self, error: str) -> str:
+        debuggee = self.snapshot.debuggee
+        in_dump = debuggee.kind == "dump"
+        return wording.reason(error, in_dump, in_dump and not debuggee.dumped_spaces)
+
+    def _plain(self, value: str) -> str:
+        if error := re.fullmatch(r"<error(?: reading variable)?:? ?(.*)>", value, re.DOTALL):
+            return f"<{self._reason(error[1])}>"
+        return wording.tidy_value(value)

@@ -1,0 +1,71 @@
+"""cuda-gdb's types, values and errors, as a person would say them."""
+
+import json
+import re
+
+_LONGEST_NAME = 60
+_LONGEST_SUMMARY = 160
+_MATTERS = {"shared": "__shared__ ", "constant": "__constant__ "}
+_REASONS = {
+    r"CUDBG_ERROR_MISSING_DATA": "not in this dump: never allocated, or left out, like managed memory",
+    r"CUDBG_ERROR_INVALID_(MEMORY_ACCESS|MEMORY_SEGMENT)": "not readable: no device memory at this address",
+    r"CUDBG_ERROR_INVALID_ADDRESS": "not readable: the debug information gives an invalid address",
+    r"does not support function calls": "functions can't be called in device code",
+    r"may-call-functions is off": "a hover calls no functions; use a watch or the console",
+    r"without a process to debug": "a core dump can't be changed or run",
+}
+OPTIMIZED_OUT = "<optimized out: no register or memory holds it at this point>"
+
+
+def tidy_type(name: str) -> str:
+    """Drops where a value is kept, except for the memory spaces that a programmer declares."""
+    name = re.sub(r"@(\w+) ?", lambda match: _MATTERS.get(match[1], ""), name)
+    name = re.sub(r"\b(?:THRUST|CUB)_\w+_NS::|_INTERNAL_\w+::|__cxx11::", "", name)
+    return name.strip()
+
+
+def shorten(name: str) -> str:
+    """Folds template arguments, the innermost first, until the name fits."""
+    depth = 8
+    while len(name) > _LONGEST_NAME and depth and "<" in name and "operator" not in name:
+        kept, level = [], 0
+        for character in name:
+            level -= character == ">"
+            if level < depth:
+                kept.append(character + "…" * (character == "<" and level == depth - 1))
+            level += character == "<"
+        name, depth = "".join(kept), depth - 1
+    return name
+
+
+def reason(error: str, in_dump: bool = False, light_dump: bool = False) -> str:
+    if light_dump and re.search(r"CUDBG_ERROR|Cannot access memory", error):
+        return "not in this dump: it was made without memory"
+    if "optimized out" in error:
+        return OPTIMIZED_OUT[1:-1]
+    if known := next((words for pattern, words in _REASONS.items() if re.search(pattern, error)), None):
+        return known
+    return f"not in this dump: {error}" if in_dump and error.startswith("Cannot access memory") else error
+
+
+def tidy_value(text: str) -> str:
+    if text in ("<optimized out>", "<unavailable>"):
+        return OPTIMIZED_OUT
+    text = re.sub(r"^\((cached|possibly)\) (.*)", r"\2 (may be stale: \1)", text)
+    return re.sub(r"(?<![\w\"'])-?nan\(0x[0-9a-f]+\)", "nan", text)
+
+
+def summary(text: str) -> str:
+    text = re.sub(r"\b__b_\d+(\w+) = ", r"\1 = ", tidy_value(" ".join(text.split("\n"))))
+    text = re.sub(r"_vptr\.\w+ = 0x[0-9a-f]+(?: <[^{}]*?\+\d+>)?(?:, )?", "", text)
+    return text if len(text) <= _LONGEST_SUMMARY else text[:_LONGEST_SUMMARY].rstrip() + "…"
+
+
+def shadowed(name: str, depth: int) -> str:
+    """The name of a variable that `depth` inner ones hide."""
+    return f"{name} (outer{f' {depth}' * (depth > 1)})" if depth else name
+
+
+def c_string(data: bytes) -> str:
+    text, ended, _ = data.partition(b"\0")
+    return json.dumps(text.decode(errors="replace"), ensure_ascii=False) + "..." * (not ended)

@@ -1,0 +1,4 @@
+int triple(int n) {
+    int result = 3 * n;
+    return result;  // mark: triple
+}

@@ -1,0 +1,39 @@
+"""The programs and dumps that the tests debug."""
+
+import json
+import subprocess
+from dataclasses import dataclass
+from pathlib import Path
+
+from support.client import ADAPTER
+
+PROGRAMS = Path(__file__).parents[1] / "programs"
+DUMPS = Path(__file__).parents[1] / "dumps"
+RECORDED_IN = "/build/programs"
+
+
+@dataclass(frozen=True)
+class Mark:
+    path: str
+    line: int
+
+
+def mark(name, label):
+    """The line that ends in `mark: LABEL`."""
+    path = PROGRAMS / name
+    lines = path.read_text().splitlines()
+    return Mark(str(path), next(n for n, text in enumerate(lines, 1) if text.endswith(f"mark: {label}")))
+
+
+def dump(name):
+    return str(DUMPS / f"{name}.nvcudmp.xz")
+
+
+def cli(*arguments, **options):
+    return subprocess.run([*ADAPTER, *map(str, arguments)], capture_output=True, text=True, **options)
+
+
+def triage(*arguments):
+    done = cli("triage", "--json", *arguments)
+    assert done.returncode == 0, done.stderr
+    return json.loads(done.stdout)
