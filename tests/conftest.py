@@ -49,7 +49,9 @@ def build(tmp_path_factory):
         target = folder / hashlib.sha1(repr(flags).encode()).hexdigest()[:8] / source.stem
         target.parent.mkdir(parents=True, exist_ok=True)
         command = ["g++" if source.suffix == ".cpp" else "gcc", *(flags or ["-g"]), "-pthread"]
-        if source.suffix == ".cu":
+        if name == "ranks.c":
+            command[0] = "mpicc"
+        elif source.suffix == ".cu":
             if not (nvcc := find_tool("nvcc")):
                 pytest.skip("needs nvcc")
             arch = [] if any("-arch" in flag for flag in flags) else ["-arch=native" if has_gpu() else "-arch=sm_90"]

@@ -17,7 +17,7 @@ def values(open_dump):
     return client
 
 
-def test_kinds_of_values(values):
+def test_kinds_of_values(values, gdb):
     found = values.children(values.scopes()["Locals"])
     shown = {name: variable["value"] for name, variable in found.items()}
     assert (shown["e4"], shown["e5"], shown["pair"]) == ("1.75", "-3", "{x = 1.5, y = -2}")
@@ -28,11 +28,8 @@ def test_kinds_of_values(values):
     assert list(values.values(found["cell"])) == ["Base", "at", "bits", "real", "flags", "secret"]
     assert values.values("Locals", "grid", "[1]") == {"[0]": "4", "[1]": "5", "[2]": "6"}
     assert values.values(found["in_shared"]) == {"*in_shared": "103"}
-    assert [values.value(text) for text in ("kTable", "counter", "dynamic[44]")] == [
-        "{7, 8, 9}",
-        "41",
-        "144",
-    ]
+    assert [values.value(text) for text in ("counter", "dynamic[44]")] == ["41", "144"]
+    assert values.value("kTable").startswith("<not readable" if "12.9" in gdb else "{7, 8, 9}")
     assert values.watch("dynamic")["type"].startswith("__shared__")
     assert values.values(values.watch("dynamic"))["[3]"] == "103"
     assert values.watch("kTable")["type"].startswith("__constant__")
@@ -72,7 +69,7 @@ def test_casts_keep_the_address_space(open_dump):
     assert client.values(client.watch("(float3*)in + 1")) == {"x": "3", "y": "4", "z": "5"}
     assert client.values(client.watch("((float3*)in)[2]"))["z"] == client.value("((float3*)in + 2)->z") == "8"
     assert client.values(client.watch("(float3*)in,2"))["[1]"] == "{x = 3, y = 4, z = 5}"
-    assert client.value("$lanes(((float2*)in)[local].y)") == "65..127 step 2"
+    assert client.value("$lanes(((float3*)in)[local].y)") == "97..190 step 3"
     assert client.value("*(@global float*)in") == "0"
     assert client.value("i", format={"hex": True}) == client.value("i,x") == "0xe5"
     assert client.values("Locals", "p", format={"hex": True})["id"] == "0xe5"
@@ -140,11 +137,13 @@ def test_device_launched_kernels(open_dump):
     assert "(0,0,0) (0,0,0) parent" in client.threads().values()
 
 
-def test_concurrent_kernels_stay_apart(open_dump):
+def test_concurrent_kernels_stay_apart(open_dump, gdb):
     client = open_dump("twins")
     path = ("blocks", "block (0,0,0)", "warp 0")
     assert client.values("GPU", "Devices", "device 0", "kernel 0", *path, "lane 1")["mine"] == "1001"
     assert client.value("@kernel(1) @block(1) @thread(1) mine") == "2001"
+    if "12.9" in gdb:  # It has no MI command for clusters.
+        return
     clusters = client.values("GPU", "Devices", "device 0", "kernel 1", "clusters")
     assert clusters["cluster (1,0,0)"] == "blocks (2,0,0) to (3,0,0)"
     assert client.values("GPU", "Devices", "device 0", "kernel 0", *path, "convergence barriers")

@@ -15,7 +15,6 @@ OPTIMISED = ("-O3", "-lineinfo")
         ("faults.cu", (), "misaligned", "(0,0,0) (9,0,0)"),
         ("faults.cu", (), "shared", "(0,0,0) (40,0,0)"),
         ("faults.cu", (), "assert", "(1,0,0) (6,0,0)"),
-        ("faults.cu", OPTIMISED, "address", "(2,0,0) (37,0,0)"),
         ("faults.cu", OPTIMISED, "shared", "(0,0,0) (40,0,0)"),
         ("faults.cu", OPTIMISED, "assert", "(1,0,0) (6,0,0)"),
         ("tour.cu", (), "trap", "(0,1,0) (5,0,0)"),

@@ -26,7 +26,7 @@ def test_the_tour(client, build):
     assert (client.value("i"), client.value("host[7]", frame=main), client.value("i")) == ("229", "7", "229")
     client.set_breakpoints(CALL.path, DONE.line)
     assert (client.resume("stepIn")["threadId"], client.frame["name"]) == (known, "weigh")
-    client.resume("stepOut")
+    assert client.resume("stepOut")["threadId"] == known
     assert client.values("Locals")["(return value)"] == "687"
     client.resume("next")
     pc = int(client.frame["instructionPointerReference"], 16)
@@ -93,7 +93,7 @@ def test_device_memory_from_a_host_frame(client, build):
         "structs[1].tag": "12",
         "structs->tag": "11",
         "halves[1]": "2.5",
-        "((float2*)in)[2].y": "5",
+        "((Base*)structs + 1)->tag": "12",
         "in@3": "{0, 1, 2}",
         "vector[6]": "6",
         "managed[1]": "21",
@@ -131,7 +131,7 @@ def test_writes_in_a_device_frame(client, build):
     for text, expected in (("in", "in[0]"), ("tile", "tile[0]"), ("&p", "p.position.x"), ("kScale", "kScale[0]")):
         client.write(client.watch(text)["memoryReference"], struct.pack("f", 64))
         assert (text, client.value(expected)) == (text, "64")
-    assert client.value("((float2*)in)[3].y") == "7"
+    assert client.value("((float3*)in)[2].y") == "7"
     general = client.node("Registers", "General")
     register = next(name for name, value in client.values(general).items() if value.endswith("holds i"))
     assert client.assign(general, register, "6").startswith("0x00000006")

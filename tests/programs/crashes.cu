@@ -31,7 +31,7 @@ __device__ __forceinline__ void scatter(int *data, int i) {
 
 __global__ void inlined(int *data) {
     scatter(data, blockIdx.x * blockDim.x + threadIdx.x);  // mark: inlined
-    __syncthreads();
+    __threadfence_system();  // Without it the warp may exit before the GPU reports its fault.
 }
 
 __global__ void all_null(int *data) {

@@ -2,6 +2,7 @@
 
 import traceback
 from contextlib import AsyncExitStack
+from dataclasses import dataclass
 
 import anyio
 from pydantic import ValidationError
@@ -16,10 +17,16 @@ from cuda_dap.system.errors import CudaDapError, first_cause
 from cuda_dap.system.validation import explain
 
 _FLUSH_SECONDS = 1.0
+_NEVER_RELAYED = ("disconnect", "terminate", "restart", "launch", "attach", None)
 
 
-async def serve_client(read_fd: int, write_fd: int, spare: Spare | None = None) -> str | None:
-    """Returns what was wrong with the client's bytes, if that is what ended the session."""
+@dataclass(frozen=True)
+class Ending:
+    problem: str | None = None  # What was wrong with the client's bytes, if that ended the session.
+    exit_code: int | None = None
+
+
+async def serve_client(read_fd: int, write_fd: int, spare: Spare | None = None) -> Ending:
     connection = Connection(read_fd, write_fd)
     async with anyio.create_task_group() as outer:
         writing = anyio.CancelScope(shield=True)
@@ -31,7 +38,7 @@ async def serve_client(read_fd: int, write_fd: int, spare: Spare | None = None) 
                 await connection.writer.drain(0)
             writing.cancel()
             connection.trace.close()
-    return None
+    return Ending()
 
 
 async def _write(connection: Connection, scope: anyio.CancelScope) -> None:
@@ -39,7 +46,7 @@ async def _write(connection: Connection, scope: anyio.CancelScope) -> None:
         await connection.writer.serve()
 
 
-async def _converse(connection: Connection, spare: Spare | None) -> str | None:
+async def _converse(connection: Connection, spare: Spare | None) -> Ending:
     problem = None
     async with anyio.create_task_group() as tasks:
         session = Session(connection, tasks, spare)
@@ -49,8 +56,12 @@ async def _converse(connection: Connection, spare: Spare | None) -> str | None:
 
         def take(message: Message) -> None:
             seq = message.get("seq")
+            if message.get("type") == "response":  # To a request of ours that we gave up on.
+                return None
             if message.get("type") != "request" or not isinstance(seq, int) or isinstance(seq, bool):
                 return complain("It is not a request with a `seq`.")
+            if session.relay and not session.relay.closed.is_set() and message.get("command") not in _NEVER_RELAYED:
+                return session.relay.forward(message)
             session.in_flight[seq] = scope = anyio.CancelScope()
             tasks.start_soon(_answer, session, message, scope)
 
@@ -62,7 +73,7 @@ async def _converse(connection: Connection, spare: Spare | None) -> str | None:
             if session.keys is not None:
                 session.announce_end()
             tasks.cancel_scope.cancel()
-    return problem
+    return Ending(problem, session.exit_code)
 
 
 async def _answer(session: Session, request: Message, scope: anyio.CancelScope) -> None:
@@ -105,5 +116,9 @@ async def _run(session: Session, route: Route, request: Message) -> Message | No
         arguments = route.arguments.model_validate(request.get("arguments") or {})
     except ValidationError as error:
         raise CudaDapError(f"The arguments of `{request['command']}` are invalid: {explain(error)}") from None
-    body = await route.handle(session, arguments)
-    return body.wire() if body else None
+
+    async def handle() -> Message | None:
+        body = await route.handle(session, arguments)
+        return body.wire() if body else None
+
+    return await (session.python.route(request["command"], arguments.wire(), handle) if session.python else handle())

@@ -30,6 +30,8 @@ class Reporter(Listener):
 
     def resumed(self, requested: bool) -> None:
         self._session.leave_stop(announce=not (requested or self.muted))
+        if self._session.python and not self.muted:
+            self._session.python.native_resumed()
 
     def started(self, pid: int) -> None:
         plan = self._session.debugger.plan
@@ -39,6 +41,9 @@ class Reporter(Listener):
     def exited(self, code: int | None) -> None:
         if not self.muted:
             self._session.leave_stop(announce=False)
+            self._session.exit_code = code
+            if cause := self._session.python and self._session.python.explain_end():
+                self.output(cause + "\n", "stderr")
             if code is not None:
                 self._outbox.event("exited", {"exitCode": code})
             self._session.announce_end()
@@ -64,11 +69,11 @@ class Reporter(Listener):
             wishes.adopt(breakpoint)
         elif change == "removed":
             wishes.drop(breakpoint.id)
-        if breakpoint.id in wishes.known_to_client and not self.muted:
-            self._outbox.event("breakpoint", {"reason": change, "breakpoint": wishes.describe(breakpoint).wire()})
+        if not self.muted:
+            self._session.report_breakpoint(breakpoint, change)
 
     def host_thread_changed(self, number: int, alive: bool) -> None:
-        if not self.muted or not alive:
+        if (not self.muted or not alive) and not self._session.python:
             self._outbox.event("thread", {"reason": "started" if alive else "exited", "threadId": number})
 
     @contextmanager

@@ -3,7 +3,7 @@
 import itertools
 from collections.abc import Callable
 from dataclasses import dataclass, field
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import anyio
 from anyio.abc import TaskGroup, TaskStatus
@@ -15,6 +15,7 @@ from cuda_dap.adapter.sources import Sources
 from cuda_dap.adapter.threads import ThreadIds
 from cuda_dap.adapter.wishes import Wishes
 from cuda_dap.config.launch import Config
+from cuda_dap.debugger.breakpoint import Breakpoint
 from cuda_dap.debugger.coords import Thread
 from cuda_dap.debugger.debugger import Debugger, open_debugger
 from cuda_dap.debugger.events import Stop
@@ -23,6 +24,11 @@ from cuda_dap.debugger.targets import Plan
 from cuda_dap.mi.spawn import Spare
 from cuda_dap.protocol.connection import Connection
 from cuda_dap.system.errors import CudaDapError
+
+if TYPE_CHECKING:
+    from cuda_dap.adapter.job import Job
+    from cuda_dap.adapter.python import Python
+    from cuda_dap.adapter.relay import Relay
 
 
 @dataclass
@@ -47,6 +53,11 @@ class Session:
         self.in_order = anyio.Lock(fast_acquire=True)
         self.in_flight: dict[int, anyio.CancelScope] = {}
         self.closing = False
+        self.exit_code: int | None = None
+        self.draws_gpu = False  # Whether the client knows our own requests, and so our own events.
+        self.python: Python | None = None
+        self.job: Job | None = None
+        self.relay: Relay | None = None
         self.failure: str | None = None
         self.shown: Handles | None = None
         self._spare = spare
@@ -71,6 +82,13 @@ class Session:
             self.debugger.execution.current()
             raise NotStopped("The program is not stopped.")
         return self.shown
+
+    def new_handle(self) -> int:
+        return next(self._handle_ids)
+
+    def report_breakpoint(self, breakpoint: Breakpoint, change: str = "changed") -> None:
+        if breakpoint.id in self.wishes.known_to_client:
+            self.outbox.event("breakpoint", {"reason": change, "breakpoint": self.wishes.describe(breakpoint).wire()})
 
     def thread(self, id: int) -> Thread:
         return self.threads.thread(id, self.debugger)
@@ -99,6 +117,11 @@ class Session:
             self._run.release.set()
 
     async def close_debugger(self, kill: bool | None = None) -> None:
+        self.python = self.wishes.python = None
+        if self.relay:
+            self.relay.hang_up()
+        if self.job:
+            await self.job.end()
         if run := self._run:
             if kill is not None:
                 run.debugger.kill_at_end = kill
@@ -107,6 +130,8 @@ class Session:
             await run.over.wait()
 
     def show_stop(self, stop: Stop) -> None:
+        if self.python:
+            self.python.native_stopped()
         self.shown = Handles(stop, self._handle_ids, self.threads, bool(self.outbox.client.supports_variable_paging))
         self._announce_stop(stop)
 
@@ -152,3 +177,5 @@ class Session:
             body["text"] = stop.fault.headline if stop.fault else stop.text
         body = {key: value for key, value in body.items() if value}
         self.outbox.event("stopped", {**body, "threadId": self.threads.id_of(stop.thread), "allThreadsStopped": True})
+        if self.draws_gpu:
+            self.outbox.event("cuda/focusChanged", self.threads.describe_focus(stop.thread).wire())

@@ -50,7 +50,7 @@ class Sources:
 
     def content(self, source: Source) -> str:
         wanted = self.path_of(source)
-        path = next(filter(os.path.isfile, self.map.to_build(wanted)), None)
+        path = next(filter(os.path.isfile, [*self.map.to_build(wanted), wanted]), None)
         if not path:
             raise CudaDapError(f"{wanted} is not on this machine. If it has moved, say where in `sourceFileMap`.")
         try:

@@ -11,7 +11,7 @@ from cuda_dap.debugger.coords import GpuThread, HostThread, Place, Thread
 from cuda_dap.debugger.debugger import Debugger
 from cuda_dap.debugger.events import Stop
 from cuda_dap.debugger.focus import Unreachable
-from cuda_dap.protocol import types
+from cuda_dap.protocol import cuda, types
 from cuda_dap.system.errors import CudaDapError
 from cuda_dap.views.wording import shorten
 
@@ -47,6 +47,17 @@ class ThreadIds:
         if id in self._threads:
             return self._threads[id]
         raise CudaDapError(f"There is no thread {id}. It may have exited.")
+
+    def gpu_thread(self, id: int) -> GpuThread | None:
+        return self._threads.get(id)
+
+    def describe_focus(self, thread: Thread | None) -> cuda.FocusBody:
+        if not isinstance(thread, GpuThread):
+            return cuda.FocusBody()
+        focus = cuda.GpuFocus(
+            thread_id=self.id_of(thread), kernel=thread.kernel, block=thread.block, thread=thread.thread
+        )
+        return cuda.FocusBody(focus=focus)
 
     def focused(self, thread: Thread) -> None:
         if isinstance(thread, GpuThread):

@@ -1,18 +1,23 @@
 """The breakpoints that the client has asked for. They outlive a debugger, so a restart can set them again."""
 
 import itertools
+from typing import TYPE_CHECKING
 
 from cuda_dap.adapter.sources import Sources
 from cuda_dap.debugger.breakpoint import Breakpoint, Spec
 from cuda_dap.debugger.debugger import Debugger
 from cuda_dap.protocol import types
 
+if TYPE_CHECKING:
+    from cuda_dap.adapter.python_breakpoints import PythonBreakpoints
+
 
 class Wishes:
     def __init__(self, sources: Sources) -> None:
-        self.filters: set[str] = set()
+        self.filters = {"uncaught"}
         self.new_id = itertools.count(1).__next__
         self.known_to_client: set[int] = set()
+        self.python: PythonBreakpoints | None = None
         self._sources = sources
         self._groups: dict[str, dict[int, Spec]] = {}
 
@@ -27,16 +32,33 @@ class Wishes:
         self._groups[group] = new
         self.known_to_client -= old.keys()
         if debugger and not debugger.config.no_debug:
-            await self._apply(debugger, list(old), new)
+            await self._apply(debugger, list(old), await self._for_cuda_gdb(group, new))
         self.known_to_client |= new.keys()
-        points = [(debugger and debugger.breakpoints.get(id)) or Breakpoint(id, spec) for id, spec in new.items()]
+        owners = [owner for owner in (self.python, debugger and debugger.breakpoints) if owner]
+        points = [
+            next(filter(None, (owner.get(id) for owner in owners)), Breakpoint(id, spec)) for id, spec in new.items()
+        ]
         return [self.describe(point) for point in points]
+
+    async def _for_cuda_gdb(self, group: str, specs: dict[int, Spec]) -> dict[int, Spec]:
+        """Hands a Python file's breakpoints to debugpy, except those inside its kernels."""
+        if not (self.python and group.endswith(".py")):
+            return specs
+        from cuda_dap.python.kernels import kernel_lines
+
+        try:
+            with open(self._sources.map.to_build(group)[0], "rb") as file:
+                on_gpu = kernel_lines(file.read())
+        except OSError:
+            on_gpu = set()
+        await self.python.replace(group, {id: spec for id, spec in specs.items() if spec.line not in on_gpu})
+        return {id: spec for id, spec in specs.items() if spec.line in on_gpu}
 
     async def restore(self, debugger: Debugger) -> list[Breakpoint]:
         if debugger.config.no_debug:
             return []
-        specs = {id: spec for group in self._groups.values() for id, spec in group.items()}
-        await self._apply(debugger, [], specs)
+        for group, specs in list(self._groups.items()):
+            await self._apply(debugger, [], await self._for_cuda_gdb(group, specs))
         await debugger.set_exception_filters(self.filters)
         return list(debugger.breakpoints)
 

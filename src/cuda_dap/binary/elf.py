@@ -60,3 +60,12 @@ def has_section(path: str, prefix: str) -> bool:
     except (OSError, Truncated):
         return False
     return bool(found and found.has_section(prefix))
+
+
+def links_to(path: str | None, library: str) -> bool:
+    """A program's dynamic strings, with the names of its libraries, stand near its start."""
+    try:
+        with open(path or "", "rb") as file:
+            return library.encode() in file.read(4 * 1024 * 1024)
+    except OSError:
+        return False

@@ -15,7 +15,7 @@ def serve_stdio(spare: Spare) -> int:
         print("cuda-dap: waiting for DAP messages on stdin. Try `cuda-dap demo` or `cuda-dap --help`.", file=sys.stderr)
 
     async def serve() -> int:
-        if problem := await serve_client(0, 1, spare):
+        if problem := (await serve_client(0, 1, spare)).problem:
             raise CudaDapError(problem)
         return 0
 
@@ -33,7 +33,7 @@ def serve_port(host: str, port: int, allow_remote: bool) -> int:
 
     async def attend(fd: int) -> None:
         try:
-            if problem := await serve_client(fd, fd):
+            if problem := (await serve_client(fd, fd)).problem:
                 print(f"cuda-dap: closed a connection: {problem}", file=sys.stderr)
         except Exception:  # One session's failure must not end the others.
             traceback.print_exc()

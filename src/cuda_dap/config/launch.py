@@ -2,6 +2,7 @@
 
 import difflib
 import os
+import re
 import shlex
 from typing import Annotated, Any, Literal
 
@@ -9,6 +10,7 @@ from pydantic import AfterValidator, BaseModel, ConfigDict, Field, ValidationErr
 from pydantic.alias_generators import to_camel
 
 from cuda_dap.config.envfile import read_env_file
+from cuda_dap.config.paths import SourceMap
 from cuda_dap.system.errors import SetupError
 from cuda_dap.system.validation import explain
 
@@ -53,6 +55,14 @@ class Target(_Section):
     connect_commands: list[Text] = Field([], description="Commands that connect, in place of `host` and `port`.")
 
 
+class Server(_Section):
+    ssh: Text | None = Field(default=None, description="The machine, as for ssh. Without it, the server runs here.")
+    ssh_args: list[Text] = Field(default=[], description="More arguments for ssh, such as a port or a key.")
+    path: Text | None = Field(default=None, description="cuda-gdbserver on that machine.")
+    program: Text | None = Field(default=None, description="The program's path there, if it differs.")
+    cwd: Text | None = Field(default=None, description="The working folder there; by default the program's.")
+
+
 class Config(_Section):
     program: Text | None = Field(None, description="The executable to debug, or a Python script.")
     args: list[Text | int | float] | Text = Field(
@@ -72,6 +82,11 @@ class Config(_Section):
 
     process_id: int | Text | None = Field(None, description="The process to attach to.")
     core_file: Text | None = Field(None, description="A GPU core dump to open: plain, .xz or .gz.")
+
+    target: Target | Text | None = Field(None, description="A cuda-gdbserver to connect to: `host:port`, or an object.")
+    start_server: Server | bool = Field(
+        False, description="Start cuda-gdbserver, with no open port: `true` for here, or `{ssh: HOST}`."
+    )
 
     debugger_path: Text | None = Field(None, description="The cuda-gdb to use.")
     mi_debugger_path: Text | None = Field(None, description="The same as `debuggerPath`.")
@@ -98,13 +113,24 @@ class Config(_Section):
     max_gpu_threads: int = Field(32, ge=1, le=1024, description="How many GPU threads the thread list may hold.")
     cuda: dict[Text, bool | int | Text] = Field({}, description="`set cuda` settings by name.")
 
+    module: Text | None = Field(None, description="A Python module to run, in place of `program`.")
+    python: Text | None = Field(None, description="The Python interpreter; by default the active environment's.")
+    just_my_code: bool = Field(True, description="In Python, skip the standard library and installed packages.")
+
+    launcher: list[Text | int] | Text = Field(
+        [], description='What starts the ranks, such as `["mpirun", "-np", "4"]`.'
+    )
+    ranks: list[Annotated[int, Field(ge=0)]] | Literal["all"] = Field(
+        [0], description="The ranks to debug, or `all`. The others run free."
+    )
+
     @model_validator(mode="before")
     @classmethod
     def _drop_blanks(cls, keys: dict[str, Any]) -> dict[str, Any]:
         """Editors' templates leave unused keys null or empty, and Lua can't tell {} from []."""
         return {key: value for key, value in keys.items() if value not in (None, "", [], {})}
 
-    @field_validator("args", "mi_debugger_args")
+    @field_validator("args", "mi_debugger_args", "launcher")
     @classmethod
     def _split(cls, value: list[Any] | str) -> list[str]:
         try:
@@ -120,6 +146,26 @@ class Config(_Section):
         if not (digits.isascii() and digits.isdigit() and 0 < int(digits) < 2**31):
             raise ValueError(f"should be a process id, not {value!r}")
         return int(digits)
+
+    @field_validator("ranks", mode="before")
+    @classmethod
+    def _parse_ranks(cls, value: object) -> object:
+        return str(value).split(",") if isinstance(value, int | str) and value != "all" else value
+
+    @field_validator("target")
+    @classmethod
+    def _check_target(cls, value: Target | str) -> Target | str:
+        address = value if isinstance(value, str) else f"{value.host}:{value.port}"
+        if not (
+            re.fullmatch(r"[\w.:\[\]%-]*:\d{1,5}", address) or (isinstance(value, Target) and value.connect_commands)
+        ):
+            raise ValueError(f"should name a host and a port, such as localhost:2345, not {address!r}")
+        return value
+
+    @property
+    def is_python(self) -> bool:
+        elsewhere = self.process_id or self.core_file or self.target or self.start_server
+        return bool(self.module or (self.program or "").endswith(".py")) and not elsewhere
 
     @property
     def arguments(self) -> list[str]:
@@ -166,9 +212,14 @@ def _pair(entry: Variable | str) -> tuple[str, object]:
 
 def parse_config(keys: dict[str, Any]) -> Config:
     try:
-        return Config.model_validate(keys)
+        config = Config.model_validate(keys)
     except ValidationError as error:
         raise SetupError(f"The configuration is invalid: {explain(error)}") from None
+    if (sources := SourceMap(config.source_file_map)).editor_is_elsewhere:
+        for key in ("program", "cwd", "core_file", "env_file"):  # The editor filled them in with its own folders.
+            if (path := getattr(config, key)) and not os.path.exists(path):
+                setattr(config, key, sources.to_build(path)[0])
+    return config
 
 
 def unknown_key_warnings(keys: dict[str, Any]) -> list[str]:

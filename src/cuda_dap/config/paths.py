@@ -18,6 +18,7 @@ class SourceMap:
     def __init__(self, folders: Mapping[str, str]) -> None:
         self._folders = [(built, os.path.expanduser(seen)) for built, seen in folders.items()]
         self._spellings: dict[str, str] = {}
+        self.copies: list[str] = []  # Folders with the source of kernels that were compiled at run time.
 
     @property
     def editor_is_elsewhere(self) -> bool:
@@ -33,10 +34,15 @@ class SourceMap:
         # `..` after a symlinked folder must not be folded away: the toolkit's include paths have one.
         tidy = os.path.realpath(built_path) if "/../" in built_path and os.path.exists(built_path) else built_path
         path = self.mapped(built_path) or tidy
+        if self.copies and not os.path.exists(path):
+            copies = (os.path.join(folder, os.path.basename(path)) for folder in self.copies)
+            path = next(filter(os.path.isfile, copies), path)
         return self._spellings.get(os.path.realpath(path), path)
 
     def to_build(self, editor_path: str) -> list[str]:
         """The names that the build may know the file by, the likeliest first."""
+        if os.path.dirname(editor_path) in self.copies:
+            return [os.path.basename(editor_path)]
         longest_first = sorted(self._folders, key=lambda pair: -len(pair[1]))
         names = [_rebase(editor_path, seen, built) for built, seen in longest_first]
         return [*filter(None, names), editor_path]

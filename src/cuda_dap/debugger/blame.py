@@ -15,6 +15,7 @@ from cuda_dap.debugger.snapshot import Snapshot
 from cuda_dap.mi.quoting import evaluate
 
 _PAGE = 4096
+_WINDOW = 1 << 24
 
 
 @dataclass(frozen=True)
@@ -33,14 +34,13 @@ def untrusted(function: dict[int, Instruction], fault: int, pc: int, registers: 
     for instruction in (function[address] for address in function if fault < address < pc):
         if clobbered := instruction.may_write() & registers:
             return f"{min(clobbered)} was overwritten after the fault"
-        if instruction.leaves or (instruction.opcode != "BSSY" and not fault < (instruction.target or pc) <= pc):
+        target = None if instruction.opcode == "BSSY" else instruction.target
+        if instruction.leaves or (target is not None and not fault < target <= pc):
             return "the warp branched after the fault"
     return ""
 
 
-async def find(
-    snapshot: Snapshot, lanes: list[Lane], function: dict[int, Instruction], fault: int, misaligned: bool
-) -> Blame:
+async def find(snapshot: Snapshot, lanes: list[Lane], function: dict[int, Instruction], fault: int, name: str) -> Blame:
     instruction = function.get(fault)
     if not instruction:
         return Blame(doubt="the faulting instruction can't be read")
@@ -53,8 +53,8 @@ async def find(
     if addresses is None:
         return Blame(doubt="the address registers can't be read")
     bad, certain = {lane: address for lane, address in addresses.items() if address % access.size}, True
-    if not misaligned:
-        bad, certain = await _illegal(snapshot, addresses, access)
+    if "Misaligned" not in name:
+        bad, certain = await _illegal(snapshot, addresses, access, windowed="range" in name)
     if not bad:
         return Blame(doubt="none of its addresses looks bad")
     if not certain:
@@ -86,17 +86,26 @@ async def lane_addresses(
     return addresses
 
 
-async def _illegal(snapshot: Snapshot, addresses: dict[Lane, int], access: Access) -> tuple[dict[Lane, int], bool]:
+async def _illegal(
+    snapshot: Snapshot, addresses: dict[Lane, int], access: Access, windowed: bool
+) -> tuple[dict[Lane, int], bool]:
     """The lanes whose addresses look illegal, and whether that is certain."""
     flat = access.space in ("generic", "global")
     # CUDA maps nothing below 4 GiB, nor beyond the processor's address space.
     impossible = {lane: at for lane, at in addresses.items() if flat and not 1 << 32 <= at < 1 << 57}
-    visits = [(Place(lane.thread), [memory.probe(access.space, at, access.size)]) for lane, at in addresses.items()]
-    outcomes = await snapshot.sweep(visits)
+
+    def probes(address: int) -> list[str]:
+        if not (windowed and access.space == "generic"):
+            return [memory.probe(access.space, address, access.size)]
+        # On a live GPU, a generic read anywhere in the shared window succeeds, even beyond the block's share.
+        inside = [memory.probe(space, address % _WINDOW, access.size) for space in ("shared", "local")]
+        return [*inside, memory.probe("global", address, access.size)]
+
+    outcomes = await snapshot.sweep([(Place(lane.thread), probes(address)) for lane, address in addresses.items()])
     unreadable = {
         lane: address
         for (lane, address), outcome in zip(addresses.items(), outcomes, strict=True)
-        if isinstance(outcome, Unreachable) or not outcome[0].ok
+        if isinstance(outcome, Unreachable) or not any(reply.ok for reply in outcome)
     }
     if snapshot.debuggee.kind != "dump" and len(unreadable) < len(addresses):
         return unreadable, True
@@ -104,7 +113,7 @@ async def _illegal(snapshot: Snapshot, addresses: dict[Lane, int], access: Acces
     # Yet some lane did fault, and lanes within one page share their fate.
     if len({address // (_PAGE if flat else 1) for address in unreadable.values()}) == 1:
         return unreadable, True
-    if not flat and len(unreadable) < len(addresses):
+    if (windowed or not flat) and len(unreadable) < len(addresses):
         return unreadable, True
     if impossible:
         return impossible, True

@@ -34,7 +34,6 @@ class Breakpoints:
         self._by_number: dict[str, Breakpoint] = {}
         self._judging = anyio.Lock(fast_acquire=True)
         self._announced: set[str] = set()
-        self.condition_complaint = ""
         self.throw_number: str | None = None
 
     def __iter__(self) -> Iterator[Breakpoint]:
@@ -166,22 +165,24 @@ class Breakpoints:
         host_only = is_data or (real and all(binding.is_host_source(at) for at in real))
         condition = quote(text if host_only else Tripwire.guarding(text))
         if breakpoint.locations or is_data:
-            self.note_text((await self._gdb.run(f"-break-condition --force {breakpoint.number} {condition}")).output)
+            await self._gdb.run(f"-break-condition --force {breakpoint.number} {condition}")
         else:
             await self._delete(breakpoint)
             await self._create(breakpoint, insertion.replace(" -f ", f" -f --force-condition -c {condition} ", 1))
         breakpoint.delegated = True
         await self._refresh(breakpoint)
 
-    def note_text(self, text: str) -> None:
-        """cuda-gdb says what is wrong with a condition only in a warning."""
-        if match := re.search(r"failed to validate condition[^\n]*\n\s*([^\n]+)", text):
-            self.condition_complaint = match[1].strip()
-        elif (match := re.search(r"Error in re-setting breakpoint (\d+): (.+)$", text)) and (
-            point := self.numbered(match[1])
-        ):
-            point.refusal = match[2]
-            self._start_review(point)
+    async def _complaint(self, breakpoint: Breakpoint) -> str:
+        """Setting the condition again, without force, makes cuda-gdb say what is wrong with it."""
+        text = quote(breakpoint.condition.whole if breakpoint.condition.bounds else breakpoint.condition.rest)
+        (reply,) = await self._gdb.pipeline([f"-break-condition {breakpoint.number} {text}"])
+        return reply.error or "it has a syntax error, or a name that is unknown there."
+
+    def note_line(self, line: str) -> None:
+        match = re.match(r"Error in re-setting breakpoint (\d+): (.+)", line)
+        if match and (breakpoint := self.numbered(match[1])):
+            breakpoint.refusal = match[2]
+            self._start_review(breakpoint)
 
     async def _refresh(self, breakpoint: Breakpoint) -> None:
         table = (await self._gdb.run(f"-break-info {breakpoint.number}")).fields["BreakpointTable"]
@@ -222,7 +223,8 @@ class Breakpoints:
             await self.judge(breakpoint)
             locations = breakpoint.locations
             status = await self._status(breakpoint)
-            if status and locations is breakpoint.locations:  # Otherwise a newer review is under way.
+            # If the locations have changed meanwhile, a newer review is under way, or the module is gone.
+            if status and (locations is breakpoint.locations or status.state != "pending"):
                 self._publish(breakpoint, status)
         except DebuggerDied:
             pass
@@ -238,10 +240,12 @@ class Breakpoints:
         if live := [location for location in real if location.flag == "y"]:
             return await self._bound(breakpoint, live[0])
         if any(location.flag == "N" for location in real):
-            return Status("failed", f"The condition `{spec.condition}` is wrong here: {self.condition_complaint}")
+            return Status(
+                "failed", f"The condition `{spec.condition}` is wrong here: {await self._complaint(breakpoint)}"
+            )
         if spec.kind == "data" or (spec.kind == "console" and not (status.file or breakpoint.locations)):
             return Status("bound")
-        if status.state == "bound":
+        if (status.state != "pending" and breakpoint.was_on_device) or status.state == "bound":
             return None  # Its module was unloaded, as every module is at the program's end.
         if spec.kind == "console":
             return replace(status, state="pending", message=reasons.WAITING)

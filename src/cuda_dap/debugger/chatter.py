@@ -44,7 +44,7 @@ class Chatter:
     def hear(self, text: str) -> None:
         *lines, self._partial = (self._partial + text).split("\n")
         for line in lines:
-            self._note(f"{self._previous}\n{line}")
+            self._note(line)
             self._sort(line)
             self._previous = line
 

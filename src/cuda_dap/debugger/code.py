@@ -42,19 +42,21 @@ def _lines(reply: Reply) -> list[Line]:
     return found
 
 
-def granularity(symbol: symbols.Symbol | None) -> str:
+async def disassemble(snapshot: Snapshot, place: Place, address: int, options: str) -> Reply:
     """Each run of the disassembler costs a third of a second however little it reads, so a small module goes whole."""
+    symbol = await symbols.symbol_at(snapshot.gdb, address)
     module = symbol and symbol.module
     small = module and os.path.exists(module) and os.path.getsize(module) < _SMALL_MODULE_BYTES
-    return f"-gdb-set cuda disassemble_per {'file' if small else 'function'}"
+    setting = "-gdb-set cuda disassemble_per "
+    commands = setting + ("file" if small else "function"), f"-data-disassemble {options}", setting + "function"
+    return (await snapshot.read(place, *commands))[1]
 
 
 @per_stop
 async def device_function(snapshot: Snapshot, place: Place, address: int) -> list[Line]:
     """All of the device function around `address`. Ranges that leave a function come back as junk."""
     # Mode 5 adds opcode bytes, which for device code read as zeros, or fail in a dump.
-    symbol = await symbols.symbol_at(snapshot.gdb, address)
-    _, reply = await snapshot.read(place, granularity(symbol), f"-data-disassemble -a {address:#x} -- 4")
+    reply = await disassemble(snapshot, place, address, f"-a {address:#x} -- 4")
     return _lines(reply) if reply.ok else []
 
 

@@ -25,3 +25,16 @@ def layout_of(type_name: str) -> Layout | None:
     if not re.search(r">\s*(?:const\s*)?&{0,2}$", type_name):  # A pointer to one, or a type inside one.
         return None
     return next((layout for name, layout in _LAYOUTS.items() if re.match(f"(?:const )?{name}", type_name)), None)
+
+
+_NUMBA_TYPES = {"float32": "float", "float64": "double", "bool": "unsigned char"} | {
+    f"{'u' * unsigned}int{bits}": f"{'unsigned' if unsigned else 'signed'} {name}"
+    for bits, name in ((8, "char"), (16, "short"), (32, "int"), (64, "long"))
+    for unsigned in (False, True)
+}
+
+
+def numba_element(type_name: str) -> tuple[str, str] | None:
+    """The dtype of a Numba array, and the C type to read it as."""
+    match = re.match(r"(?:@\w+ )?(?:\w+ )*array\((\w+), \d+d", type_name)
+    return (match[1], _NUMBA_TYPES[match[1]]) if match and match[1] in _NUMBA_TYPES else None

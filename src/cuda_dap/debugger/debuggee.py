@@ -12,6 +12,7 @@ from cuda_dap.binary.device_code import DeviceCode, has_device_code
 from cuda_dap.binary.inlining import Chain
 from cuda_dap.config.paths import SourceMap
 from cuda_dap.debugger.coords import Kernel
+from cuda_dap.debugger.symbols import Symbol
 from cuda_dap.mi.records import Notice
 from cuda_dap.system import procfs
 from cuda_dap.system.gpus import Gpu, list_gpus
@@ -35,6 +36,7 @@ class Debuggee:
     _gpus: list[Gpu] | None = None
     runs_python: bool = False
     from_sanitizer: bool = False
+    disassembled: set[Symbol] = field(default_factory=set)
     uses_cuda: bool = False
     dumped_spaces: frozenset[str] = frozenset()
     launch_error: str | None = None

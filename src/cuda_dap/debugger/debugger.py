@@ -4,18 +4,20 @@ import marshal
 import os
 import shlex
 import sys
-from collections.abc import AsyncIterator, Callable
+from collections.abc import AsyncIterator, Callable, Coroutine
 from contextlib import ExitStack, asynccontextmanager, suppress
 from dataclasses import replace
+from typing import Any
 
 import anyio
 from anyio.abc import TaskGroup, TaskStatus
 
+from cuda_dap.binary import elf
 from cuda_dap.binary.device_code import DeviceCode
 from cuda_dap.binary.dumpfile import Dump, open_dump
 from cuda_dap.config.launch import Config
 from cuda_dap.config.paths import SourceMap
-from cuda_dap.debugger import memcheck, settings, stops, targets, trampoline
+from cuda_dap.debugger import memcheck, nvrtc, remote, settings, stops, targets, trampoline
 from cuda_dap.debugger.breakpoints import Breakpoints
 from cuda_dap.debugger.chatter import Chatter
 from cuda_dap.debugger.debuggee import Debuggee
@@ -29,7 +31,7 @@ from cuda_dap.mi.records import DebuggerDied, MiError, Notice
 from cuda_dap.mi.spawn import GdbCommand, Spare
 from cuda_dap.system.children import descendants, send_signal
 from cuda_dap.system.errors import CudaDapError, SetupError
-from cuda_dap.system.toolchain import find_debugger, find_tool
+from cuda_dap.system.toolchain import cupy_cache, find_debugger, find_tool
 from cuda_dap.system.trace import Trace
 
 # VS Code allows 2 s for a disconnect. Detaching must not be cut short, so it gets longer.
@@ -57,8 +59,9 @@ class Debugger:
         nvdisasm = find_tool("nvdisasm", beside=gdb.path)
         self.debuggee = Debuggee(plan.kind, plan.program, SourceMap(config.source_file_map), code, nvdisasm)
         self.debuggee.runs_python = plan.runs_python
+        self.debuggee.sources.copies += [plan.environment.get("CUPY_CACHE_DIR") or cupy_cache()] * plan.runs_python
         self.breakpoints = Breakpoints(gdb, self.debuggee, listener, tasks, new_breakpoint_id)
-        self.execution = Execution(gdb, self.debuggee, self.breakpoints, listener)
+        self.execution = Execution(gdb, self.debuggee, self.breakpoints, listener, tasks)
         self.execution.before_exit = self._before_exit
         self.terminal: Terminal | None = None
         self.resources = ExitStack()
@@ -69,7 +72,7 @@ class Debugger:
         self.ready = False
         self._filters: set[str] = set()
         gdb.on_notice = self._observe
-        gdb.on_text = Chatter(self.debuggee, listener.output, self.breakpoints.note_text).hear
+        gdb.on_text = Chatter(self.debuggee, listener.output, self.breakpoints.note_line).hear
 
     async def prepare(self) -> None:
         """Loads the program, or unpacks the dump. Breakpoints can be set after this."""
@@ -117,6 +120,8 @@ class Debugger:
             await self._open(self._dump)
         elif self.plan.kind == "attach":
             await self._attach(int(self.config.process_id or 0))
+        elif self.plan.kind == "remote":
+            await self._connect()
         elif self.config.memcheck:
             self._tasks.start_soon(self._run_under_sanitizer)
         else:
@@ -129,15 +134,23 @@ class Debugger:
                 with anyio.move_on_after(_DETACH_SECONDS), suppress(CudaDapError):
                     await execution.detach()
             execution.abandon()
-            if pid and self.kill_at_end:
-                send_signal([*descendants(pid), pid])  # A busy cuda-gdb would take its time.
+            family = [*descendants(pid), pid] if pid and self.kill_at_end else []
             await self.gdb.close(0 if self.debuggee.kind == "dump" else _EXIT_SECONDS)
+            send_signal(family)  # What the program started, and the program itself if cuda-gdb was too busy.
 
     async def watch(self) -> None:
         cause = await self.gdb.serve()
         if self.ready and not self.execution.ended:
             self.execution.abandon()
             self._listener.died(cause)
+
+    def start_beside(self, work: Callable[[], Coroutine[Any, Any, None]]) -> None:
+        """Runs a task for as long as the debugger lasts."""
+        self._tasks.start_soon(work)
+
+    def flush_output(self) -> None:
+        if self.terminal:
+            self.terminal.flush()
 
     def _observe(self, notice: Notice) -> None:
         try:
@@ -146,41 +159,69 @@ class Debugger:
                 self.breakpoints.observe(notice)
             elif notice.name in ("=thread-created", "=thread-exited") and self.debuggee.kind != "dump":
                 self._listener.host_thread_changed(int(notice.fields["id"]), notice.name == "=thread-created")
-            elif notice.name == "*stopped" and self.terminal:
-                self.terminal.flush()
+            elif notice.name == "*stopped":
+                self.flush_output()
             self.execution.observe(notice)
         except (MiError, KeyError, ValueError) as error:
             self._listener.output(f"Skipped a record from cuda-gdb that can't be read ({error}): {notice.name}\n")
 
     async def _before_exit(self) -> None:
-        if self.terminal:
-            self.terminal.flush()
+        self.flush_output()
         await self.breakpoints.explain_misses()
 
     def _tty(self) -> str:
-        if not (self.plan.tty or self.terminal):
+        if not self.terminal:
             self.terminal = Terminal(self._listener)
             self.resources.callback(self.terminal.close)
             self._tasks.start_soon(self.terminal.serve)
-        return self.terminal.path if self.terminal else self.plan.tty or ""
+        return self.terminal.path
 
     async def _launch(self) -> None:
         gdb, plan = self.gdb, self.plan
+        tracer = os.getpid() if plan.runs_python else None
         handover = self.resources.enter_context(open(os.memfd_create("cuda-dap"), "wb", buffering=0))  # noqa: SIM115
-        handover.write(marshal.dumps((plan.argv, plan.environment, self.config.folder, self._command.env)))
+        handover.write(
+            marshal.dumps((plan.argv, plan.environment, self.config.folder, self._command.env, plan.tty, tracer))
+        )
         wrapper = [sys.executable, "-I", "-S", trampoline.__file__, f"/proc/{os.getpid()}/fd/{handover.fileno()}"]
         await gdb.pipeline(
             [console(f"set exec-wrapper {shlex.join(wrapper)}"), f"-inferior-tty-set {quote(self._tty())}"]
         )
-        if self.config.stop_at_entry and not plan.runs_python:
-            entry = await gdb.run("-break-insert -t -f --qualified --function main")
-            self.execution.entry_number = entry.fields["bkpt"]["number"]
+        await self._insert_own_breakpoints()
         try:
             await self.execution.start("-exec-run")
         except MiError as error:
             hint = " In a container, add `--cap-add=SYS_PTRACE`." * ("ptrace" in str(error) or "127" in str(error))
             raise SetupError(f"Cannot start {plan.program}: {error}{hint}") from None
         self._started()
+
+    async def _insert_own_breakpoints(self) -> None:
+        if self.config.no_debug:
+            return
+        if self.config.stop_at_entry and not self.plan.runs_python:
+            entry = await self.gdb.run("-break-insert -t -f --qualified --function main")
+            self.execution.entry_number = entry.fields["bkpt"]["number"]
+        if self.plan.runs_python or elf.links_to(self.plan.program, "libnvrtc.so"):
+            hook = await self.gdb.run(nvrtc.INSERTION)
+            self.execution.hooks[hook.fields["bkpt"]["number"]] = nvrtc.KeptSources(self.resources).keep
+
+    async def _connect(self) -> None:
+        *first, last = remote.connection_commands(self.config, self.gdb.path, self._tty())
+        assert self.terminal
+        said = self.terminal.overhear = []
+        await self._insert_own_breakpoints()
+        self.execution.quiet_start = True
+        try:
+            with self._listener.progress(f"Connecting to {remote.address_of(self.config)}"):
+                for command in first:
+                    await self.gdb.run(command)
+                await self.execution.start(last)
+        except MiError as error:
+            self.terminal.flush()
+            cause = "".join(said).strip() or str(error).replace("Connection timed out", "Refused, or no answer")
+            raise SetupError(f"Cannot reach cuda-gdbserver on {remote.address_of(self.config)}: {cause}") from None
+        finally:
+            self.terminal.overhear = None
 
     async def _attach(self, pid: int) -> None:
         try:
@@ -218,10 +259,9 @@ class Debugger:
         )
         try:
             finding = await memcheck.run(
-                memcheck.find_sanitizer(self.gdb.path), self.plan, self.config.folder, self._tty()
+                memcheck.find_sanitizer(self.gdb.path), self.plan, self.config.folder, self.plan.tty or self._tty()
             )
-            if self.terminal:
-                self.terminal.flush()
+            self.flush_output()
             if finding.dump:
                 self.resources.callback(finding.dump.close)
                 await self.gdb.run(console("file"))

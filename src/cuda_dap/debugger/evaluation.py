@@ -32,6 +32,7 @@ async def prepare(snapshot: Snapshot, place: Place | None, text: str) -> str:
         lost = await liveness.lost_variables(snapshot, place)
         if used := lost & {text[slice(*span)] for span in analyse(text).names}:
             raise CudaDapError(f"`{min(used)}` is {liveness.LOST}.")
+        text = await _index_containers(snapshot, place, text) if snapshot.debuggee.runs_python else text
         text = await _qualify_casts(snapshot, place, text)
     else:
         text = await _index_containers(snapshot, place, text)
@@ -75,8 +76,11 @@ async def _index_containers(snapshot: Snapshot, place: Place, text: str) -> str:
     for index in range(len(analyse(text).subscripted)):
         span = analyse(text).subscripted[index]
         operand = text[span[0] : span[1]]
-        if layout := containers.layout_of(await type_of(snapshot, place, operand)):
+        kind = await type_of(snapshot, place, operand)
+        if layout := containers.layout_of(kind):
             text = _replace(text, span, f"{operand}.{layout.data}")
+        elif (element := containers.numba_element(kind)) and ", 1d, C)" in kind:
+            text = _replace(text, span, f"((@generic {element[1]}*){operand}.data)")
     return text
 
 
@@ -89,6 +93,8 @@ async def _qualify_casts(snapshot: Snapshot, place: Place, text: str) -> str:
         if not operand.startswith("((unsigned long)"):
             text = _replace(text, cast.operand, f"((unsigned long)({operand}))")
         if "@" not in target:
+            if not await type_of(snapshot, place, f"({target})0"):
+                raise CudaDapError(f"There is no type `{target}` here. Only types that the program uses are known.")
             space = space_of(await type_of(snapshot, place, f"&*({operand})")) or "generic"
             text = _replace(text, cast.type, f"@{space} {target}")
     return await _copy_cast_structs(snapshot, place, text) if count else text
@@ -105,7 +111,7 @@ async def _copy_cast_structs(snapshot: Snapshot, place: Place, text: str) -> str
             text = _replace(text, (span[0], end), f"({COPY} = {'*' * arrow}{owner})" + "." * arrow)
     if COPY in text and (analyse(text).assigns or analyse(text).increments):
         raise CudaDapError("cuda-gdb can't change a member through a cast on the device. Cast to the member's type.")
-    is_struct = re.search(r"\}[^*]*$", await snapshot.text(place, f"ptype {text}"))
+    is_struct = re.search(r"\}\s*$", await snapshot.text(place, f"ptype {text}"))
     return f"({COPY} = {text})" if is_struct and COPY not in text else text
 
 

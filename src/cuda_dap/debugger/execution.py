@@ -12,13 +12,14 @@ from dataclasses import dataclass, field
 
 import anyio
 import anyio.lowlevel
+from anyio.abc import TaskGroup
 
-from cuda_dap.debugger import grid, memory, stepping, stops
+from cuda_dap.debugger import grid, memory, stepping, stops, warmup
 from cuda_dap.debugger.breakpoints import Breakpoints
 from cuda_dap.debugger.coords import WARP_SIZE, GpuThread, Place, Thread
 from cuda_dap.debugger.debuggee import Debuggee
 from cuda_dap.debugger.events import Listener, Stop
-from cuda_dap.debugger.focus import Focus, Unreachable
+from cuda_dap.debugger.focus import Focus
 from cuda_dap.debugger.screening import Hit, Screening
 from cuda_dap.debugger.snapshot import Snapshot
 from cuda_dap.debugger.stepping import Step
@@ -44,15 +45,19 @@ class _Errand:
 
 
 class Execution:
-    def __init__(self, gdb: Gdb, debuggee: Debuggee, breakpoints: Breakpoints, listener: Listener) -> None:
+    def __init__(
+        self, gdb: Gdb, debuggee: Debuggee, breakpoints: Breakpoints, listener: Listener, tasks: TaskGroup
+    ) -> None:
         self.stop: Stop | None = None
         self.ended = False
         self.entry_number: str | None = None
+        self.hooks: dict[str, Callable[[Snapshot, Thread], Awaitable[None]]] = {}  # By breakpoint number.
         self.quiet_start = False  # Whether to run on from the halt that connecting causes.
         self.before_exit: Callable[[], Awaitable[None]] = anyio.lowlevel.checkpoint
         self.focus = Focus(gdb)
         self.tripwire = Tripwire(gdb)
         self._gdb = gdb
+        self._tasks = tasks
         self._debuggee = debuggee
         self._breakpoints = breakpoints
         self._listener = listener
@@ -96,8 +101,8 @@ class Execution:
             self.focus.moved(None)
             self._send.send_nowait(lambda: self._halted(notice.fields, thread, run))
         elif notice.name == "=thread-group-exited":
-            self._running = False
-            self._send.send_nowait(self._gone)
+            was_running, self._running = self._running, False
+            self._send.send_nowait(lambda: self._gone(was_running))
 
     def abandon(self) -> None:
         """Nothing more will run or stop."""
@@ -121,6 +126,7 @@ class Execution:
         self._halts_searched = 0
         self.stop, self._step, self._pause_wanted = stop, None, False
         self._listener.stopped(stop)
+        self._tasks.start_soon(warmup.when_idle, stop)
 
     async def start(self, command: str) -> None:
         """Runs, attaches or connects."""
@@ -170,6 +176,13 @@ class Execution:
         while not self.ended:
             await self.while_halted(leave)
 
+    @property
+    def pausing(self) -> bool:
+        return self._pause_wanted
+
+    async def peek(self, look: Callable[[Snapshot], Awaitable[None]]) -> None:
+        await self.while_halted(lambda: look(self._snapshot) if self._snapshot else anyio.lowlevel.checkpoint())
+
     async def while_halted(self, work: Callable[[], Awaitable[None]]) -> None:
         """Does work that needs the program still, halting it unseen if it runs."""
         async with self._control:
@@ -209,12 +222,12 @@ class Execution:
             await self._continue(snapshot)
         elif move := await stepping.carry_on(snapshot, self._step):
             await self._move(snapshot, *move, self._step)
+        elif await stepping.is_alive(snapshot, self._step.thread):
+            returned = await stepping.own_return_value(snapshot, self._step.thread, record)
+            self.publish(
+                Stop(snapshot, self._step.thread, "step", returned=returned if self._step.kind == "out" else None)
+            )
         else:
-            try:
-                await snapshot.read(Place(self._step.thread))
-                thread = self._step.thread
-            except Unreachable:
-                pass
             self.publish(stops.for_step(snapshot, thread, self._step, {}))
 
     async def _judge(self, snapshot: Snapshot, record: Fields, thread: Thread) -> Stop | None:
@@ -224,6 +237,8 @@ class Execution:
         self._interrupt_sent &= not ours
         if reason == "signal-received" and not stops.is_interrupt(record):
             return await stops.for_signal(snapshot, thread, record)
+        if hook := self.hooks.get(number or ""):
+            await hook(snapshot, thread)
         if number and number == self.entry_number:
             return Stop(snapshot, thread, "entry")
         if number and number == self._breakpoints.throw_number:
@@ -239,7 +254,8 @@ class Execution:
             self._queued_hits += [hit for hit in hits if stepped_there or hit.thread != hits[0].thread]
             if not stepped_there:
                 return stops.for_hit(snapshot, hits, record)
-        if reason in _STEP_ENDS and not (self._step and self._step.unwinding and not self._pause_wanted):
+        unfinished = self._step and (self._step.unwinding or self._step.thread != thread) and not self._pause_wanted
+        if reason in _STEP_ENDS and not unfinished:
             return stops.for_step(snapshot, thread, self._step, record)
         if reason == "breakpoint-hit" and not number:
             return Stop(snapshot, thread, "entry", "Kernel launch")
@@ -350,11 +366,13 @@ class Execution:
             errand.done.set()
         self._errands.clear()
 
-    async def _gone(self) -> None:
+    async def _gone(self, was_running: bool) -> None:
         await self._gdb.pipeline([_BARRIER])  # The exit status, or a console `run`'s new process, follows.
         if self._debuggee.pid or self.ended:
             return
         await self._do_errands()
         self.abandon()
+        if self._debuggee.kind == "remote" and self._exit_code is None and was_running:
+            return self._listener.died("The connection to cuda-gdbserver was lost.")
         await self.before_exit()
         self._listener.exited(self._exit_code)

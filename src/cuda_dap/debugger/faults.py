@@ -54,7 +54,9 @@ class Fault:
 
     @property
     def details(self) -> list[str]:
-        meaning, advice = next((pair for key, pair in _MEANINGS.items() if key in self.name), ("", ""))
+        meaning, advice = next(
+            (pair for key, pair in _MEANINGS.items() if key in self.name.replace("-", " ")), ("", "")
+        )
         lines = [f"Cause: {meaning}."] if meaning else []
         if self.access:
             at = "" if self.address is None else f" at address {self.address:#x}"
@@ -133,7 +135,7 @@ async def _exception(
     if not located:
         found = blame.Blame(doubt="the GPU did not record the faulting instruction, so the line is approximate too")
     else:
-        found = await blame.find(snapshot, warp, function, fault.pc, misaligned="Misaligned" in fault.name)
+        found = await blame.find(snapshot, warp, function, fault.pc, fault.name)
         if instruction := function.get(fault.pc):
             fault = replace(fault, access=instruction.access(), instruction=instruction.text)
     if found.guilty:

@@ -1,9 +1,10 @@
 """Kernels, blocks, warps and lanes. Filters never say `all`, which cuda-gdb 13.0 refuses."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from cuda_dap.debugger.coords import WARP_SIZE, Dim3, GpuThread, Kernel, Place
 from cuda_dap.debugger.snapshot import Snapshot, per_stop
+from cuda_dap.debugger.symbols import tidy_name
 from cuda_dap.system.errors import CudaDapError
 
 
@@ -47,7 +48,8 @@ async def kernels(snapshot: Snapshot) -> dict[int, Kernel]:
     if not snapshot.debuggee.uses_cuda:
         return {}
     rows = (await snapshot.ask(None, "-cuda-info-kernels")).rows()
-    return {kernel.id: kernel for kernel in sorted(map(Kernel.from_row, rows), key=lambda kernel: kernel.id)}
+    found = [replace(kernel, name=tidy_name(kernel.name)) for kernel in map(Kernel.from_row, rows)]
+    return {kernel.id: kernel for kernel in sorted(found, key=lambda kernel: kernel.id)}
 
 
 async def kernel(snapshot: Snapshot, number: int) -> Kernel:

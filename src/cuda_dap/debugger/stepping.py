@@ -1,5 +1,7 @@
 """Steps, and how to carry one on after a halt that the user never sees, such as a logpoint's."""
 
+import math
+import struct
 from dataclasses import dataclass
 from typing import Literal
 
@@ -7,6 +9,8 @@ from cuda_dap.debugger import frames
 from cuda_dap.debugger.coords import GpuThread, Place, Thread
 from cuda_dap.debugger.focus import Unreachable
 from cuda_dap.debugger.snapshot import Snapshot
+from cuda_dap.mi.quoting import evaluate
+from cuda_dap.mi.records import Fields
 from cuda_dap.system.errors import CudaDapError
 
 Kind = Literal["over", "into", "out"]
@@ -61,3 +65,34 @@ async def carry_on(snapshot: Snapshot, step: Step) -> Move | None:
         step.unwinding = True
         return Place(step.thread, deeper - 1), "-exec-finish"
     return (Place(step.thread), step.command) if deeper == 0 and position == step.position else None
+
+
+async def is_alive(snapshot: Snapshot, thread: Thread) -> bool:
+    try:
+        await snapshot.read(Place(thread))
+    except Unreachable:
+        return False
+    return True
+
+
+async def own_return_value(snapshot: Snapshot, thread: Thread, record: Fields) -> str | None:
+    """`finish` runs every warp, and reports whichever thread returns first, with that thread's value."""
+    theirs, place = record.get("gdb-result-var"), Place(thread)
+    if not theirs or (await frames.rows(snapshot, thread))[0]["addr"] != record["frame"]["addr"]:
+        return None
+    kind = (await snapshot.text(place, f"ptype {theirs}")).strip()
+    size, low, high = await snapshot.read(place, *map(evaluate, (f"sizeof({theirs})", "$R4", "$R5")))
+    if not (size.ok and low.ok and high.ok) or ("struct" in kind and not kind.endswith("*")) or "__" in kind:
+        return None
+    data = struct.pack("<II", int(low.value, 0), int(high.value, 0))[
+        : int(size.value, 0)
+    ]  # The ABI's result registers.
+    if kind.endswith(("float", "double")):
+        (number,) = struct.unpack("<f" if len(data) == 4 else "<d", data)
+        literal = (
+            repr(number) if math.isfinite(number) else f"{0.0 if math.isnan(number) else math.copysign(1, number)}/0.0"
+        )
+    else:
+        literal = hex(int.from_bytes(data, "little"))
+    name = f"${snapshot.new_name()}"
+    return name if (await snapshot.read(place, evaluate(f"{name} = (__typeof__({theirs}))({literal})")))[0].ok else None

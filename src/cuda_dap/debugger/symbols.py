@@ -61,4 +61,10 @@ async def demangled(gdb: Gdb, name: str) -> str:
 
 
 def tidy_name(name: str) -> str:
-    return _GENERATED_NAMESPACE.sub("", name)
+    name = _GENERATED_NAMESPACE.sub("", name)
+    numba = (
+        re.match(r"(?:cudapy::)?(?:\w+::)+?(?:_3clocals_3e::)?(\w+)(?:\(|$)", name)
+        if "__main__::" in name or "mutable, aligned>" in name
+        else None
+    )
+    return numba[1] if numba else name

@@ -26,7 +26,16 @@ class Plan:
 def make_plan(config: Config) -> Plan:
     if not os.path.isdir(config.folder):
         raise SetupError(f"cwd {config.folder} is not a folder.")
-    chosen = [key for key, value in (("processId", config.process_id), ("coreFile", config.core_file)) if value]
+    remote = config.target or config.start_server
+    targets = {
+        "processId": config.process_id,
+        "coreFile": config.core_file,
+        "target": remote,
+        "launcher": config.launcher,
+    }
+    chosen = [key for key, value in targets.items() if value]
+    if config.target and config.start_server:
+        chosen.append("startServer")
     if len(chosen) > 1:
         raise SetupError(f"The configuration has both {' and '.join(chosen)}; choose one.")
     environment = config.program_environment()
@@ -34,6 +43,9 @@ def make_plan(config: Config) -> Plan:
         return Plan("dump", None, [], environment)
     if config.process_id:
         return _attachment(int(config.process_id))
+    if remote:  # Without a copy here, cuda-gdb fetches the program from the server.
+        local = config.program and config.locate(config.program)
+        return Plan("remote", local if local and os.path.isfile(local) else None, [], environment)
     if not config.program:
         raise SetupError("The configuration needs `program`, `processId`, `coreFile` or `target`.")
     program = find_program(config, config.program, environment)

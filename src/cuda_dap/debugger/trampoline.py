@@ -8,10 +8,12 @@ import marshal
 import os
 import sys
 
+_PR_SET_PTRACER = 0x59616D61
+
 
 def main(plan_path: str, _program: str, *console_arguments: str) -> None:
     with open(plan_path, "rb") as file:
-        argv, environment, folder, inherited = marshal.load(file)
+        argv, environment, folder, inherited, tty, tracer = marshal.load(file)
     with open("/proc/self/environ", "rb") as file:  # Python edits its own copy when the locale is C.
         given = dict(os.fsdecode(entry).partition("=")[::2] for entry in file.read().split(b"\0") if entry)
     # What differs from the debugger's own environment was set for the program, by cuda-gdb or by `set environment`.
@@ -19,7 +21,13 @@ def main(plan_path: str, _program: str, *console_arguments: str) -> None:
     environment |= {key: value for key, value in given.items() if inherited.get(key) != value and key not in shells}
     for number in (_signal.SIGPIPE, _signal.SIGXFSZ, _signal.SIGINT):
         _signal.signal(number, _signal.SIG_DFL)
+    if tracer:  # Under Yama, py-spy may read the process only with its leave.
+        import ctypes
+
+        ctypes.CDLL(None).prctl(_PR_SET_PTRACER, ctypes.c_ulong(tracer), 0, 0, 0)
     try:
+        for fd in (0, 1, 2) if tty else ():
+            os.dup2(os.open(tty, os.O_RDWR | os.O_NOCTTY), fd)
         os.chdir(folder)
         os.execve(argv[0], [argv[0], *console_arguments] if console_arguments else argv, environment)
     except OSError as error:

@@ -4,6 +4,7 @@ import itertools
 import re
 import signal
 import subprocess
+import time
 from collections import deque
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
@@ -56,6 +57,11 @@ class Gdb:
         self._pending: deque[_Pending] = deque()
         self._last_words: deque[str] = deque(maxlen=40)
         self._frozen = False
+        self._last_heard = time.monotonic()
+
+    @property
+    def idle_seconds(self) -> float:
+        return 0 if self._pending else time.monotonic() - self._last_heard
 
     async def run(self, command: str) -> Reply:
         """Raises MiError if cuda-gdb refuses the command."""
@@ -117,6 +123,7 @@ class Gdb:
         partial: list[bytes] = []
         while chunk := await read_some(self._pipes[1].fileno()):
             partial.append(chunk)
+            self._last_heard = time.monotonic()
             if b"\n" in chunk:
                 *lines, rest = b"".join(partial).split(b"\n")
                 partial = [rest]
@@ -156,7 +163,8 @@ class Gdb:
 
     def _text(self, text: str) -> None:
         self._last_words.append(text[:300])
-        if self._pending:
+        # The running program causes these, whichever command happens to be under way.
+        if self._pending and not text.startswith(("warning: Cuda ", "Cuda ")):
             self._pending[0].output.append(text)
         else:
             self.on_text(text)

@@ -38,6 +38,7 @@ class GdbCommand:
                 stdout=subprocess.PIPE,
                 stderr=subprocess.STDOUT,
                 bufsize=0,
+                pass_fds=[int(fd) for fd in [self.env.get("PMI_FD", "")] if fd.isdigit()],  # How MPICH reaches a rank.
                 start_new_session=True,
             )
         except OSError as error:

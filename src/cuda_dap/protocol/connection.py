@@ -54,7 +54,7 @@ class Connection:
         return body if isinstance(body, dict) else {}
 
     async def receive(self, handle: Callable[[Message], None], complain: Callable[[str], None]) -> None:
-        """Passes on requests and events until the peer leaves. `writer.serve` must run beside it."""
+        """Passes on all that `request` doesn't wait for, until the peer leaves. `writer.serve` must run beside it."""
         deframer = Deframer()
         try:
             while chunk := await read_some(self._read_fd):
@@ -65,11 +65,12 @@ class Connection:
                     except BadMessage as error:
                         complain(str(error))
                         continue
-                    if message.get("type") != "response":
-                        handle(message)
-                    elif isinstance(seq := message.get("request_seq"), int) and seq in self._waiting:
+                    seq = message.get("request_seq") if message.get("type") == "response" else None
+                    if isinstance(seq, int) and seq in self._waiting:
                         self._responses[seq] = message
                         self._waiting[seq].set()
+                    else:
+                        handle(message)
         finally:
             self._closed = True
             for answered in self._waiting.values():

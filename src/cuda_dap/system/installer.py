@@ -6,7 +6,7 @@ import re
 import shutil
 
 from cuda_dap.system.errors import SetupError
-from cuda_dap.system.toolchain import cache_folder, installed_prefix
+from cuda_dap.system.toolchain import cache_folder
 
 DEFAULT_VERSION = "13.2"
 
@@ -15,24 +15,32 @@ async def install_debugger(version: str = DEFAULT_VERSION) -> str:
     """Returns the path of cuda-gdb. Does nothing if that version is there already."""
     if not re.fullmatch(r"\d+\.\d+", version):
         raise SetupError(f"{version!r} is not a CUDA version such as {DEFAULT_VERSION}.")
-    prefix = installed_prefix(version)
-    finished = os.path.join(prefix, ".installed")
-    try:
-        os.makedirs(cache_folder(), exist_ok=True)
-        with open(os.path.join(cache_folder(), "install.lock"), "w") as lock:
-            fcntl.flock(lock, fcntl.LOCK_EX)
-            if not os.path.exists(finished):
-                await _install(version, prefix)
-                open(finished, "w").close()
-    except Exception as error:  # rattler's errors share no base class.
-        shutil.rmtree(prefix, ignore_errors=True)
-        raise SetupError(f"Could not install cuda-gdb {version} from conda-forge into {prefix}: {error}") from error
+    prefix = await install_packages(f"cuda-gdb-{version}", [f"cuda-gdb {version}.*", "cuda-nvdisasm", "cuda-cuobjdump"])
     return os.path.join(prefix, "bin", "cuda-gdb")
 
 
-async def _install(version: str, prefix: str) -> None:
+async def install_packages(name: str, specs: list[str]) -> str:
+    """Returns the folder of our cache that holds them."""
+    prefix = os.path.join(cache_folder(), name)
+    finished = os.path.join(prefix, ".installed")
+    try:
+        os.makedirs(cache_folder(), exist_ok=True)
+        with open(os.path.join(cache_folder(), f".{name}.lock"), "w") as lock:
+            fcntl.flock(lock, fcntl.LOCK_EX)
+            if not os.path.exists(finished):
+                await _install(specs, prefix)
+                open(finished, "w").close()
+    except Exception as error:  # rattler's errors share no base class.
+        raise SetupError(f"Could not install {name} from conda-forge into {prefix}: {error}") from error
+    return prefix
+
+
+async def _install(specs: list[str], prefix: str) -> None:
     import rattler
 
-    specs = [f"cuda-gdb {version}.*", "cuda-nvdisasm", "cuda-cuobjdump"]
-    records = await rattler.solve(["conda-forge"], specs, virtual_packages=rattler.VirtualPackage.detect())
-    await rattler.install(records, prefix, show_progress=False)
+    try:
+        records = await rattler.solve(["conda-forge"], specs, virtual_packages=rattler.VirtualPackage.detect())
+        await rattler.install(records, prefix, show_progress=False)
+    except BaseException:
+        shutil.rmtree(prefix, ignore_errors=True)  # Half an installation would be found and used.
+        raise

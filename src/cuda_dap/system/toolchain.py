@@ -3,7 +3,7 @@
 import os
 import re
 import shutil
-from glob import glob
+from glob import escape, glob
 
 from cuda_dap.system.errors import SetupError
 
@@ -14,8 +14,9 @@ def cache_folder() -> str:
     return os.path.join(os.environ.get("XDG_CACHE_HOME") or os.path.expanduser("~/.cache"), "cuda-dap")
 
 
-def installed_prefix(version: str) -> str:
-    return os.path.join(cache_folder(), f"cuda-gdb-{version}")
+def cupy_cache() -> str:
+    """CuPy's usual cache holds kernels whose source was not kept, and would serve those."""
+    return os.path.join(cache_folder(), "cupy")
 
 
 def find_debugger(configured: str | None = None) -> str:
@@ -40,7 +41,7 @@ def find_tool(name: str, beside: str | None = None) -> str | None:
     folders = [os.path.dirname(beside), os.path.dirname(os.path.realpath(beside))] if beside else []
     folders += os.get_exec_path()
     folders += [os.path.join(os.environ[key], "bin") for key in ("CUDA_HOME", "CUDA_PATH") if os.environ.get(key)]
-    for pattern in (*_TOOLKIT_FOLDERS, os.path.join(installed_prefix("*"), "bin")):
+    for pattern in (*_TOOLKIT_FOLDERS, os.path.join(escape(cache_folder()), "cuda-gdb-*", "bin")):
         folders += sorted(glob(pattern), key=lambda path: [int(n) for n in re.findall(r"\d+", path)], reverse=True)
     found = shutil.which(name, path=os.pathsep.join(folders))
     return os.path.abspath(found) if found else None

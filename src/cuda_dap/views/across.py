@@ -4,12 +4,13 @@ import re
 from collections import Counter
 
 from cuda_dap.debugger import evaluation, lanes, patterns
-from cuda_dap.debugger.coords import GpuThread
+from cuda_dap.debugger.coords import GpuThread, Place
 from cuda_dap.debugger.expressions import analyse
 from cuda_dap.debugger.focus import Unreachable
 from cuda_dap.debugger.lanes import Peer
 from cuda_dap.debugger.snapshot import Snapshot
 from cuda_dap.mi.quoting import evaluate
+from cuda_dap.mi.records import Reply
 from cuda_dap.system.errors import CudaDapError
 from cuda_dap.views import wording
 from cuda_dap.views.tree import Children, Node, Page
@@ -58,23 +59,25 @@ def _later(snapshot: Snapshot, expression: str, peers: list[Peer]) -> Children:
     return Children(fetch)
 
 
-async def in_each(snapshot: Snapshot, expression: str, peers: list[Peer], unit: str, page: Page) -> Node:
+async def values_at(snapshot: Snapshot, places: list[Place], expression: str, radix: int = 10) -> list[str]:
+    """A value that can't be had is its reason in angle brackets. Raises if that goes for all of them."""
     if analyse(expression).assigns or analyse(expression).increments:
-        raise CudaDapError(f"`{expression}` would change every {unit}; only reading is possible here.")
-    present = [peer for peer in peers if peer.place]
-    source = await evaluation.prepare(snapshot, present[0].place, expression)
-    commands = lanes.in_radix(page.radix, evaluate(source))
-    outcomes = await snapshot.sweep([(peer.place, commands) for peer in present])
-    values, errors = {}, []
-    for peer, outcome in zip(present, outcomes, strict=True):
-        if isinstance(outcome, Unreachable) or not (reply := outcome[len(outcome) // 2]).ok:
-            errors.append(wording.reason(str(outcome) if isinstance(outcome, Unreachable) else reply.error))
-            values[peer.position] = f"<{errors[-1]}>"
-        else:
-            values[peer.position] = reply.value
-    if len(errors) == len(present):
+        raise CudaDapError(f"`{expression}` would change every thread; only reading is possible here.")
+    commands = lanes.in_radix(radix, evaluate(await evaluation.prepare(snapshot, places[0], expression)))
+    values, errors = [], []
+    for outcome in await snapshot.sweep([(place, commands) for place in places]):
+        reply = Reply.refusal(str(outcome)) if isinstance(outcome, Unreachable) else outcome[len(outcome) // 2]
+        errors += [] if reply.ok else [wording.reason(reply.error)]
+        values.append(_plain(reply.value) if reply.ok else f"<{errors[-1]}>")
+    if len(errors) == len(places):
         raise CudaDapError(errors[0])
-    return _across(snapshot, expression, expression, peers, values, unit)
+    return values
+
+
+async def in_each(snapshot: Snapshot, expression: str, peers: list[Peer], unit: str, page: Page) -> Node:
+    places = {peer.position: peer.place for peer in peers if peer.place}
+    values = await values_at(snapshot, list(places.values()), expression, page.radix)
+    return _across(snapshot, expression, expression, peers, dict(zip(places, values, strict=True)), unit)
 
 
 def _across(

@@ -15,7 +15,7 @@ from cuda_dap.debugger.snapshot import Resumed, Snapshot
 from cuda_dap.mi.quoting import evaluate, quote
 from cuda_dap.mi.records import DebuggerDied, MiError, Reply
 from cuda_dap.system.errors import CudaDapError
-from cuda_dap.views import wording
+from cuda_dap.views import numba, wording
 from cuda_dap.views.tree import Children, Node, Page
 
 _PREVIEW = 8
@@ -294,6 +294,8 @@ class Reader:
         text = item.value or "{...}"
         if replies and (replies[0].ok or "max-value-size" not in replies[0].error):
             text = replies[0].value
+            if await numba.describe_array(self.snapshot, self.place, node, item.type, text):
+                return
             if alias := re.match(r"\{<((?:std::_Vector_base|thrust::[\w:]*vector_base)<.*?>)> = ", text):
                 described = (await self._nodes([replace(item, type=alias[1])], page))[0]
                 node.value, node.children, node.address = described.value, described.children, described.address

@@ -10,6 +10,7 @@ _REASONS = {
     r"CUDBG_ERROR_MISSING_DATA": "not in this dump: never allocated, or left out, like managed memory",
     r"CUDBG_ERROR_INVALID_(MEMORY_ACCESS|MEMORY_SEGMENT)": "not readable: no device memory at this address",
     r"CUDBG_ERROR_INVALID_ADDRESS": "not readable: the debug information gives an invalid address",
+    r"CUDBG_ERROR_INVALID_WARP": "not readable: this cuda-gdb can't read it for this thread; a newer one may",
     r"does not support function calls": "functions can't be called in device code",
     r"may-call-functions is off": "a hover calls no functions; use a watch or the console",
     r"without a process to debug": "a core dump can't be changed or run",

@@ -20,9 +20,11 @@ _FILTERS = {
     "launch": ("CUDA kernel launch", "Stop at the first line of every kernel."),
     "apiError": ("CUDA API error", "Stop in the caller of a CUDA function that fails."),
     "throw": ("C++ throw", "Stop where host code throws."),
+    "raised": ("Python: raised exception", "Stop where Python raises."),
+    "uncaught": ("Python: uncaught exception", "Stop at an exception that ends a Python thread."),
 }
 CAPABILITIES["exceptionBreakpointFilters"] = [
-    {"filter": name, "label": label, "description": description, "default": False}
+    {"filter": name, "label": label, "description": description, "default": name == "uncaught"}
     for name, (label, description) in _FILTERS.items()
 ]
 
@@ -98,6 +100,8 @@ async def set_exception_breakpoints(session: Session, args: SetExceptionBreakpoi
     debugger = session.ready_debugger
     if debugger and not debugger.execution.ended and not debugger.config.no_debug:
         await debugger.execution.while_halted(lambda: debugger.set_exception_filters(filters))
+    if session.wishes.python:
+        session.tasks.start_soon(session.wishes.python.send_filters)
     unknown = types.Breakpoint(verified=False, message="cuda-dap has no such exception filter.")
     return BreakpointsBody(
         breakpoints=[types.Breakpoint(verified=True) if f in _FILTERS else unknown for f in args.filters]

@@ -4,11 +4,12 @@ from typing import Any
 
 from pydantic import ConfigDict
 
+from cuda_dap.adapter import editor_terminal
 from cuda_dap.adapter.registry import CAPABILITIES, request
 from cuda_dap.adapter.session import Session
-from cuda_dap.config.launch import parse_config, unknown_key_warnings
+from cuda_dap.config.launch import Config, parse_config, unknown_key_warnings
 from cuda_dap.debugger.debugger import Debugger
-from cuda_dap.debugger.targets import make_plan
+from cuda_dap.debugger.targets import Plan, make_plan
 from cuda_dap.doctor import at_launch
 from cuda_dap.protocol.model import Model
 from cuda_dap.protocol.requests import (
@@ -40,17 +41,31 @@ async def launch(session: Session, args: StartArguments) -> None:
         raise CudaDapError("This session has a program already.")
     session.keys = keys = args.model_extra or {}
     try:
+        if keys.get("__rank") or keys.get("launcher"):
+            return await _launch_ranks(session, keys)
         async with session.in_order:
             debugger = await _prepare(session, keys)
     except BaseException:
-        session.keys = None
+        session.keys = session.job = None
         raise
     session.outbox.event("initialized")
     await session.configured.wait()
     await _start(session, debugger)
 
 
-async def _prepare(session: Session, keys: dict[str, Any]) -> Debugger:
+async def _launch_ranks(session: Session, keys: dict[str, Any]) -> None:
+    from cuda_dap.adapter.job import Job
+    from cuda_dap.adapter.relay import Rank, Relay
+
+    if rank := keys.pop("__rank", None):
+        session.relay = Relay(session, Rank.model_validate(rank), ends_session=True)
+        return await session.relay.start(keys)
+    config = _configure(session, keys)
+    session.job = Job(session, config, keys, await _plan(config))
+    await session.job.launch()
+
+
+def _configure(session: Session, keys: dict[str, Any]) -> Config:
     for warning in unknown_key_warnings(keys):
         session.outbox.output(warning + "\n")
     config = parse_config(keys)
@@ -58,14 +73,30 @@ async def _prepare(session: Session, keys: dict[str, Any]) -> Debugger:
     if config.log_file:
         trace.open(config.locate(config.log_file))
     trace.echo = session.outbox.output if config.verbose_logging else None
-    debugger = await session.open_debugger(config, make_plan(config))
+    return config
+
+
+async def _plan(config: Config) -> Plan:
+    if config.is_python:
+        from cuda_dap.python import launch
+
+        return await launch.make_plan(config)
+    return make_plan(config)
+
+
+async def _prepare(session: Session, keys: dict[str, Any]) -> Debugger:
+    config = _configure(session, keys)
+    plan = await _plan(config)
+    debugger = await session.open_debugger(config, plan)
     try:
+        if plan.runs_python and not (config.no_debug or config.memcheck):
+            _join_python(session, debugger)
         await debugger.prepare()
         session.tasks.start_soon(at_launch.warn, debugger, session.outbox.output)
+        if plan.kind == "launch" and config.console != "internalConsole":
+            plan.tty = await editor_terminal.borrow(session.outbox, config, debugger.resources)
         for breakpoint in await session.wishes.restore(debugger):
-            session.outbox.event(
-                "breakpoint", {"reason": "changed", "breakpoint": session.wishes.describe(breakpoint).wire()}
-            )
+            session.report_breakpoint(breakpoint)
     except BaseException as error:
         session.release_debugger()
         if isinstance(error, CudaDapError):
@@ -73,6 +104,17 @@ async def _prepare(session: Session, keys: dict[str, Any]) -> Debugger:
             raise SetupError(str(error)) from None
         raise
     return debugger
+
+
+def _join_python(session: Session, debugger: Debugger) -> None:
+    from cuda_dap.adapter.python import Python
+    from cuda_dap.python.launch import with_debugpy
+
+    session.python = python = Python(session, debugger, linked=debugger.plan.kind == "launch")
+    session.wishes.python = python.breakpoints
+    if python.link:
+        debugger.plan.argv = with_debugpy(debugger.plan.argv, python.link.port)
+        debugger.start_beside(python.serve)
 
 
 async def _start(session: Session, debugger: Debugger) -> None:
@@ -96,8 +138,10 @@ async def configuration_done(session: Session, args: NoArguments) -> None:
 async def restart(session: Session, args: RestartArguments) -> None:
     if session.keys is None:
         raise CudaDapError("There is nothing to restart. Send `launch` or `attach` first.")
+    if session.job or session.relay:
+        raise SetupError("A job can't be restarted in place. Stop it, and start it again.")
     keys = args.arguments or session.keys
-    make_plan(parse_config(keys))  # A mistake in the new configuration must not cost the running program.
+    await _plan(parse_config(keys))  # A mistake in the new configuration must not cost the running program.
     async with session.in_order:
         session.leave_stop(announce=True)
         await session.close_debugger()

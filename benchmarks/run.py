@@ -1,0 +1,54 @@
+"""Runs the same tasks through the adapter and through raw MI, the floor, and prints medians and ratios.
+
+    python benchmarks/run.py [--runs N] [--only TASK...] [--adapter COMMAND]
+
+All tasks but `memory` need a GPU and nvcc; `python` needs Numba too.
+"""
+
+import argparse
+import shlex
+import statistics
+import subprocess
+import sys
+import tempfile
+from pathlib import Path
+
+import anyio
+from tasks import TASKS, Bench
+
+from cuda_dap.system.errors import CudaDapError, first_cause
+
+
+async def measure(bench: Bench, names: list[str], runs: int) -> None:
+    for name in names:
+        for _ in range(1 if name in ("memory", "seek") else runs):
+            try:
+                with anyio.fail_after(300):
+                    await TASKS[name](bench)
+            except Exception as error:
+                cause = first_cause(error)
+                if not isinstance(cause, CudaDapError | TimeoutError | LookupError | subprocess.CalledProcessError):
+                    raise
+                print(f"{name}: could not finish: {cause!r}", file=sys.stderr)
+                break
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
+    parser.add_argument("--runs", type=int, default=3)
+    parser.add_argument("--only", nargs="+", choices=list(TASKS), default=list(TASKS))
+    parser.add_argument("--adapter", type=shlex.split, default=[sys.executable, "-m", "cuda_dap"])
+    args = parser.parse_args()
+    with tempfile.TemporaryDirectory() as folder:
+        bench = Bench(args.adapter, Path(folder))
+        anyio.run(measure, bench, args.only, args.runs)
+    print("| Task | Adapter | Raw MI | Ratio |\n|---|---|---|---|")
+    for label, sides in bench.samples.items():
+        ours, raw = (statistics.median(sides[side]) if side in sides else None for side in ("adapter", "raw"))
+        unit = "MB" if "memory after" in label else "ms"
+        cells = ["" if value is None else f"{value:,.1f} {unit}" for value in (ours, raw)]
+        print(f"| {label} | {cells[0]} | {cells[1]} | {f'{ours / raw:.2f}' if ours and raw else ''} |")
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,83 @@
+"""The breakpoints that belong to debugpy. It can't be asked before Python starts, or while cuda-gdb holds it."""
+
+from contextlib import suppress
+from typing import TYPE_CHECKING
+
+import anyio
+
+from cuda_dap.debugger.breakpoint import Breakpoint, Spec, Status
+from cuda_dap.protocol.connection import RequestFailed
+from cuda_dap.protocol.framing import Message
+from cuda_dap.python.link import Link
+
+if TYPE_CHECKING:
+    from cuda_dap.adapter.session import Session
+
+_PATIENCE_SECONDS = 0.5
+_FILTERS = ("raised", "uncaught")
+
+
+class PythonBreakpoints:
+    def __init__(self, session: "Session", link: Link) -> None:
+        self._session = session
+        self._link = link
+        self._files: dict[str, list[Breakpoint]] = {}
+        self._by_their_id: dict[int, Breakpoint] = {}
+        self._configured = False
+        self._unsent: set[str] = set()
+
+    def get(self, id: int) -> Breakpoint | None:
+        return next((point for points in self._files.values() for point in points if point.id == id), None)
+
+    async def replace(self, path: str, specs: dict[int, Spec]) -> None:
+        waiting = Status("pending", "Not bound yet: it binds when Python runs.")
+        self._files[path] = [self.get(id) or Breakpoint(id, spec, waiting) for id, spec in specs.items()]
+        if self._configured and self._session.shown:
+            self._unsent.add(path)
+        elif self._configured:
+            self._session.tasks.start_soon(self._send, path, done := anyio.Event())
+            with anyio.move_on_after(_PATIENCE_SECONDS):
+                await done.wait()
+
+    async def catch_up(self, python_stopped: anyio.Event) -> None:
+        """debugpy clears a file's breakpoints before it sets them, so a thread about to reach one would slip through."""
+        if self._unsent:
+            with anyio.move_on_after(_PATIENCE_SECONDS / 2):
+                await python_stopped.wait()
+        while self._unsent:
+            await self._send(self._unsent.pop(), anyio.Event())
+
+    async def send_all(self) -> None:
+        self._configured = True
+        for path in list(self._files):
+            await self._send(path, anyio.Event())
+        await self.send_filters()
+
+    async def send_filters(self) -> None:
+        if self._configured:
+            with suppress(RequestFailed):
+                wanted = [name for name in _FILTERS if name in self._session.wishes.filters]
+                await self._link.request("setExceptionBreakpoints", {"filters": wanted})
+
+    def changed(self, theirs: Message) -> None:
+        if breakpoint := self._by_their_id.get(theirs.get("id", -1)):
+            line = self._session.sources.line_in(theirs["line"]) if "line" in theirs else None
+            status = Status("bound" if theirs.get("verified") else "failed", theirs.get("message"), line=line)
+            if status != breakpoint.status:
+                breakpoint.status = status
+                self._session.report_breakpoint(breakpoint)
+
+    async def _send(self, path: str, done: anyio.Event) -> None:
+        points, sources = self._files[path], self._session.sources
+        options = [(p.spec.line, p.spec.condition, p.spec.hit_condition, p.spec.log_message) for p in points]
+        wanted = [
+            {"line": sources.line_out(line), "condition": condition, "hitCondition": hits, "logMessage": log}
+            for line, condition, hits, log in options
+        ]
+        with suppress(RequestFailed):
+            arguments = {"source": {"path": sources.map.to_build(path)[0]}, "breakpoints": wanted}
+            answers = (await self._link.request("setBreakpoints", arguments))["breakpoints"]
+            for breakpoint, theirs in zip(points, answers, strict=False):
+                self._by_their_id[theirs.get("id", -1)] = breakpoint
+                self.changed(theirs)
+        done.set()

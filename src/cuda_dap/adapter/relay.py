@@ -1,0 +1,102 @@
+"""Passes a session on to the adapter that runs inside one rank of a job."""
+
+import shlex
+import socket
+import subprocess
+import sys
+from contextlib import ExitStack
+from typing import TYPE_CHECKING
+
+import anyio
+
+from cuda_dap.protocol.connection import Connection
+from cuda_dap.protocol.framing import Message
+from cuda_dap.protocol.model import Model
+from cuda_dap.system.children import end_family
+from cuda_dap.system.errors import SetupError
+
+if TYPE_CHECKING:
+    from cuda_dap.adapter.session import Session
+
+
+class Rank(Model):
+    """Where a rank waits for its session: a Unix socket, which ssh reaches on another node."""
+
+    number: int
+    host: str
+    socket: str
+
+
+class Relay:
+    def __init__(self, session: "Session", rank: Rank, ends_session: bool) -> None:
+        self.closed = anyio.Event()
+        self._session = session
+        self._rank = rank
+        self._ends_session = ends_session
+        self._resources = ExitStack()
+        self._ssh: subprocess.Popen[bytes] | None = None
+        self._waiting: dict[int, Message] = {}
+        self._upstream = Connection(*self._connect(), session.outbox.connection.trace, "rank")
+
+    def _connect(self) -> tuple[int, int]:
+        rank = self._rank
+        if rank.host != socket.gethostname():
+            command = [sys.executable, "-m", "cuda_dap.cli.rank", "connect", rank.socket]
+            self._ssh = subprocess.Popen(
+                ["ssh", "-T", "-o", "BatchMode=yes", "--", rank.host, shlex.join(command)],
+                stdin=subprocess.PIPE,
+                stdout=subprocess.PIPE,
+            )
+            assert self._ssh.stdin and self._ssh.stdout
+            return tuple(self._resources.enter_context(pipe).fileno() for pipe in (self._ssh.stdout, self._ssh.stdin))  # type: ignore[return-value]
+        peer = self._resources.enter_context(socket.socket(socket.AF_UNIX))
+        try:
+            peer.connect(rank.socket)
+        except OSError as error:
+            self._resources.close()
+            raise SetupError(f"Rank {rank.number} no longer waits for a debugger: {error.strerror}.") from None
+        return peer.fileno(), peer.fileno()
+
+    async def start(self, keys: Message) -> None:
+        """Returns when the rank's program runs."""
+        self._session.tasks.start_soon(self._serve)
+        client = self._session.outbox.client.wire()
+        await self._upstream.request("initialize", {**client, "adapterID": "cuda-dap"})
+        await self._upstream.request("launch", keys)
+
+    def forward(self, request: Message) -> None:
+        arguments = request.get("arguments")
+        if request["command"] == "cancel" and isinstance(arguments, dict):
+            theirs = [seq for seq, waiting in self._waiting.items() if waiting["seq"] == arguments.get("requestId")]
+            arguments = {"requestId": theirs[0]} if theirs else {}
+        seq = self._upstream.send({"type": "request", "command": request["command"], "arguments": arguments})
+        self._waiting[seq] = request
+
+    async def _serve(self) -> None:
+        try:
+            with self._resources:
+                async with anyio.create_task_group() as self._tasks:
+                    self._tasks.start_soon(self._upstream.writer.serve)
+                    await self._upstream.receive(self._take, lambda text: None)
+                    self._session.outbox.output(f"Rank {self._rank.number} was ended from outside.\n", "stderr")
+                    self._tasks.cancel_scope.cancel()
+        finally:
+            self.closed.set()
+            for request in self._waiting.values():
+                self._session.outbox.refuse(request, f"Rank {self._rank.number} has ended.")
+            if self._ends_session:
+                self._session.announce_end()
+            if self._ssh:
+                await end_family(self._ssh)
+
+    def hang_up(self) -> None:
+        self._tasks.cancel_scope.cancel()
+
+    def _take(self, message: Message) -> None:
+        message = {key: value for key, value in message.items() if key != "seq"}
+        if message.get("event") == "terminated":
+            self.hang_up()  # The launcher waits for the rank, which waits for us to leave.
+        elif message["type"] == "event" and (self._ends_session or message["event"] != "exited"):
+            self._session.outbox.connection.send(message)
+        elif request := self._waiting.pop(message.get("request_seq", 0), None):
+            self._session.outbox.connection.send({**message, "request_seq": request["seq"]})

@@ -1,0 +1,67 @@
+"""What a launcher starts in place of each rank's program. See adapter/job.py."""
+
+import os
+import socket
+import sys
+
+_RANK_VARIABLES = ("RANK", "OMPI_COMM_WORLD_RANK", "PMIX_RANK", "PMI_RANK", "PALS_RANKID", "SLURM_PROCID")
+
+
+def run(token: str, chosen: str, *argv: str) -> int:
+    """The innermost launcher's variable wins: torchrun may run under mpirun, and mpirun under Slurm."""
+    rank = next((os.environ[name] for name in _RANK_VARIABLES if os.environ.get(name, "").isdigit()), None)
+    if rank is None:
+        sys.exit(f"cuda-dap: the launcher set none of {', '.join(_RANK_VARIABLES)}, so the rank is unknown.")
+    if chosen != "all" and rank not in chosen.split(","):
+        import signal
+
+        signal.signal(signal.SIGPIPE, signal.SIG_DFL)  # Python ignores it, and the program would inherit that.
+        os.execv(argv[0], argv)
+    return _debug(token, rank)
+
+
+def _debug(token: str, rank: str) -> int:
+    import tempfile
+
+    import anyio
+
+    from cuda_dap.adapter.dispatch import serve_client
+    from cuda_dap.cli.signals import run_until_signalled
+
+    async def serve() -> int:
+        # Launchers' own TMPDIRs can be longer than a socket's name may be.
+        with (
+            tempfile.TemporaryDirectory(prefix="cuda-dap-", dir="/tmp") as folder,
+            socket.socket(socket.AF_UNIX) as door,
+        ):
+            door.bind(path := os.path.join(folder, "rank"))
+            door.listen(1)
+            os.write(1, f"cuda-dap-{token} {rank} {socket.gethostname()} {path}\n".encode())
+            await anyio.wait_readable(door)
+            peer, _ = door.accept()
+        with peer:
+            code = (await serve_client(peer.fileno(), peer.fileno())).exit_code
+        return 1 if code is None else code
+
+    return run_until_signalled(serve)
+
+
+def connect(path: str) -> int:
+    """Joins the standard streams, which are ssh's, to a rank's socket."""
+    import select
+
+    with socket.socket(socket.AF_UNIX) as peer:
+        peer.connect(path)
+        while True:
+            for source in select.select([0, peer.fileno()], [], [])[0]:
+                if not (data := os.read(source, 65536)):
+                    return 0
+                if source:
+                    sys.stdout.buffer.write(data)
+                    sys.stdout.buffer.flush()
+                else:
+                    peer.sendall(data)
+
+
+if __name__ == "__main__":
+    sys.exit(connect(sys.argv[2]) if sys.argv[1] == "connect" else run(*sys.argv[2:]))

@@ -1,0 +1,63 @@
+"""Configurations that are ready to paste into each editor."""
+
+import json
+import shlex
+from pathlib import Path
+
+VSCODE_SNIPPETS: list[dict[str, object]] = [
+    {"name": name, "type": "cuda-dap", "request": request, **keys}
+    for name, request, keys in (
+        ("CUDA: Launch", "launch", {"program": "${workspaceFolder}/a.out", "cwd": "${workspaceFolder}"}),
+        ("CUDA: Launch Python", "launch", {"program": "${file}", "cwd": "${workspaceFolder}"}),
+        ("CUDA: Attach", "attach", {"processId": "${command:pickProcess}"}),
+        ("CUDA: Open a core dump", "attach", {"coreFile": "${workspaceFolder}/core.nvcudmp"}),
+        (
+            "CUDA: Launch under MPI",
+            "launch",
+            {"program": "${workspaceFolder}/a.out", "launcher": ["mpirun", "-np", "2"]},
+        ),
+    )
+]
+
+
+def vscode(command: list[str]) -> str:
+    return json.dumps({"version": "0.2.0", "configurations": VSCODE_SNIPPETS}, indent=4)
+
+
+def nvim(command: list[str]) -> str:
+    module = Path(__file__).with_name("cuda-dap.lua").read_text()
+    words = ", ".join(json.dumps(word, ensure_ascii=False) for word in command)
+    return module.replace('{ "cuda-dap" }', f"{{ {words} }}", 1).rstrip()
+
+
+def jetbrains(command: list[str]) -> str:
+    """One object with a part for CLion's own DAP support, and the files of an LSP4IJ template."""
+    clion = {
+        "name": "cuda-dap",
+        "executable": command[0],
+        "arguments": shlex.join(command[1:]),
+        "communicateVia": "stdin/stdout",
+        "launchParameters": {
+            "program": "$Executable$",
+            "args": "$Arguments$",
+            "cwd": "$WorkingDir$",
+            "env": "$Environment$",
+        },
+        "attachParameters": {"processId": "$Pid$"},
+    }
+    lsp4ij = {
+        "template.json": {
+            "id": "cuda-dap",
+            "name": "cuda-dap",
+            "launch": {"default": shlex.join([*command, "--port"]) + " ${port}"},
+            "debugServerReadyPattern": "DAP server listening at: ${address}:${port}",
+            "fileTypeMappings": [{"fileType": {"patterns": ["*.cu", "*.cuh", "*.c", "*.cpp", "*.h", "*.hpp", "*.py"]}}],
+        },
+        "launch.file.json": {
+            "type": "cuda-dap",
+            "request": "launch",
+            "program": "${file}",
+            "cwd": "${workspaceFolder}",
+        },
+    }
+    return json.dumps({"clion": clion, "lsp4ij": lsp4ij}, indent=4)

@@ -1,0 +1,92 @@
+"""Our own requests and events, for clients that draw the GPU. Coordinates are [x, y, z]."""
+
+from typing import Literal
+
+from pydantic import Field
+
+from cuda_dap.protocol.model import Model
+
+Coordinates = tuple[int, int, int]
+
+
+class GpuFocus(Model):
+    thread_id: int
+    kernel: int
+    block: Coordinates
+    thread: Coordinates
+
+
+class FocusBody(Model):
+    focus: GpuFocus | None = Field(default=None, description="Absent while a host thread is selected.")
+
+
+class FocusArguments(Model):
+    """Moves the editor's selection. Parts that are left out stay as they are; with none, it only reports."""
+
+    thread_id: int | None = Field(default=None, description="Report this thread's coordinates, and move nothing.")
+    kernel: int | None = Field(default=None, ge=0)
+    block: Coordinates | None = None
+    thread: Coordinates | None = Field(
+        default=None, description="With another block, its first live thread by default."
+    )
+
+
+class GridArguments(Model):
+    """The resident blocks of one kernel."""
+
+    thread_id: int | None = Field(default=None, description="The thread to report as the focus; by default the last.")
+    kernel: int | None = Field(default=None, ge=0, description="By default the focus's kernel, or the first.")
+    expression: str | None = Field(default=None, description="Evaluated in the first live thread of each block.")
+
+
+class BlockArguments(Model):
+    """Every thread of one block."""
+
+    kernel: int = Field(ge=0)
+    block: Coordinates
+    expression: str | None = Field(default=None, description="Evaluated in each thread's innermost frame.")
+
+
+class KernelSummary(Model):
+    id: int
+    name: str
+    grid_dim: Coordinates
+    block_dim: Coordinates
+
+
+class LineSummary(Model):
+    label: str
+    count: int
+    barrier: bool
+
+
+class BlockSummary(Model):
+    block: Coordinates
+    lines: list[tuple[int, int]] = Field(description="Pairs of an index into `lines` and a count of threads.")
+    value: str | None = None
+
+
+class GridBody(FocusBody):
+    kernels: list[KernelSummary]
+    kernel: int | None = None
+    lines: list[LineSummary] = Field(description="The kernel's threads by source line, smallest group first.")
+    blocks: list[BlockSummary]
+
+
+class ThreadSummary(Model):
+    thread: Coordinates
+    state: Literal["active", "divergent", "barrier", "exited"]
+    line: int | None = Field(default=None, description="An index into the `lines` of `cuda/grid`.")
+    value: str | None = None
+
+
+class BlockBody(Model):
+    threads: list[ThreadSummary] = Field(description="In order: each 32 are a warp.")
+
+
+REQUESTS: dict[str, tuple[type[Model], type[Model]]] = {
+    "cuda/focus": (FocusArguments, FocusBody),
+    "cuda/grid": (GridArguments, GridBody),
+    "cuda/block": (BlockArguments, BlockBody),
+}
+EVENTS: dict[str, type[Model]] = {"cuda/focusChanged": FocusBody}

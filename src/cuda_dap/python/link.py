@@ -1,0 +1,41 @@
+"""The connection to debugpy. It dials us, once, so nothing stays open for another client."""
+
+from collections.abc import Callable
+from contextlib import suppress
+
+import anyio
+
+from cuda_dap.protocol import tcp
+from cuda_dap.protocol.connection import Connection, RequestFailed
+from cuda_dap.protocol.framing import FramingError, Message
+from cuda_dap.system.trace import Trace
+
+
+class Link:
+    def __init__(self, trace: Trace, on_event: Callable[[str, Message], None]) -> None:
+        self.connected = anyio.Event()
+        self._listener = tcp.listen("127.0.0.1", 0)
+        self.port: int = self._listener.getsockname()[1]
+        self._trace = trace
+        self._on_event = on_event
+        self._connection: Connection | None = None
+
+    async def serve(self) -> None:
+        with self._listener:
+            peer = await tcp.accept(self._listener)
+        with peer, suppress(FramingError):
+            self._connection = connection = Connection(peer.fileno(), peer.fileno(), self._trace, "py")
+            self.connected.set()
+            async with anyio.create_task_group() as tasks:
+                tasks.start_soon(connection.writer.serve)
+                await connection.receive(self._take, lambda text: None)
+                tasks.cancel_scope.cancel()
+
+    async def request(self, command: str, arguments: Message | None = None) -> Message:
+        if not self._connection:
+            raise RequestFailed("Python has not started yet.")
+        return await self._connection.request(command, arguments)
+
+    def _take(self, message: Message) -> None:
+        if message.get("type") == "event":
+            self._on_event(message["event"], message.get("body") or {})

@@ -1,0 +1,186 @@
+"""Real clients, and what we publish for them."""
+
+import json
+import os
+import shutil
+import signal
+import subprocess
+import urllib.request
+from pathlib import Path
+
+import anyio
+import jsonschema
+import pytest
+from support.client import ADAPTER, eventually
+from support.programs import PROGRAMS, RECORDED_IN, cli, dump, mark, triage
+from support.ssh import free_port
+
+from cuda_dap.config.launch import unknown_key_warnings
+from cuda_dap.system.installer import install_packages
+from cuda_dap.system.toolchain import find_tool
+
+ROOT = Path(__file__).parents[1]
+EXTENSION = ROOT / "vscode-extension"
+PRINT, CALL = mark("host.cpp", "print"), mark("tour.cu", "call")
+DUMP = {"request": "attach", "coreFile": dump("tour_call"), "sourceFileMap": {RECORDED_IN: str(PROGRAMS)}}
+
+needs_extension = pytest.mark.skipif(
+    not (EXTENSION / "cuda-dap.vsix").exists(), reason="needs scripts/package-extension"
+)
+needs_nvim_dap = pytest.mark.skipif("NVIM_DAP" not in os.environ, reason="needs $NVIM_DAP, a checkout of nvim-dap")
+
+
+def editor(name):
+    return shutil.which(name) or anyio.run(install_packages, name, [name]) + f"/bin/{name}"
+
+
+def schema(name):
+    return json.loads((ROOT / f"schemas/{name}.schema.json").read_text())
+
+
+def test_printed_configurations_and_reports_fit_their_schemas():
+    for config in json.loads(cli("config", "vscode").stdout)["configurations"]:
+        jsonschema.validate(config, schema(config["request"]))
+        assert not unknown_key_warnings(config)
+    jetbrains = json.loads(cli("config", "jetbrains").stdout)
+    assert not unknown_key_warnings(jetbrains["clion"]["launchParameters"] | jetbrains["lsp4ij"]["launch.file.json"])
+    jsonschema.validate(triage(dump("fault_address"), dump("hang_small")), schema("triage"))
+
+
+def test_our_own_requests(open_dump):
+    client = open_dump("hang_small")
+    grid = client.request("cuda/grid", expression="blockIdx.x * 2")
+    assert [(line["label"], line["count"], line["barrier"]) for line in grid["lines"]] == [
+        ("hang.cu:16", 2, False),
+        ("hang.cu:18", 254, True),
+    ]
+    assert grid["blocks"][1] == {"block": [1, 0, 0], "lines": [[0, 1], [1, 127]], "value": "2"}
+    threads = client.request("cuda/block", kernel=0, block=[1, 0, 0], expression="i")["threads"]
+    assert threads[37] == {"thread": [37, 0, 0], "state": "divergent", "line": 0, "value": "165"}
+    focus = client.request("cuda/focus", block=[1, 0, 0], thread=[3, 0, 0])["focus"]
+    assert client.stopped()["threadId"] == focus["threadId"] == client.event("cuda/focusChanged")["focus"]["threadId"]
+    assert client.request("cuda/focus", threadId=grid["focus"]["threadId"])["focus"] == grid["focus"]
+    assert "not resident" in client.refusal("cuda/focus", block=[9, 0, 0])
+    assert "not resident" in client.refusal("cuda/block", kernel=0, block=[9, 0, 0])
+
+
+@needs_extension
+def test_microsofts_test_client(build):
+    with subprocess.Popen([*ADAPTER, "--port", "0"], stdout=subprocess.PIPE, text=True) as server:
+        try:
+            port = server.stdout.readline().rpartition(":")[2].strip()
+            command = ["node", "test/testclient.mjs", port, build("host.cpp"), PRINT.path, str(PRINT.line)]
+            assert subprocess.run(command, cwd=EXTENSION, timeout=90).returncode == 0
+        finally:
+            server.terminate()
+
+
+def answers(url):
+    try:
+        return urllib.request.build_opener(urllib.request.ProxyHandler({})).open(url, timeout=5).status == 200
+    except OSError:
+        return False
+
+
+@needs_extension
+@pytest.mark.skipif(not shutil.which("chromium"), reason="needs chromium")
+@pytest.mark.timeout(900)
+def test_vscode(build, tmp_path):
+    project, lone, data = tmp_path / "project", tmp_path / "lone", tmp_path / "data"
+    for folder in (project / ".vscode", lone, data / "User"):
+        folder.mkdir(parents=True)
+    for source in (CALL.path, PRINT.path, dump("tour_call"), dump("hang_small")):
+        shutil.copy2(source, project)
+    folders = {"sourceFileMap": {RECORDED_IN: str(project), str(PROGRAMS): str(project)}}
+    configurations = [
+        {"name": "Dump", "type": "cuda-dap", "request": "attach", "coreFile": "tour_call.nvcudmp.xz", **folders},
+        {"name": "Host", "type": "cuda-dap", "request": "launch", "program": build("host.cpp"), **folders},
+    ]
+    (project / ".vscode/launch.json").write_text(json.dumps({"configurations": configurations}))
+    (lone / "lone.cu").write_text("int main() {\n    int answer = 42;\n    return answer;\n}\n")
+    settings = {
+        "cuda-dap.command": ADAPTER,
+        "cuda-dap.nvccFlags": [],
+        "workbench.startupEditor": "none",
+        "debug.openDebug": "openOnSessionStart",
+    }
+    settings |= {
+        "workbench.colorTheme": "Default Dark Modern",
+        "chat.disableAIFeatures": True,
+        "extensions.ignoreRecommendations": True,
+    }
+    settings |= {"workbench.secondarySideBar.defaultVisibility": "hidden", "extensions.autoCheckUpdates": False}
+    (data / "User/settings.json").write_text(json.dumps(settings))
+    command = [
+        editor("code-server"),
+        "--user-data-dir",
+        data,
+        "--extensions-dir",
+        data / "extensions",
+        "--config",
+        data / "config",
+    ]
+    env = {**os.environ, "EXTENSIONS_GALLERY": "{}", "PATH": f"{Path(command[0]).parent}:{os.environ['PATH']}"}
+    subprocess.run([*command, "--install-extension", EXTENSION / "cuda-dap.vsix"], env=env, check=True)
+    address = f"127.0.0.1:{free_port()}"
+    command += [
+        "--auth",
+        "none",
+        "--bind-addr",
+        address,
+        "--disable-telemetry",
+        "--disable-update-check",
+        "--disable-workspace-trust",
+    ]
+    with subprocess.Popen(command, env=env, start_new_session=True) as server:
+        try:
+            eventually(lambda: answers(f"http://{address}/healthz"), 120)
+            screenshots = os.environ.get("CUDA_DAP_TEST_SCREENSHOTS", tmp_path)
+            steps = [
+                "node",
+                "test/vscode.mjs",
+                f"http://{address}/?folder={project}",
+                shutil.which("chromium"),
+                screenshots,
+            ]
+            more = {"HOST_LINE": str(PRINT.line), "LONE_FOLDER": str(lone) if find_tool("nvcc") else ""}
+            assert subprocess.run(steps, cwd=EXTENSION, env={**os.environ, **more}).returncode == 0
+        finally:
+            os.killpg(server.pid, signal.SIGKILL)
+
+
+def neovim(tmp_path, where, config, **scenario):
+    (tmp_path / "plugin.lua").write_text(cli("config", "nvim").stdout)
+    scenario |= {
+        "file": where.path,
+        "line": where.line,
+        "config": {"name": "test", "type": "cuda-dap", "request": "launch", **config},
+    }
+    command = [
+        editor("nvim"),
+        "--headless",
+        "--clean",
+        "-l",
+        ROOT / "tests/support/neovim.lua",
+        tmp_path / "plugin.lua",
+    ]
+    done = subprocess.run([*command, json.dumps(scenario)], capture_output=True, text=True, timeout=150)
+    assert done.returncode == 0, done.stderr
+    return json.loads(done.stdout)
+
+
+KNOWN = {"line": 30, "thread": "(1,1,0) (5,2,0) tour", "lanes": "i = 224..255", "value": "229"}
+
+
+@needs_nvim_dap
+def test_neovim(tmp_path, build):
+    assert neovim(tmp_path, CALL, DUMP, focus="thread 5,2,0", expression="i") == KNOWN
+    seen = neovim(tmp_path, PRINT, {"program": build("host.cpp")}, step=True, expression="total")
+    assert seen == {"line": PRINT.line, "stepped_to": PRINT.line + 1, "value": "285"}
+
+
+@pytest.mark.gpu
+@needs_nvim_dap
+def test_neovim_steps_a_live_kernel(tmp_path, build):
+    seen = neovim(tmp_path, CALL, {"program": build("tour.cu")}, focus="thread 5,2,0", step=True, expression="i")
+    assert seen == {**KNOWN, "stepped_to": 31}

@@ -1,0 +1,119 @@
+"""Python and native code in one session."""
+
+import subprocess
+import sys
+
+import pytest
+from support.client import eventually
+from support.programs import PROGRAMS, mark
+
+from cuda_dap.python.kernels import kernel_lines
+
+CALL, DONE, TRIPLE = mark("calls_c.py", "call"), mark("calls_c.py", "done"), mark("plugin.c", "triple")
+
+
+@pytest.fixture
+def script(build):
+    library = build("plugin.c", "-g", "-shared", "-fPIC")
+    return lambda *args: {"program": CALL.path, "python": sys.executable, "args": [library, *args]}
+
+
+def test_breakpoints_on_both_sides(client, script):
+    assert client.launch(CALL, TRIPLE, DONE, **script()).stopped()["reason"] == "breakpoint"
+    python = client.thread
+    assert (client.thread_name, client.frame["name"], client.line) == ("Python MainThread", "main", CALL.line)
+    assert client.values("Locals", "numbers")["'in'"] == "[4]"
+    assert client.console("numbers['in'].append(1) or len(numbers['in'])") == "2"
+    stale = client.frame
+    client.resume()
+    assert (client.frame["name"], client.value("result")) == ("triple", "12")
+    assert client.frame["id"] != stale["id"]
+    assert all(client.breakpoint(id)["verified"] for id in (1, 2, 3))
+    frames = client.stack(python)
+    assert (frames[0]["name"], frames[0]["line"], frames[0]["source"]["path"]) == ("main", CALL.line, CALL.path)
+    assert "numbers" in client.values("Locals", frame=frames[0])
+    assert "holds the whole process" in client.refusal("evaluate", expression="1", frameId=frames[0]["id"])
+    assert "holds the whole process" in client.refusal("next", threadId=python)
+    assert client.set_breakpoints(CALL.path, DONE.line, DONE.line + 1)[1]["reason"] == "pending"
+    client.assign(client.scopes()["Locals"], "result", "13")
+    assert client.resume()["threadId"] == python
+    assert (client.line, client.value("result")) == (DONE.line, "13")
+    eventually(lambda: client.breakpoint(4)["verified"])
+    client.resume("next")
+    assert client.line == DONE.line + 1
+    assert client.finish() == 13
+    assert client.output("stdout") == "result 13\n"
+
+
+def test_a_python_step_goes_on_after_a_native_stop(client, script):
+    client.launch(CALL, TRIPLE, **script()).stopped()
+    client.resume("next")
+    assert client.frame["name"] == "triple"
+    assert (client.resume()["reason"], client.line) == ("step", DONE.line)
+
+
+def test_an_interpreter_without_debugpy_and_a_module(connect, script, tmp_path):
+    subprocess.run([sys.executable, "-m", "venv", "--without-pip", tmp_path / "bare"], check=True)
+    client = connect(env={"VIRTUAL_ENV": str(tmp_path / "bare")})
+    client.launch(DONE, module="calls_c", cwd=str(PROGRAMS), args=script()["args"]).stopped()
+    assert client.value("sys.prefix") == repr(str(tmp_path / "bare"))
+
+
+def test_an_uncaught_exception(connect, script):
+    client = connect()
+    assert client.launch(**script("raise")).stopped()["reason"] == "exception"
+    assert client.line == mark("calls_c.py", "raise").line
+    assert client.request("exceptionInfo", threadId=client.thread)["description"] == "no good"
+
+
+def test_stop_at_entry_and_restart(connect, script):
+    client = connect()
+    assert client.launch(DONE, stopAtEntry=True, **script()).stopped()["reason"] == "entry"
+    client.request("restart", arguments=script())
+    assert (client.stopped()["reason"], client.line) == ("breakpoint", DONE.line)
+
+
+@pytest.mark.parametrize(("mode", "side"), [("sleep", "Python"), ("stuck", "Host")])
+def test_pause(connect, script, mode, side):
+    client = connect().launch(**script(mode))
+    client.wait_for_output("result 12")
+    python = next(id for id, name in eventually(client.threads).items() if name.startswith("Python"))
+    client.request("pause", threadId=python)
+    assert client.stopped()["reason"] == "pause"
+    assert client.thread_name.startswith(side)
+    assert client.stack(python)[0]["name"] == "main"
+
+
+def test_attaching_shows_native_threads_and_the_python_stack(connect, script):
+    with subprocess.Popen([sys.executable, CALL.path, *script("sleep")["args"]], stdout=subprocess.PIPE) as process:
+        try:
+            process.stdout.readline()
+            client = connect().launch(request="attach", processId=process.pid)
+            client.stopped()
+            python = next(id for id, name in client.threads().items() if name == "Python MainThread")
+            assert client.stack(python)[0]["name"] == "main"
+            client.request("disconnect")
+            assert process.poll() is None
+        finally:
+            process.kill()
+
+
+def test_a_missing_interpreter_and_a_debugpy_that_fails(connect, script, tmp_path):
+    assert "Python interpreter /absent does not exist" in connect().refusal(
+        "launch", **script() | {"python": "/absent"}
+    )
+    (tmp_path / "threading.py").write_text("raise SystemExit('broken')")
+    client = connect().launch(env={"PYTHONPATH": str(tmp_path)}, **script())
+    assert client.finish() == 1
+    assert "debugpy did not start" in client.output("stderr")
+
+
+def test_which_lines_are_kernels():
+    for name, label in (("numba_scale.py", "store"), ("triton_add.py", "store")):
+        lines = kernel_lines((PROGRAMS / name).read_bytes())
+        assert mark(name, label).line in lines
+        assert mark(name, "launch").line not in lines
+    aliased = b"from triton import jit as j\nfrom numba import jit, cuda as c\n@j\ndef a(): 1\n"
+    aliased += b"@jit\ndef b(): 2\ndef k(): 3\nc.jit(debug=True)(k)"
+    assert kernel_lines(aliased) == {4, 7}
+    assert kernel_lines(b"def (") == set()
