@@ -43,7 +43,7 @@ def test_printed_configurations_and_reports_fit_their_schemas():
         jsonschema.validate(config, schema(config["request"]))
         assert not unknown_key_warnings(config)
     jetbrains = json.loads(cli("config", "jetbrains").stdout)
-    assert not unknown_key_warnings(jetbrains["clion"]["launchParameters"] | jetbrains["lsp4ij"]["launch.file.json"])
+    assert not unknown_key_warnings(jetbrains["clion"]["launchParameters"] | jetbrains["lsp4ij"]["launch.json"])
     jsonschema.validate(triage(dump("fault_address"), dump("hang_small")), schema("triage"))
 
 
@@ -99,8 +99,6 @@ def test_vscode(build, tmp_path):
     (project / ".vscode/launch.json").write_text(json.dumps({"configurations": configurations}))
     (lone / "lone.cu").write_text("int main() {\n    int answer = 42;\n    return answer;\n}\n")
     settings = {
-        "cuda-dap.command": ADAPTER,
-        "cuda-dap.nvccFlags": [],
         "workbench.startupEditor": "none",
         "debug.openDebug": "openOnSessionStart",
     }
@@ -144,6 +142,7 @@ def test_vscode(build, tmp_path):
                 screenshots,
             ]
             more = {"HOST_LINE": str(PRINT.line), "LONE_FOLDER": str(lone) if find_tool("nvcc") else ""}
+            more["ADAPTER_ON_PATH"] = shutil.which("cuda-dap", path=f"{env['PATH']}:{Path.home()}/.local/bin") or ""
             assert subprocess.run(steps, cwd=EXTENSION, env={**os.environ, **more}).returncode == 0
         finally:
             os.killpg(server.pid, signal.SIGKILL)

@@ -79,6 +79,9 @@ def test_registers_that_the_assert_handler_overwrote_are_not_shown(open_dump):
 def test_inlined_calls_are_frames(open_dump):
     client = open_dump("tour_trap_lineinfo")
     assert [(frame["name"], frame["line"]) for frame in client.stack()] == [("weigh [inlined]", 17), ("tour", 30)]
+    chain = [(frame["name"], frame["line"]) for frame in open_dump("crash_inlined_optimised").stack()]
+    assert [line for _, line in chain] == [mark("crashes.cu", label).line for label in ("put", "scatter", "inlined")]
+    assert [name for name, _ in chain] == ["put [inlined]", "scatter [inlined]", "inlined"]
 
 
 def test_without_lines_there_are_registers_and_sass(open_dump):

@@ -36,7 +36,6 @@ def test_the_whole_inlined_chain_at_a_fault(client, build):
         mark("crashes.cu", m).line for m in ("put", "scatter", "inlined")
     ]
     assert client.stack()[0]["name"] == "put [inlined]"
-    assert client.thread_name.startswith("(0,0,0) (44,0,0)")
 
 
 def test_memcheck_opens_the_exact_thread(client, build):

@@ -1,5 +1,6 @@
 """Calls a C library: calls_c.py LIBRARY [raise | sleep | stuck]"""
 import ctypes
+import os
 import sys
 import time
 
@@ -18,4 +19,4 @@ def main():
     return result
 
 
-sys.exit(main())
+os._exit(main())

@@ -39,6 +39,7 @@ try {
   await page.goto(url);
   await page.getByRole("treeitem", { name: /tour_call/ }).waitFor();
   await command("Debug: Start Debugging");
+  if (!process.env.ADAPTER_ON_PATH) await page.getByRole("button", { name: "Install", exact: true }).click();
   await shows(".debug-call-stack", "(0,1,0) (0,0,0) tour");
   await variable(/^i =\s*128/);
   await command("CUDA: Show the GPU");

@@ -40,7 +40,7 @@ class PythonBreakpoints:
                 await done.wait()
 
     async def catch_up(self, python_stopped: anyio.Event) -> None:
-        """debugpy clears a file's breakpoints before it sets them, so a thread about to reach one would slip through."""
+        """debugpy clears a file's breakpoints before it sets them, and a running thread could slip through."""
         if self._unsent:
             with anyio.move_on_after(_PATIENCE_SECONDS / 2):
                 await python_stopped.wait()

@@ -3,16 +3,20 @@
 import io
 import os
 import re
+from collections.abc import Iterator
 from dataclasses import dataclass
+from itertools import islice
+from typing import Any
 
 from elftools.common.utils import struct_parse
-from elftools.dwarf.lineprogram import LineProgram
 from elftools.dwarf.structs import DWARFStructs
 from elftools.elf.elffile import ELFFile
 from elftools.elf.sections import SymbolTableSection
 
 _MANAGED = 0x04
 _ENTRY = 0x10
+_EXTENDED, _COPY, _ADVANCE_LINE, _SET_FILE, _FIXED_ADVANCE = 0, 1, 3, 4, 9
+_END_SEQUENCE, _INLINED_CALL = 1, 0x90
 
 
 @dataclass(frozen=True)
@@ -50,23 +54,82 @@ def read_symbols(path: str) -> list[Symbol]:
         return symbols(ELFFile(file))
 
 
-def source_lines(image: ELFFile) -> dict[str, set[int]]:
-    """The lines that have code, by file. A -lineinfo cubin has no compile units to find the tables through."""
-    section = image.get_section_by_name(".debug_line")
-    data = section.data() if section else b""
+@dataclass(frozen=True)
+class Row:
+    file: str
+    line: int
+    inlined_function: str | None
+
+
+def line_rows(image: ELFFile) -> Iterator[Row]:
+    """Every position that has code. pyelftools needs compile units, which -lineinfo omits, and skips inlined names."""
+    data, names = (
+        s.data() if (s := image.get_section_by_name(name)) else b"" for name in (".debug_line", ".debug_str")
+    )
     stream, structs = io.BytesIO(data), DWARFStructs(little_endian=True, dwarf_format=32, address_size=8)
-    lines: dict[str, set[int]] = {}
     offset = 0
     while offset < len(data):
         header = struct_parse(structs.Dwarf_lineprog_header, stream, offset)
-        start, end = offset + 10 + header["header_length"], offset + 4 + header["unit_length"]
+        start, offset = offset + 10 + header["header_length"], offset + 4 + header["unit_length"]
+        # NVIDIA's header ends with where this table's names start.
+        names_start = int.from_bytes(data[start - 4 : start], "little") if stream.tell() <= start - 4 else 0
         folders = [b"", *header["include_directory"]]
         files = [os.fsdecode(os.path.join(folders[entry.dir_index], entry.name)) for entry in header["file_entry"]]
-        for entry in LineProgram(header, stream, structs, start, end).get_entries():
-            if entry.state and not entry.state.end_sequence and 0 < entry.state.file <= len(files):
-                lines.setdefault(files[entry.state.file - 1], set()).add(entry.state.line)
-        offset = end
+        for file, line, name in _run_line_program(iter(data[start:offset]), header):
+            if 0 < file <= len(files):
+                function = None if name is None else names[names_start + name : names.find(b"\0", names_start + name)]
+                yield Row(files[file - 1], line, os.fsdecode(function) if function else None)
+
+
+def _run_line_program(code: Iterator[int], header: Any) -> Iterator[tuple[int, int, int | None]]:
+    file, line, name = 1, 1, None
+    for opcode in code:
+        if opcode >= header["opcode_base"]:
+            line += header["line_base"] + (opcode - header["opcode_base"]) % header["line_range"]
+        elif opcode == _EXTENDED:
+            operands = iter(bytes(islice(code, _leb128(code))))
+            if (kind := next(operands, None)) == _END_SEQUENCE:
+                file, line, name = 1, 1, None
+            elif kind == _INLINED_CALL:
+                caller, offset = _leb128(operands), _leb128(operands)
+                name = offset if caller else None
+        elif opcode == _ADVANCE_LINE:
+            line += _leb128(code, signed=True)
+        elif opcode == _SET_FILE:
+            file = _leb128(code)
+        elif opcode == _FIXED_ADVANCE:
+            next(code, 0), next(code, 0)
+        else:
+            for _ in range(header["standard_opcode_lengths"][opcode - 1]):
+                _leb128(code)
+        if opcode == _COPY or opcode >= header["opcode_base"]:
+            yield file, line, name
+
+
+def _leb128(code: Iterator[int], signed: bool = False) -> int:
+    value = shift = byte = 0
+    for byte in code:
+        value, shift = value | (byte & 0x7F) << shift, shift + 7
+        if byte < 0x80:
+            break
+    return value - (1 << shift) if signed and byte & 0x40 else value
+
+
+def source_lines(image: ELFFile) -> dict[str, set[int]]:
+    lines: dict[str, set[int]] = {}
+    for row in line_rows(image):
+        lines.setdefault(row.file, set()).add(row.line)
     return lines
+
+
+def read_inlined_names(path: str) -> dict[tuple[str, int], set[str]]:
+    """The inlined functions that have code on each line."""
+    names: dict[tuple[str, int], set[str]] = {}
+    with open(path, "rb") as file:
+        for row in line_rows(ELFFile(file)):
+            if row.inlined_function:
+                names.setdefault((os.path.normpath(row.file), row.line), set()).add(row.inlined_function)
+    return names
 
 
 def variable_name(symbol: str) -> str:

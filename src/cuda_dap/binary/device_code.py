@@ -3,8 +3,10 @@
 import json
 import os
 import re
+import struct
 import sys
 import tempfile
+from contextlib import suppress
 from dataclasses import dataclass
 from typing import Literal
 
@@ -17,6 +19,9 @@ Level = Literal["debug", "lineinfo", "none"]
 FLAGS: dict[Level, str] = {"debug": "-G", "lineinfo": "-lineinfo", "none": "neither -G nor -lineinfo"}
 
 _SECONDS = 120
+_FATBIN = b"\x50\xed\x55\xba\x01\x00\x10\x00"
+_DEBUG_FLAG = 2
+_QUICK_BYTES = 16 * 1024 * 1024
 
 
 @dataclass(frozen=True)
@@ -81,3 +86,19 @@ class DeviceCode:
             detail = "lines" if with_lines else "symbols"
             text = await capture([*command, detail], _SECONDS, folder, {**os.environ, "PYTHONPATH": search})
         return [Unit(**unit) for unit in json.loads(text)] or None if text else None
+
+
+def is_built_for_debugging(path: str) -> bool:
+    """Whether every image in the file bears -G's flag. Unlike the images themselves, their headers are never packed."""
+    flags = []
+    with suppress(OSError, ValueError, struct.error), open(path, "rb") as file:
+        if os.fstat(file.fileno()).st_size > _QUICK_BYTES:
+            return False
+        data = file.read()
+        for fatbin in re.finditer(_FATBIN, data):
+            position, (size,) = fatbin.end() + 8, struct.unpack_from("<Q", data, fatbin.end())
+            while position < fatbin.end() + 8 + size:
+                header, payload, flag = struct.unpack_from("<4xIQ24xQ", data, position)
+                flags.append(flag)
+                position += max(header + payload, 48)
+    return bool(flags) and all(flag & _DEBUG_FLAG for flag in flags)

@@ -1,28 +1,40 @@
 """The chain of inlined calls at each instruction of an optimised function. cuda-gdb reports only one level."""
 
+import os
 import re
+from dataclasses import dataclass, field
 
 import anyio.to_thread
 
 from cuda_dap.system.children import capture
 
-Chain = tuple[tuple[str, int], ...]
+Position = tuple[str, int]
+Chain = tuple[Position, ...]
+
+
+@dataclass(frozen=True)
+class Inlining:
+    chains: dict[int, Chain] = field(default_factory=dict)  # By address; the innermost position comes first.
+    names: dict[Position, set[str]] = field(default_factory=dict)
+
+    def functions_at(self, position: Position) -> set[str]:
+        return self.names.get((os.path.normpath(position[0]), position[1]), set())
+
 
 _SECONDS = 60
 
 
-async def inline_chains(nvdisasm: str, cubin_path: str, address: int) -> dict[int, Chain]:
-    """Maps each address of the function around `address` to its source positions, innermost first."""
-    from cuda_dap.binary.cubin import read_symbols
+async def read_inlining(nvdisasm: str, cubin_path: str, address: int) -> Inlining:
+    """For the function around `address`."""
+    from cuda_dap.binary.cubin import read_inlined_names, read_symbols
 
     symbols = await anyio.to_thread.run_sync(read_symbols, cubin_path)
     around = [s for s in symbols if s.kind in ("kernel", "function") and s.address <= address < s.address + s.size]
     if not around:
-        return {}
+        return Inlining()
     outermost = max(around, key=lambda symbol: symbol.size)
-    return parse_chains(
-        await capture([nvdisasm, "-gi", "-c", "-fun", str(outermost.index), cubin_path], _SECONDS) or ""
-    )
+    listing = await capture([nvdisasm, "-gi", "-c", "-fun", str(outermost.index), cubin_path], _SECONDS)
+    return Inlining(parse_chains(listing or ""), await anyio.to_thread.run_sync(read_inlined_names, cubin_path))
 
 
 def parse_chains(listing: str) -> dict[int, Chain]:

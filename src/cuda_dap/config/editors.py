@@ -49,15 +49,10 @@ def jetbrains(command: list[str]) -> str:
         "template.json": {
             "id": "cuda-dap",
             "name": "cuda-dap",
-            "launch": {"default": shlex.join([*command, "--port"]) + " ${port}"},
+            "launch": {"default": shlex.join([*command, "--port", "0"])},
             "debugServerReadyPattern": "DAP server listening at: ${address}:${port}",
             "fileTypeMappings": [{"fileType": {"patterns": ["*.cu", "*.cuh", "*.c", "*.cpp", "*.h", "*.hpp", "*.py"]}}],
         },
-        "launch.file.json": {
-            "type": "cuda-dap",
-            "request": "launch",
-            "program": "${file}",
-            "cwd": "${workspaceFolder}",
-        },
+        "launch.json": VSCODE_SNIPPETS[0],
     }
     return json.dumps({"clion": clion, "lsp4ij": lsp4ij}, indent=4)

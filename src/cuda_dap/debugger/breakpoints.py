@@ -69,9 +69,18 @@ class Breakpoints:
     async def settle(self, ids: list[int]) -> None:
         """Finds the status of new breakpoints. One whose reason takes long to find is reported when it is known."""
         added = [breakpoint for id in ids if (breakpoint := self._all.get(id)) and breakpoint.number]
+        reviews = {breakpoint: self._start_review(breakpoint) for breakpoint in added}
         with anyio.move_on_after(_REASON_SECONDS):
-            for done in [self._start_review(breakpoint) for breakpoint in added]:
-                await done.wait()
+            for breakpoint, done in reviews.items():
+                in_kernel = any(verdict.kind == "stub" for verdict in breakpoint.judgements.values())
+                # Such a breakpoint nearly always binds, and reading the device code would only delay the launch.
+                if in_kernel and not breakpoint.real_locations() and self._debuggee.is_built_for_debugging:
+                    self._publish(
+                        breakpoint,
+                        reasons.with_staleness(self._debuggee, breakpoint, Status("pending", reasons.LOADING)),
+                    )
+                else:
+                    await done.wait()
 
     async def judge(self, breakpoint: Breakpoint) -> None:
         async with self._judging:
@@ -249,9 +258,7 @@ class Breakpoints:
             return None  # Its module was unloaded, as every module is at the program's end.
         if spec.kind == "console":
             return replace(status, state="pending", message=reasons.WAITING)
-        status = await reasons.unbound(self._debuggee, breakpoint)
-        stale = reasons.staleness(self._debuggee, breakpoint)
-        return replace(status, message=f"{status.message} {stale}") if stale else status
+        return reasons.with_staleness(self._debuggee, breakpoint, await reasons.unbound(self._debuggee, breakpoint))
 
     async def _bound(self, breakpoint: Breakpoint, location: Location) -> Status:
         spec = breakpoint.spec
@@ -264,7 +271,7 @@ class Breakpoints:
         elif breakpoint.judgements[exact.address].on_device and not await symbols.has_variables(
             self._gdb, exact.address
         ):
-            warnings.append(reasons.LINEINFO)
+            warnings.append(reasons.NO_PYTHON_VARIABLES if spec.where.endswith(".py") else reasons.LINEINFO)
         for warning in filter(None, warnings):
             self._say_once(warning)
         return Status("bound", " ".join(filter(None, notes + warnings)) or None, exact.file, exact.line or None)

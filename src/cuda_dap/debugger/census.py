@@ -5,8 +5,10 @@ from collections.abc import Iterator
 from dataclasses import dataclass, field
 from itertools import groupby
 
+import anyio
+
 from cuda_dap.binary.sass import INSTRUCTION_BYTES, Instruction
-from cuda_dap.debugger import code, frames, grid
+from cuda_dap.debugger import code, disassembler, frames, grid
 from cuda_dap.debugger.coords import WARP_SIZE, GpuThread, Kernel, Place
 from cuda_dap.debugger.grid import ThreadRun
 from cuda_dap.debugger.snapshot import Snapshot, per_stop
@@ -14,6 +16,7 @@ from cuda_dap.debugger.snapshot import Snapshot, per_stop
 Position = tuple[str | None, int | None]
 
 _FEW_WARPS = 64
+_PREPARED = 16
 _LOOK_BACK = 128
 _GATHERING = ("WARPSYNC", "BSYNC")
 
@@ -125,6 +128,9 @@ async def _barriers(snapshot: Snapshot, kernel: Kernel, by_pc: dict[int, list[Th
     place = Place(kernel.thread_at(next(iter(by_pc.values()))[0].ranks.start))
     near: dict[int, int | None] = {}
     function: dict[int, Instruction] = {}
+    async with anyio.create_task_group() as tasks:  # The functions of the commonest positions, side by side.
+        for pc in sorted(by_pc, key=lambda pc: -len(by_pc[pc]))[:_PREPARED]:
+            tasks.start_soon(disassembler.prepare, snapshot, pc)
     for pc in sorted(by_pc):
         function = function if pc in function else await code.sass(snapshot, place, pc)
         near[pc] = barrier_near(function, pc)

@@ -1,10 +1,9 @@
 """Disassembly of host and device code."""
 
-import os
 from dataclasses import dataclass
 
 from cuda_dap.binary.sass import INSTRUCTION_BYTES, Instruction
-from cuda_dap.debugger import grid, symbols
+from cuda_dap.debugger import disassembler, grid, symbols
 from cuda_dap.debugger.coords import GpuThread, HostThread, Place, Thread
 from cuda_dap.debugger.snapshot import Snapshot, per_stop
 from cuda_dap.mi.records import Reply
@@ -13,7 +12,6 @@ from cuda_dap.system.errors import CudaDapError
 # These come back as if they were instructions.
 _NOT_CODE = ("Failed to spawn", "Cannot disassemble")
 _LONGEST_HOST_INSTRUCTION = 15
-_SMALL_MODULE_BYTES = 200_000
 
 
 @dataclass(frozen=True)
@@ -42,21 +40,12 @@ def _lines(reply: Reply) -> list[Line]:
     return found
 
 
-async def disassemble(snapshot: Snapshot, place: Place, address: int, options: str) -> Reply:
-    """Each run of the disassembler costs a third of a second however little it reads, so a small module goes whole."""
-    symbol = await symbols.symbol_at(snapshot.gdb, address)
-    module = symbol and symbol.module
-    small = module and os.path.exists(module) and os.path.getsize(module) < _SMALL_MODULE_BYTES
-    setting = "-gdb-set cuda disassemble_per "
-    commands = setting + ("file" if small else "function"), f"-data-disassemble {options}", setting + "function"
-    return (await snapshot.read(place, *commands))[1]
-
-
 @per_stop
 async def device_function(snapshot: Snapshot, place: Place, address: int) -> list[Line]:
     """All of the device function around `address`. Ranges that leave a function come back as junk."""
+    await disassembler.prepare(snapshot, address)
     # Mode 5 adds opcode bytes, which for device code read as zeros, or fail in a dump.
-    reply = await disassemble(snapshot, place, address, f"-a {address:#x} -- 4")
+    (reply,) = await snapshot.read(place, f"-data-disassemble -a {address:#x} -- 4")
     return _lines(reply) if reply.ok else []
 
 

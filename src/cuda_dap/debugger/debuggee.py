@@ -8,11 +8,12 @@ from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Literal
 
-from cuda_dap.binary.device_code import DeviceCode, has_device_code
-from cuda_dap.binary.inlining import Chain
+import anyio
+
+from cuda_dap.binary.device_code import DeviceCode, has_device_code, is_built_for_debugging
+from cuda_dap.binary.inlining import Inlining
 from cuda_dap.config.paths import SourceMap
 from cuda_dap.debugger.coords import Kernel
-from cuda_dap.debugger.symbols import Symbol
 from cuda_dap.mi.records import Notice
 from cuda_dap.system import procfs
 from cuda_dap.system.gpus import Gpu, list_gpus
@@ -32,11 +33,11 @@ class Debuggee:
     threads: dict[int, str | None] = field(default_factory=dict)
     libraries: dict[str, bool] = field(default_factory=dict)  # Whether each is still loaded.
     launches: dict[int, Kernel] = field(default_factory=dict)
-    inline_chains: dict[tuple[str, int], dict[int, Chain]] = field(default_factory=dict)
+    inlinings: dict[tuple[str, int], Inlining] = field(default_factory=dict)
     _gpus: list[Gpu] | None = None
     runs_python: bool = False
     from_sanitizer: bool = False
-    disassembled: set[Symbol] = field(default_factory=set)
+    disassembling: dict[str, anyio.Lock] = field(default_factory=dict)
     uses_cuda: bool = False
     dumped_spaces: frozenset[str] = frozenset()
     launch_error: str | None = None
@@ -49,6 +50,10 @@ class Debuggee:
     @cached_property
     def has_device_code(self) -> bool:
         return bool(self.program and has_device_code(self.program))
+
+    @cached_property
+    def is_built_for_debugging(self) -> bool:
+        return bool(self.has_device_code and self.program and is_built_for_debugging(self.program))
 
     async def list_gpus(self) -> list[Gpu]:
         if self._gpus is None:

@@ -43,7 +43,6 @@ _START_SECONDS = 60.0
 class Debugger:
     def __init__(
         self,
-        command: GdbCommand,
         gdb: Gdb,
         config: Config,
         plan: Plan,
@@ -65,7 +64,6 @@ class Debugger:
         self.execution.before_exit = self._before_exit
         self.terminal: Terminal | None = None
         self.resources = ExitStack()
-        self._command = command
         self._listener = listener
         self._tasks = tasks
         self._dump: Dump | None = None
@@ -180,9 +178,7 @@ class Debugger:
         gdb, plan = self.gdb, self.plan
         tracer = os.getpid() if plan.runs_python else None
         handover = self.resources.enter_context(open(os.memfd_create("cuda-dap"), "wb", buffering=0))  # noqa: SIM115
-        handover.write(
-            marshal.dumps((plan.argv, plan.environment, self.config.folder, self._command.env, plan.tty, tracer))
-        )
+        handover.write(marshal.dumps((plan.argv, plan.environment, self.config.folder, gdb.env, plan.tty, tracer)))
         wrapper = [sys.executable, "-I", "-S", trampoline.__file__, f"/proc/{os.getpid()}/fd/{handover.fileno()}"]
         await gdb.pipeline(
             [console(f"set exec-wrapper {shlex.join(wrapper)}"), f"-inferior-tty-set {quote(self._tty())}"]
@@ -295,7 +291,7 @@ async def open_debugger(
         async with anyio.create_task_group() as outer:
             # Closing needs these tasks, so the owner's cancellation must not reach them first.
             tasks = await outer.start(_shielded_group)
-            debugger = Debugger(command, gdb, config, plan, listener, tasks, new_breakpoint_id)
+            debugger = Debugger(gdb, config, plan, listener, tasks, new_breakpoint_id)
             outliving_tasks.push(debugger.resources)
             tasks.start_soon(debugger.watch)
             tasks.start_soon(debugger.execution.serve)

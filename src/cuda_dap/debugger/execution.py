@@ -14,7 +14,7 @@ import anyio
 import anyio.lowlevel
 from anyio.abc import TaskGroup
 
-from cuda_dap.debugger import grid, memory, stepping, stops, warmup
+from cuda_dap.debugger import disassembler, grid, memory, stepping, stops
 from cuda_dap.debugger.breakpoints import Breakpoints
 from cuda_dap.debugger.coords import WARP_SIZE, GpuThread, Place, Thread
 from cuda_dap.debugger.debuggee import Debuggee
@@ -54,7 +54,7 @@ class Execution:
         self.hooks: dict[str, Callable[[Snapshot, Thread], Awaitable[None]]] = {}  # By breakpoint number.
         self.quiet_start = False  # Whether to run on from the halt that connecting causes.
         self.before_exit: Callable[[], Awaitable[None]] = anyio.lowlevel.checkpoint
-        self.focus = Focus(gdb)
+        self.focus = Focus(gdb, debuggee.launches)
         self.tripwire = Tripwire(gdb)
         self._gdb = gdb
         self._tasks = tasks
@@ -66,6 +66,7 @@ class Execution:
         self._send, self._jobs = anyio.create_memory_object_stream[Callable[[], Awaitable[None]]](math.inf)
         self._snapshot: Snapshot | None = None
         self._halted_in: Thread | None = None
+        self._halted_at = 0
         self._runs = 0
         self._running = False
         self._resuming = False
@@ -126,7 +127,8 @@ class Execution:
         self._halts_searched = 0
         self.stop, self._step, self._pause_wanted = stop, None, False
         self._listener.stopped(stop)
-        self._tasks.start_soon(warmup.when_idle, stop)
+        if isinstance(stop.thread, GpuThread) and stop.thread == self._halted_in and self._halted_at:
+            self._tasks.start_soon(disassembler.prepare, stop.snapshot, self._halted_at)
 
     async def start(self, command: str) -> None:
         """Runs, attaches or connects."""
@@ -210,7 +212,7 @@ class Execution:
         if self.stop:  # A function that the user called has hit a breakpoint.
             self._listener.resumed(requested=False)
         snapshot = self.new_snapshot()
-        self._halted_in = thread
+        self._halted_in, self._halted_at = thread, int(record.get("frame", {}).get("addr", "0"), 16)
         self.focus.moved(Place(thread) if "frame" in record else None)
         self.tripwire.set(False)
         await self._do_errands()
@@ -248,8 +250,7 @@ class Execution:
         reported = self._breakpoints.numbered(number)
         if reported and isinstance(thread, GpuThread):
             self._note_search(reported.label)
-        pc = int(record.get("frame", {}).get("addr", "0"), 16)
-        if hits := await self._screening.at_halt(snapshot, thread, pc, reported):
+        if hits := await self._screening.at_halt(snapshot, thread, self._halted_at, reported):
             stepped_there = reason in _STEP_ENDS and hits[0].thread != thread
             self._queued_hits += [hit for hit in hits if stepped_there or hit.thread != hits[0].thread]
             if not stepped_there:

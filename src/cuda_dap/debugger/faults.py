@@ -1,6 +1,7 @@
 """Explains a device fault: what happened, where, and in which thread, if that can be known."""
 
 import os
+import re
 from dataclasses import dataclass, field, replace
 
 from cuda_dap.binary.sass import INSTRUCTION_BYTES, Access, Instruction
@@ -68,7 +69,9 @@ class Fault:
                 f"Only the warp is known (threads {self.warp[0].thread} to {self.warp[-1].thread}): {self.doubt}."
             )
             lines += [f"Suspect: thread {thread.thread}, where {why}." for thread, why in self.suspects.items()]
-        if not (self.frame and self.frame.file):
+        if self.name == ASSERT and re.search(r"at::native.*(?i:index|gather|scatter|embedding|nll)", self.kernel.name):
+            advice = f"PyTorch asserts here that indices are in range: check the index or label tensor. {advice}"
+        elif not (self.frame and self.frame.file):
             lines.append("The kernel has no line information. Build with -lineinfo, which costs no speed, or -G.")
         lines += self.report.splitlines()
         if steps := " ".join(filter(None, ("" if self.guilty else _MEMCHECK, advice))):

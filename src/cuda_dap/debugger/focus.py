@@ -4,11 +4,12 @@ MI has no `--thread` for GPU threads, so a command acts on whatever is selected.
 runs under a lock right after the selection.
 """
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
+from itertools import pairwise
 
 import anyio
 
-from cuda_dap.debugger.coords import GpuThread, HostThread, Place, Thread
+from cuda_dap.debugger.coords import WARP_SIZE, GpuThread, HostThread, Kernel, Place, Thread
 from cuda_dap.mi.gdb import Gdb
 from cuda_dap.mi.records import Reply
 from cuda_dap.system.errors import CudaDapError
@@ -22,7 +23,8 @@ class Unreachable(CudaDapError):
 
 
 class Focus:
-    def __init__(self, gdb: Gdb) -> None:
+    def __init__(self, gdb: Gdb, launches: Mapping[int, Kernel]) -> None:
+        self._launches = launches
         self._gdb = gdb
         self._lock = anyio.Lock(fast_acquire=True)
         self._selected: Place | None = None
@@ -66,7 +68,8 @@ class Focus:
             raise outcome
 
     async def _visit(self, visits: Sequence[Visit]) -> list[list[Reply] | Unreachable]:
-        plans = [_selection(place, None if index else self._selected) for index, (place, _) in enumerate(visits)]
+        plans = [self._plan(place, self._selected, sure=True) for place, _ in visits[:1]]
+        plans += [self._plan(place, before, sure=False) for (before, _), (place, _) in pairwise(visits)]
         selected, moves = self._selected, self._moves
         if any(plans):
             self._selected = None  # Stays unknown if the caller is cancelled.
@@ -81,18 +84,30 @@ class Focus:
                 selected = None if refusal else place  # A refused switch can be partly applied.
         if moves == self._moves:
             self._selected = selected
+        for index, plan in enumerate(plans):
+            # A switch by lane starts from the one before it, so it may have failed only because that one did.
+            if index and isinstance(outcomes[index], Unreachable) and plan[0].startswith("-cuda-focus-switch lane"):
+                self._selected = None
+                (outcomes[index],) = await self._visit(visits[index : index + 1])
         return outcomes
 
-
-def _selection(place: Place | None, selected: Place | None) -> list[str]:
-    if place is None or place == selected:
-        return []
-    thread, frame = place.thread, f"-stack-select-frame {place.level}"
-    if selected and selected.thread == thread:
-        return [frame]
-    if isinstance(thread, HostThread):
-        return [f"-thread-select {thread.id}", frame]
-    return [f"-cuda-focus-switch kernel {thread.kernel} block {thread.block} thread {thread.thread}", frame]
+    def _plan(self, place: Place | None, before: Place | None, sure: bool) -> list[str]:
+        """Unless `sure`, the selection of `before` is still on its way and may fail, so the reply must tell."""
+        if place is None or (sure and place == before):
+            return []
+        thread, frame = place.thread, [f"-stack-select-frame {place.level}"]
+        if sure and before and before.thread == thread:
+            return frame
+        if isinstance(thread, HostThread):
+            return [f"-thread-select {thread.id}", *frame]
+        target = f"kernel {thread.kernel} block {thread.block} thread {thread.thread}"
+        if before and isinstance(other := before.thread, GpuThread) and (kernel := self._launches.get(thread.kernel)):
+            warp, lane = divmod(kernel.block.rank(thread.thread), WARP_SIZE)
+            fits = kernel.block.at(warp * WARP_SIZE + lane) == thread.thread
+            # A switch by coordinates searches the whole GPU. One by lane is several times quicker.
+            if fits and other.sibling(thread.thread) == thread and kernel.block.rank(other.thread) // WARP_SIZE == warp:
+                target = f"lane {lane}"
+        return [f"-cuda-focus-switch {target}", *([] if before and not (before.level or place.level) else frame)]
 
 
 def _refusal(place: Place | None, replies: list[Reply], plan: list[str]) -> Unreachable | None:
@@ -100,7 +115,8 @@ def _refusal(place: Place | None, replies: list[Reply], plan: list[str]) -> Unre
         assert place
         thread = place.thread
         if isinstance(thread, GpuThread) and command.startswith("-cuda"):
-            if f'blockIdx="{thread.block}",threadIdx="{thread.thread}"' not in reply.body:
+            wanted = f'kernel="{thread.kernel}"', f'blockIdx="{thread.block}",threadIdx="{thread.thread}"'
+            if not all(part in reply.body for part in wanted):
                 return Unreachable(
                     f"Block {thread.block} thread {thread.thread} is not resident on the GPU: "
                     "it has exited, has not started yet, or lies outside the launch."

@@ -4,7 +4,7 @@ import os
 import re
 from dataclasses import dataclass, replace
 
-from cuda_dap.binary.inlining import Chain, inline_chains
+from cuda_dap.binary.inlining import Inlining, read_inlining
 from cuda_dap.debugger import code, grid, symbols
 from cuda_dap.debugger.coords import GpuThread, Place, Thread
 from cuda_dap.debugger.snapshot import Snapshot, per_stop
@@ -74,15 +74,15 @@ async def _device_frames(snapshot: Snapshot, thread: GpuThread, frame: Frame, ro
     address, note = moved
     frames = await frames_at(snapshot, frame, address)
     frames[0] = replace(frames[0], note=note)
-    # The warp may have returned from the function since, and then only the instruction is left of that frame.
-    return frames if frames[0].has_variables else [*frames, frame]
+    # The warp may have left the function since, for its caller or for the driver's nameless code.
+    return frames if frames[0].has_variables or row.get("func") == "??" else [*frames, frame]
 
 
 async def frames_at(snapshot: Snapshot, frame: Frame, address: int) -> list[Frame]:
     """The frame as it would look at another instruction."""
     here, there = [await symbols.symbol_at(snapshot.gdb, at) for at in (frame.pc, address)]
     if there and here != there:
-        frame = replace(frame, function=symbols.tidy_name(there.name), has_variables=False)
+        frame = replace(frame, function=_without_parameters(symbols.tidy_name(there.name)), has_variables=False)
     position = await code.position_of(snapshot, Place(frame.place.thread), address)
     source = await symbols.line_at(snapshot.gdb, address)
     file = position.file if position and position.file else source.file if source else None
@@ -93,35 +93,31 @@ async def frames_at(snapshot: Snapshot, frame: Frame, address: int) -> list[Fram
 async def _with_inlined_calls(snapshot: Snapshot, frame: Frame) -> list[Frame]:
     address = frame.pc - (16 if frame.place.level else 0)  # A caller's pc is the instruction after its call.
     symbol = await symbols.symbol_at(snapshot.gdb, address)
-    chains = await _chains(snapshot, symbol) if symbol else {}
-    chain = chains.get(address, ())
-    if len(chain) < 2:
+    inlining = await _inlining(snapshot, symbol) if symbol else Inlining()
+    *calls, own = inlining.chains.get(address) or [("", 0)]
+    if not calls:
         return [replace(frame, note="in an inlined call; nvdisasm can't name its callers")]
-    inlined = [
-        replace(
-            frame, function=await _inlined_name(snapshot, chains, chain[depth:]), file=file, line=line, inlined=True
-        )
-        for depth, (file, line) in enumerate(chain[:-1])
-    ]
-    return [*inlined, replace(frame, file=chain[-1][0], line=chain[-1][1])]
+    frames = []
+    for file, line in calls:
+        # cuda-gdb's `inline_function` is the outermost inlined function, although its line is the innermost's.
+        names = {await symbols.demangled(snapshot.gdb, name) for name in inlining.functions_at((file, line))}
+        short = {re.sub(r"<.*>", "<…>", name) if len(names) > 1 else name for name in map(_without_parameters, names)}
+        name = " or ".join(sorted(short)[:3]) or f"function at {os.path.basename(file)}:{line}"
+        frames.append(replace(frame, function=name, file=file, line=line, inlined=True))
+    return [*frames, replace(frame, file=own[0], line=own[1])]
 
 
-async def _chains(snapshot: Snapshot, function: symbols.Symbol) -> dict[int, Chain]:
-    known, nvdisasm = snapshot.debuggee.inline_chains, snapshot.debuggee.nvdisasm
+def _without_parameters(name: str) -> str:
+    return re.sub(r"\((?:[^()]|\([^()]*\))*\)( const)?$", "", name)
+
+
+async def _inlining(snapshot: Snapshot, function: symbols.Symbol) -> Inlining:
+    known, nvdisasm = snapshot.debuggee.inlinings, snapshot.debuggee.nvdisasm
     if not (nvdisasm and function.module and os.path.exists(function.module)):
-        return {}
+        return Inlining()
     if (key := (function.module, function.start)) not in known:
-        known[key] = await inline_chains(nvdisasm, *key)
+        known[key] = await read_inlining(nvdisasm, *key)
     return known[key]
-
-
-async def _inlined_name(snapshot: Snapshot, chains: dict[int, Chain], chain: Chain) -> str:
-    """nvdisasm gives no names, and cuda-gdb only the innermost: ask it about an instruction of the function itself."""
-    address = next((at for at, other in chains.items() if other[1:] == chain[1:] and other[0][0] == chain[0][0]), None)
-    source = await symbols.line_at(snapshot.gdb, address) if address else None
-    if source and source.inlined_function:
-        return (await symbols.demangled(snapshot.gdb, source.inlined_function)).partition("(")[0]
-    return f"function at {os.path.basename(chain[0][0])}:{chain[0][1]}"
 
 
 async def first_users_frame(snapshot: Snapshot, thread: Thread) -> int:

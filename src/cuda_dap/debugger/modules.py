@@ -21,7 +21,7 @@ class Module:
 
 def cubin_paths(gdb: Gdb) -> list[str]:
     """cuda-gdb keeps a relocated copy of each loaded cubin. No command lists them without risk of a crash."""
-    return sorted(glob(os.path.join(escape(gdb.scratch), "*", "elf.*")))
+    return sorted(path for path in glob(os.path.join(escape(gdb.scratch), "*", "elf.*")) if ".sass-" not in path)
 
 
 async def loaded(gdb: Gdb, debuggee: Debuggee) -> list[Module]:

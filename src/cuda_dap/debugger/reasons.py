@@ -1,6 +1,7 @@
 """Why a breakpoint is not bound, or was never hit, and what to do. The answers come from the binary's device code."""
 
 import os
+from dataclasses import replace
 
 from cuda_dap.binary import elf
 from cuda_dap.binary.device_code import Unit
@@ -10,6 +11,8 @@ from cuda_dap.debugger.debuggee import Debuggee
 from cuda_dap.system.toolchain import has_gpu
 
 LINEINFO = "This kernel was built with -lineinfo only: stops work, variables don't. Build with -g -G to see them."
+NO_PYTHON_VARIABLES = "Triton emits no variables, only lines and registers. Numba needs debug=True, opt=False."
+LOADING = "Not bound yet: it binds when the kernel is loaded, usually at its first launch."
 WAITING = "Not bound yet: it binds when its kernel or library is loaded."
 
 _NO_G = "The device code was built without -G, so this breakpoint cannot bind. Rebuild with `nvcc -g -G`."
@@ -110,7 +113,7 @@ def _unbound_on_host(debuggee: Debuggee, breakpoint: Breakpoint, units: list[Uni
 
 
 async def _awaiting_kernel(debuggee: Debuggee, units: list[Unit], ended: bool) -> Status:
-    gpus = await debuggee.list_gpus()
+    gpus = await debuggee.list_gpus() if ended else []  # nvidia-smi slows the program's own start.
     if gpus and not any(unit.runs_on(gpu.capability) for unit in units for gpu in gpus):
         built, gpu = ", ".join(dict.fromkeys(unit.target for unit in units)), gpus[0]
         fix = f"Add -arch=sm_{gpu.capability}."
@@ -118,7 +121,7 @@ async def _awaiting_kernel(debuggee: Debuggee, units: list[Unit], ended: bool) -
     if ended:
         return Status("pending", never_ran(debuggee) or "The kernel was never launched.")
     caveat = f" {LINEINFO}" if all(unit.level == "lineinfo" for unit in units) else ""
-    return Status("pending", f"Not bound yet: it binds when the kernel is loaded, usually at its first launch.{caveat}")
+    return Status("pending", LOADING + caveat)
 
 
 def never_ran(debuggee: Debuggee) -> str | None:
@@ -151,3 +154,8 @@ def staleness(debuggee: Debuggee, breakpoint: Breakpoint) -> str | None:
         binary = os.path.basename(modules[0])
         return f"{os.path.basename(source)} is newer than {binary}, so its lines may not match. Rebuild."
     return None
+
+
+def with_staleness(debuggee: Debuggee, breakpoint: Breakpoint, status: Status) -> Status:
+    stale = staleness(debuggee, breakpoint)
+    return replace(status, message=f"{status.message} {stale}") if stale else status

@@ -4,7 +4,6 @@ import itertools
 import re
 import signal
 import subprocess
-import time
 from collections import deque
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
@@ -44,11 +43,11 @@ class Gdb:
         assert process.stdin and process.stdout
         self.path = command.path
         self.pid = process.pid
+        self.env = command.env
         self.scratch = scratch_folder(process.pid, command.env)
         self.on_notice: Callable[[Notice], None] = lambda notice: None
         self.on_text: Callable[[str], None] = lambda text: None
         self.death: str | None = None
-        self._command = command
         self._process = process
         self._trace = trace
         self._pipes = (process.stdin, process.stdout)
@@ -57,11 +56,6 @@ class Gdb:
         self._pending: deque[_Pending] = deque()
         self._last_words: deque[str] = deque(maxlen=40)
         self._frozen = False
-        self._last_heard = time.monotonic()
-
-    @property
-    def idle_seconds(self) -> float:
-        return 0 if self._pending else time.monotonic() - self._last_heard
 
     async def run(self, command: str) -> Reply:
         """Raises MiError if cuda-gdb refuses the command."""
@@ -99,7 +93,7 @@ class Gdb:
                 self._process.kill()
                 await wait_for_exit(self._process, 1)
             self._fail("The debug session has ended.")
-            remove_scratch(self.pid, self._command.env)
+            remove_scratch(self.pid, self.env)
 
     def release(self) -> None:
         """Closes the pipes, once `serve` is over."""
@@ -123,7 +117,6 @@ class Gdb:
         partial: list[bytes] = []
         while chunk := await read_some(self._pipes[1].fileno()):
             partial.append(chunk)
-            self._last_heard = time.monotonic()
             if b"\n" in chunk:
                 *lines, rest = b"".join(partial).split(b"\n")
                 partial = [rest]

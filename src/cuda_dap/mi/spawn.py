@@ -10,6 +10,7 @@ from cuda_dap.system.toolchain import find_debugger, find_tool
 
 # cuda-gdb and the driver meet in $TMPDIR, and must see the same GPUs.
 _SHARED_WITH_PROGRAM = ("TMPDIR", "CUDA_VISIBLE_DEVICES", "CUDA_DEVICE_ORDER")
+_SHIM = os.path.join(os.path.dirname(__file__), "shim", "cuobjdump")
 
 
 class GdbCommand:
@@ -18,16 +19,19 @@ class GdbCommand:
         path: str,
         args: Sequence[str] = (),
         program_env: Mapping[str, str] = os.environ,
-        dialect: str = "mi4",
     ) -> None:
         self.path = path
-        self.argv = [path, "--quiet", f"--interpreter={dialect}", *args]
+        self.argv = [path, "--quiet", "--interpreter=mi4", *args]
         self.env = {key: value for key, value in os.environ.items() if key not in _SHARED_WITH_PROGRAM}
         self.env |= {key: program_env[key] for key in _SHARED_WITH_PROGRAM if key in program_env}
         self.env["SHELL"] = "/bin/sh"  # It starts the program, and the user's shell may print or edit variables.
         # Steps and disassembly run these two, and without them an error text passes for an instruction.
-        tools = filter(None, (find_tool(name, beside=path) for name in ("cuobjdump", "nvdisasm")))
-        self.env["PATH"] = os.pathsep.join([*dict.fromkeys(map(os.path.dirname, tools)), *os.get_exec_path()])
+        tools = [find_tool(name, beside=path) for name in ("cuobjdump", "nvdisasm")]
+        folders = [os.path.dirname(tool) for tool in tools if tool]
+        if tools[0] and os.access(_SHIM, os.X_OK):
+            self.env["CUDA_DAP_CUOBJDUMP"] = tools[0]
+            folders.insert(0, os.path.dirname(_SHIM))
+        self.env["PATH"] = os.pathsep.join([*dict.fromkeys(folders), *os.get_exec_path()])
 
     def start(self) -> subprocess.Popen[bytes]:
         try:

@@ -11,8 +11,6 @@ from cuda_dap.system.errors import SetupError
 from cuda_dap.system.toolchain import cupy_cache
 
 _DEFAULTS = {
-    # Numba zeroes a variable after its last use, and cuda-gdb would show that zero.
-    "NUMBA_EXTEND_VARIABLE_LIFETIMES": "1",
     # CuPy deletes a kernel's source after compiling it, unless it is asked to keep a copy in its cache.
     "CUPY_CACHE_SAVE_CUDA_SOURCE": "1",
     "PYDEVD_DISABLE_FILE_VALIDATION": "1",

@@ -1,12 +1,14 @@
 """Asynchronous reads and writes on plain file descriptors: pipes, sockets and ttys."""
 
+import fcntl
 import os
 import stat
+from contextlib import suppress
 
 import anyio
 import anyio.lowlevel
 
-_CHUNK = 256 * 1024
+_CHUNK = 120 * 1024  # Larger buffers are mapped afresh for every read.
 _HIGH_WATER = 1024 * 1024
 
 
@@ -37,6 +39,9 @@ class Writer:
         mode = os.fstat(fd).st_mode
         if stat.S_ISFIFO(mode) or stat.S_ISSOCK(mode):  # A terminal's mode is shared with the user's shell.
             os.set_blocking(fd, False)
+        if stat.S_ISFIFO(mode):
+            with suppress(OSError):
+                fcntl.fcntl(fd, fcntl.F_SETPIPE_SZ, _HIGH_WATER)  # A large reply then takes few wake-ups.
 
     def write(self, data: bytes) -> None:
         if self._broken:

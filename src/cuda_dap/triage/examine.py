@@ -12,7 +12,7 @@ from cuda_dap.debugger import binding, census, code, frames
 from cuda_dap.debugger.coords import Place
 from cuda_dap.debugger.debugger import open_debugger
 from cuda_dap.debugger.events import Listener, Stop
-from cuda_dap.debugger.faults import Fault
+from cuda_dap.debugger.faults import ASSERT, Fault
 from cuda_dap.debugger.targets import make_plan
 from cuda_dap.mi.quoting import evaluate
 from cuda_dap.system.errors import CudaDapError
@@ -112,7 +112,7 @@ async def _fault(stop: Stop, fault: Fault) -> FaultReport:
     )
     if frame and frame.has_variables and fault.guilty:
         result.locals = {node.name: node.value for node in await Reader(snapshot, frame.place).locals(Page())}
-    if not file:
+    if not file and fault.name != ASSERT:  # The assert handler has overwritten the registers.
         place = Place(fault.focus)
         near = [i for at, i in (await code.sass(snapshot, place, fault.pc)).items() if -96 <= at - fault.pc <= 32]
         result.sass = [f"{'=>' if i.address == fault.pc else '  '} {i.address:#x}  {i.text}" for i in near]

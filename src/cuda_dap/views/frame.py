@@ -1,6 +1,6 @@
 """A frame's locals, or the reason that it has none."""
 
-from cuda_dap.debugger import symbols
+from cuda_dap.debugger import reasons, symbols
 from cuda_dap.debugger.coords import GpuThread
 from cuda_dap.debugger.frames import Frame
 from cuda_dap.debugger.snapshot import Snapshot
@@ -24,11 +24,11 @@ async def frame_locals(snapshot: Snapshot, frame: Frame, page: Page, prefix: str
 
 async def why_no_variables(snapshot: Snapshot, frame: Frame) -> list[Node]:
     if not frame.has_variables:
-        why = "The warp had returned from this function before the GPU stopped."
+        why = "The warp had left this function before the GPU stopped."
     elif not isinstance(frame.place.thread, GpuThread):
         why = "" if frame.file else "This code has no debug information. If it is yours, build it with -g."
     elif (frame.file or "").endswith(".py"):
-        why = "Triton emits no variables, only lines: see Registers. Numba needs debug=True, opt=False."
+        why = reasons.NO_PYTHON_VARIABLES
     elif not frame.file:
         why = "Built without -G, or part of the CUDA runtime: there are only registers and SASS."
     elif await symbols.has_variables(snapshot.gdb, frame.pc):

@@ -65,7 +65,10 @@ async def _as_array(snapshot: Snapshot, place: Place, text: str) -> str:
     for separator in ("@", ","):
         parts = split_top_level(text, separator)
         if len(parts) == 2 and all(parts):
-            kind = await evaluation.type_of(snapshot, place, f"{as_operand(parts[0])} + 0")
+            analysis = analyse(operand := parts[0])
+            if analysis.pointer_casts and not analysis.has_effects:
+                operand = await evaluation.prepare(snapshot, place, operand)
+            kind = await evaluation.type_of(snapshot, place, f"{as_operand(operand)} + 0")
             is_element = parts[0].startswith("*") or parts[0].endswith("]")  # gdb's own form, as in `rows[0]@2`.
             if re.search(r"\*[^<>*]*$", kind) and not (separator == "@" and is_element):
                 return f"{as_operand(parts[0])}[0]@({parts[1]})"
