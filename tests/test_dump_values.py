@@ -191,3 +191,13 @@ def test_disassembly_modules_and_sources(open_dump):
     modules = client.request("modules")["modules"]
     assert [module["symbolStatus"] for module in modules if "tour" in module["name"]] == ["Built with -G"]
     assert str(PROGRAMS / "tour.cu") in [source["path"] for source in client.request("loadedSources")["sources"]]
+
+
+def test_a_numba_kernel(open_dump):
+    client = open_dump("numba")
+    client.focus("cuda block 1 thread 5")
+    assert (client.thread_name, client.frame["name"]) == ("(1,0,0) (5,0,0) scale", "scale")
+    values = client.values("Locals")
+    assert values["data"] == "float32[128] {0, 1, 2, 3, 4, 5, 6, 7, …}"
+    assert (values["value"], client.value("data[i]")) == ("207", "69")
+    assert values["factor"].startswith("<unknown")  # cuda-gdb says 0. It is 3.

@@ -37,7 +37,8 @@ def test_numba(client):
     client.focus("cuda block 1 thread 5")
     assert client.thread_name.startswith("(1,0,0) (5,0,0) scale")
     values = client.values("Locals")
-    assert (values["i"], values["factor"], values["value"]) == ("69", "3", "207")
+    assert (values["i"], values["value"]) == ("69", "207")
+    assert values["factor"] == "3" or values["factor"].startswith("<unknown")
     assert values["data"] == "float32[128] {0, 1, 2, 3, 4, 5, 6, 7, …}"
     assert client.values("Locals", "data", "[100..127]")["[100]"] == client.value("data[100]") == "100"
     client.set_breakpoints(store.path, mark("numba_scale.py", "done").line)

@@ -117,7 +117,7 @@ class Client:
 
     def configure(self, request="launch", **config):
         if folder := os.environ.get("CUDA_DAP_TEST_LOGS"):
-            name = re.sub(r"\W+", "_", os.environ["PYTEST_CURRENT_TEST"].partition("::")[2])
+            name = re.sub(r"\W+", "_", os.environ.get("PYTEST_CURRENT_TEST", "").partition("::")[2])
             config.setdefault("logFile", f"{folder}/{name[:120]}.log")
         self.launching = self.send(request, **config)
         self.wait(lambda: self.events("initialized") or self._answer(self.launching), "initialized event")

@@ -11,10 +11,17 @@ const page = await browser.newPage({ viewport: { width: 1400, height: 900 } });
 page.setDefaultTimeout(90_000);
 await page.route((target) => target.hostname !== "127.0.0.1", (route) => route.abort());
 
-async function quickOpen(text, choice) {
+/** The list isn't refreshed when a command or file becomes known after it opened, so it is opened again. */
+async function quickOpen(text, choice, tries = 20) {
   await page.keyboard.press("F1");
-  await page.locator(".quick-input-widget input").fill(text);
-  await page.locator(".quick-input-list .monaco-list-row", { hasText: choice }).first().click();
+  try {
+    await page.locator(".quick-input-widget input").fill(text, { timeout: 4000 });
+    await page.locator(".quick-input-list .monaco-list-row", { hasText: choice }).first().click({ timeout: 4000 });
+  } catch (error) {
+    if (!tries) throw error;
+    await page.keyboard.press("Escape");
+    await quickOpen(text, choice, tries - 1);
+  }
 }
 
 const command = (name) => quickOpen(`>${name}`, name);

@@ -1,7 +1,8 @@
 """The state of one DAP session."""
 
 import itertools
-from collections.abc import Callable
+from collections.abc import Awaitable, Callable
+from contextlib import suppress
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, Any
 
@@ -15,8 +16,9 @@ from cuda_dap.adapter.sources import Sources
 from cuda_dap.adapter.threads import ThreadIds
 from cuda_dap.adapter.wishes import Wishes
 from cuda_dap.config.launch import Config
+from cuda_dap.debugger import frames, grid
 from cuda_dap.debugger.breakpoint import Breakpoint
-from cuda_dap.debugger.coords import Thread
+from cuda_dap.debugger.coords import GpuThread, Place, Thread
 from cuda_dap.debugger.debugger import Debugger, open_debugger
 from cuda_dap.debugger.events import Stop
 from cuda_dap.debugger.execution import NotStopped
@@ -134,6 +136,21 @@ class Session:
             self.python.native_stopped()
         self.shown = Handles(stop, self._handle_ids, self.threads, bool(self.outbox.client.supports_variable_paging))
         self._announce_stop(stop)
+        self.tasks.start_soon(self._read_ahead, stop)
+
+    async def _read_ahead(self, stop: Stop) -> None:
+        """Every editor asks for these next. cuda-gdb can work on them while the event is on its way."""
+
+        async def quietly(read: Callable[..., Awaitable[object]], *arguments: object) -> None:
+            with suppress(CudaDapError):
+                await read(stop.snapshot, *arguments)
+
+        async with anyio.create_task_group() as tasks:
+            tasks.start_soon(quietly, grid.kernels)
+            if isinstance(stop.thread, GpuThread):
+                tasks.start_soon(quietly, grid.warps, stop.thread.kernel, stop.thread.block)
+            tasks.start_soon(quietly, frames.rows, stop.thread)
+            tasks.start_soon(quietly, frames.variables, Place(stop.thread))
 
     def select(self, thread: Thread) -> None:
         """Moves the editor's selection. A second `stopped` with no `continued` before it makes nvim-dap resume."""

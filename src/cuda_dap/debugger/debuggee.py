@@ -47,6 +47,10 @@ class Debuggee:
     def local_pid(self) -> int | None:
         return self.pid if self.kind in ("launch", "attach") else None
 
+    @property
+    def may_run_python(self) -> bool:
+        return self.runs_python or self.kind in ("dump", "remote")
+
     @cached_property
     def has_device_code(self) -> bool:
         return bool(self.program and has_device_code(self.program))

@@ -30,9 +30,9 @@ async def prepare(snapshot: Snapshot, place: Place | None, text: str) -> str:
     mirrored = isinstance(place.thread, HostThread) and mirror.applies(snapshot)
     if isinstance(place.thread, GpuThread):
         lost = await liveness.lost_variables(snapshot, place)
-        if used := lost & {text[slice(*span)] for span in analyse(text).names}:
-            raise CudaDapError(f"`{min(used)}` is {liveness.LOST}.")
-        text = await _index_containers(snapshot, place, text) if snapshot.debuggee.runs_python else text
+        if used := lost.keys() & {text[slice(*span)] for span in analyse(text).names}:
+            raise CudaDapError(f"`{min(used)}` is {lost[min(used)]}.")
+        text = await _index_containers(snapshot, place, text) if snapshot.debuggee.may_run_python else text
         text = await _qualify_casts(snapshot, place, text)
     else:
         text = await _index_containers(snapshot, place, text)
@@ -77,7 +77,7 @@ async def _index_containers(snapshot: Snapshot, place: Place, text: str) -> str:
         span = analyse(text).subscripted[index]
         operand = text[span[0] : span[1]]
         kind = await type_of(snapshot, place, operand)
-        if layout := containers.layout_of(kind):
+        if isinstance(place.thread, HostThread) and (layout := containers.layout_of(kind)):
             text = _replace(text, span, f"{operand}.{layout.data}")
         elif (element := containers.numba_element(kind)) and ", 1d, C)" in kind:
             text = _replace(text, span, f"((@generic {element[1]}*){operand}.data)")

@@ -36,19 +36,36 @@ def is_users_file(path: str | None) -> bool:
 
 async def stack(snapshot: Snapshot, thread: Thread, depth: int = _SHALLOW) -> list[Frame]:
     """At least the innermost `depth` frames."""
-    return await _stack(snapshot, thread, -(-depth // _SHALLOW) * _SHALLOW)
+    is_shallow = len(await rows(snapshot, thread)) < _SHALLOW
+    return await _stack(snapshot, thread, _SHALLOW if is_shallow else -(-depth // _SHALLOW) * _SHALLOW)
+
+
+async def depth_of(snapshot: Snapshot, thread: Thread) -> int:
+    if (count := len(await rows(snapshot, thread))) < _SHALLOW:
+        return count
+    return int((await snapshot.ask(Place(thread), "-stack-info-depth")).fields["depth"])
 
 
 @per_stop
-async def rows(snapshot: Snapshot, thread: Thread, depth: int = _SHALLOW) -> list[dict[str, str]]:
-    """The frames as cuda-gdb has them."""
+async def variables(snapshot: Snapshot, place: Place) -> list[dict[str, str]]:
+    """A frame's arguments and locals, inner blocks first. Aggregates come without a value."""
+    return (await snapshot.ask(place, "-stack-list-variables --simple-values")).records()
+
+
+async def rows(snapshot: Snapshot, thread: Thread) -> list[dict[str, str]]:
+    """The innermost frames, as cuda-gdb has them."""
+    return await _rows(snapshot, thread, _SHALLOW)
+
+
+@per_stop
+async def _rows(snapshot: Snapshot, thread: Thread, depth: int) -> list[dict[str, str]]:
     return (await snapshot.ask(Place(thread), f"-stack-list-frames 0 {depth - 1}")).records()
 
 
 @per_stop
 async def _stack(snapshot: Snapshot, thread: Thread, depth: int) -> list[Frame]:
     frames = []
-    for row in await rows(snapshot, thread, depth):
+    for row in await _rows(snapshot, thread, depth):
         frame = Frame(
             place=Place(thread, int(row["level"])),
             function=symbols.tidy_name(row.get("func", "??")),

@@ -78,7 +78,7 @@ async def local_values(snapshot: Snapshot, peers: list[Peer], radix: int = 10) -
             for index, row in enumerate(rows):
                 hides = sum(outer["name"] == row["name"] for outer in rows[index + 1 :])
                 if "value" in row:
-                    value = f"<{liveness.LOST}>" if row["name"] in lost else row["value"]
+                    value = f"<{lost[row['name']]}>" if row["name"] in lost else row["value"]
                     values.setdefault((row["name"], hides), {})[peer.position] = value
     return values
 

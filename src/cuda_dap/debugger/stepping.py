@@ -34,7 +34,7 @@ class Step:
 
 
 async def _standing(snapshot: Snapshot, thread: Thread, by_instruction: bool) -> tuple[int, object, bool]:
-    depth = int((await snapshot.ask(Place(thread), "-stack-info-depth")).fields["depth"])
+    depth = await frames.depth_of(snapshot, thread)
     top = (await frames.rows(snapshot, thread))[0]
     return depth, top["addr"] if by_instruction else (top.get("file"), top.get("line")), "line" in top
 

@@ -3,7 +3,7 @@
 import re
 from collections import Counter
 
-from cuda_dap.debugger import evaluation, lanes, patterns
+from cuda_dap.debugger import evaluation, frames, lanes, patterns
 from cuda_dap.debugger.coords import GpuThread, Place
 from cuda_dap.debugger.expressions import analyse
 from cuda_dap.debugger.focus import Unreachable
@@ -29,7 +29,7 @@ async def warp_scope(snapshot: Snapshot, thread: GpuThread, level: int, page: Pa
     own = next(peer for peer in peers if peer.thread == thread)
     values = await lanes.local_values(snapshot, peers, page.radix)
     assert own.place
-    rows = (await snapshot.ask(own.place, "-stack-list-variables --simple-values")).records()
+    rows = await frames.variables(snapshot, own.place)
     total, inner, nodes = Counter(row["name"] for row in rows), Counter[str](), []
     for row in rows:
         name, depth = row["name"], inner[row["name"]]

@@ -5,7 +5,7 @@ from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
-from cuda_dap.debugger import evaluation, liveness, memory
+from cuda_dap.debugger import evaluation, frames, liveness, memory
 from cuda_dap.debugger.containers import Layout, layout_of
 from cuda_dap.debugger.coords import GpuThread, HostThread, Place
 from cuda_dap.debugger.expressions import COPY, as_operand
@@ -60,13 +60,16 @@ class Item:
 @dataclass(frozen=True)
 class Reader:
     snapshot: Snapshot
-    place: Place | None
+    place: Place
     prefix: str = ""  # Selectors that lead a watch in the user's frame to this one.
 
     async def locals(self, page: Page) -> list[Node]:
-        (listed,) = await self._ask(page, "-stack-list-variables --simple-values")
+        if page.hex:
+            listed = (await self._ask(page, "-stack-list-variables --simple-values"))[0].records()
+        else:
+            listed = await frames.variables(self.snapshot, self.place)
         lost = await liveness.lost_variables(self.snapshot, self.place)
-        rows = [{**row, "value": f"<{liveness.LOST}>"} if row["name"] in lost else row for row in listed.records()]
+        rows = [{**row, "value": f"<{lost[row['name']]}>"} if row["name"] in lost else row for row in listed]
         inner: Counter[str] = Counter()
         items, hidden = [], {}
         for index, row in enumerate(rows):
@@ -199,8 +202,7 @@ class Reader:
         return bool(item.source) and "*" in await self.snapshot.text(self.place, f"ptype {item.source}")
 
     async def _is_device_memory(self, address: int) -> bool:
-        on_host = self.place and isinstance(self.place.thread, HostThread)
-        return bool(on_host) and await memory.is_reserved(self.snapshot, address)
+        return isinstance(self.place.thread, HostThread) and await memory.is_reserved(self.snapshot, address)
 
     def _address(self, value: int, type_name: str) -> Address:
         space = evaluation.space_of(type_name)
@@ -212,7 +214,7 @@ class Reader:
         if await self._is_device_memory(value):
             live = await memory.read(self.snapshot, node.address, 1)
             node.value = f"{value:#x} ({'device memory' if live else 'not allocated on the host or the device'})"
-        elif is_text and value and self.place and isinstance(self.place.thread, GpuThread):
+        elif is_text and value and isinstance(self.place.thread, GpuThread):
             # cuda-gdb looks for a device string's characters on the host.
             data = await memory.read(self.snapshot, node.address, _STRING_BYTES)
             node.value = f"{value:#x} {wording.c_string(data)}" if data else f"{value:#x}"

@@ -19,7 +19,6 @@ _ACROSS = re.compile(r"\$(lanes|block)\s*(\(.*\))", re.DOTALL)
 
 async def watch(snapshot: Snapshot, place: Place, text: str, page: Page, hover: bool = False) -> Node:
     reader, text = reader_for(snapshot, place, text)
-    assert reader.place
     if len(parts := split_top_level(text, ",")) > 1 and parts[-1] in ("x", "h"):
         text, page = text.rpartition(",")[0].strip(), replace(page, hex=True)
     if not text:
