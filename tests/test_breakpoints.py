@@ -186,3 +186,14 @@ def test_a_device_variables_placeholder_is_never_its_value(client, build):
     client.launch(program=build("tour.cu"), stopAtEntry=True).stopped()
     for text in ("kScale", "kScale[1] + 1", "visits"):
         assert "placeholder" in client.refusal("evaluate", expression=text, frameId=client.frame["id"])
+
+
+def test_a_condition_with_a_call_is_tested_beside_a_logpoint(client, host):
+    client.launch((PRINT, {"logMessage": "here"}), (PRINT, {"condition": "square(2) == 99"}), program=host)
+    assert (client.finish(), client.output("console").splitlines()[0]) == (10, "here")
+
+
+def test_a_path_with_a_nul_is_refused_while_running(connect, host):
+    client = connect().launch(program=host, args=["spin"])
+    assert not client.set_breakpoints("a\0b", 1)[0]["verified"]
+    assert client.threads()

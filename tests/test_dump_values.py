@@ -201,3 +201,8 @@ def test_a_numba_kernel(open_dump):
     assert values["data"] == "float32[128] {0, 1, 2, 3, 4, 5, 6, 7, …}"
     assert (values["value"], client.value("data[i]")) == ("207", "69")
     assert values["factor"].startswith("<unknown")  # cuda-gdb says 0. It is 3.
+
+
+def test_one_lanes_result_never_stands_for_all(open_dump):
+    client = open_dump("tour_call")
+    assert "only reading" in client.refusal("evaluate", expression="$lanes(i + $_isvoid(1))")

@@ -89,7 +89,7 @@ def test_vscode(build, tmp_path):
     project, lone, data = tmp_path / "project", tmp_path / "lone", tmp_path / "data"
     for folder in (project / ".vscode", lone, data / "User"):
         folder.mkdir(parents=True)
-    for source in (CALL.path, PRINT.path, dump("tour_call"), dump("hang_small")):
+    for source in (CALL.path, PRINT.path, PROGRAMS / "hang.cu", dump("tour_call"), dump("hang_small")):
         shutil.copy2(source, project)
     folders = {"sourceFileMap": {RECORDED_IN: str(project), str(PROGRAMS): str(project)}}
     configurations = [

@@ -79,7 +79,7 @@ def test_a_full_gpu_keeps_the_thread_list_short(client, build):
 
 def test_device_memory_from_a_host_frame(client, build):
     launch, done = mark("values.cu", "launch"), mark("values.cu", "done")
-    client.launch(launch, done, program=build("values.cu")).stopped()
+    client.launch((launch, {"condition": "in[5] == 5"}), done, program=build("values.cu")).stopped()
     values = client.values("Locals")
     assert values["in"].endswith("(device memory)")
     assert "not allocated" in values["freed"]
@@ -112,6 +112,8 @@ def test_device_memory_from_a_host_frame(client, build):
     assert client.read(client.watch("freed")["memoryReference"], 8) == b""
     client.write(reference, struct.pack("f", 100), offset=4)
     assert client.value("in[1]") == "100"
+    client.console("set var in[2] = 200")
+    assert struct.unpack("f", client.read(reference, 4, offset=8)) == (200,)
     assert client.request("setExpression", expression="in[0]", value="1000", **frame)["value"] == "1000"
     client.resume()
     assert float(client.value("out[0]")) > 1000

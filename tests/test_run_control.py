@@ -2,6 +2,7 @@
 
 import struct
 import subprocess
+from pathlib import Path
 
 import pytest
 from support.client import eventually, is_alive
@@ -202,7 +203,36 @@ def test_attach_and_detach(client, host):
             client.set_breakpoints(WORK.path)
             client.request("continue", threadId=client.thread)
             client.request("disconnect")
-            eventually(lambda: "State:\tS" in open(f"/proc/{process.pid}/status").read())  # noqa: SIM115
+            eventually(lambda: "State:\tS" in Path(f"/proc/{process.pid}/status").read_text())
             assert process.poll() is None
         finally:
             process.kill()
+
+
+def test_calls_pass_breakpoints_and_can_be_paused(client, host):
+    client.launch(PRINT, program=host).stopped()
+    client.set_breakpoints(SQUARE.path, SQUARE.line, {"line": SQUARE.line + 1, "logMessage": "{n}"})
+    assert client.value("square(5)") == "25"
+    assert "has effects" in client.refusal("setExpression", expression="squares[calls++]", value="7")
+    slow = client.send("evaluate", expression="work(0)", context="watch", frameId=client.frame["id"])
+    eventually(lambda: "State:\tS" in Path(f"/proc/{client.pid}/status").read_text())
+    client.request("pause", threadId=client.thread)
+    assert "abandoned" in client.response(slow, timeout=5)["message"]
+    assert client.finish() == 10
+
+
+def test_a_console_call_that_meets_a_logpoint_gives_the_program_back(client, host):
+    client.launch(PRINT, program=host).stopped()
+    client.set_breakpoints(SQUARE.path, {"line": SQUARE.line, "logMessage": "{n}"})
+    client.refusal("evaluate", expression="call square(5)", context="repl")
+    client.stopped()
+    client.resume()
+    assert (client.line, client.finish()) == (PRINT.line, 10)
+
+
+def test_terminate_in_the_middle_of_a_restart(connect, host):
+    client = connect().launch(program=host, args=["spin"])
+    restart = client.send("restart")
+    client.request("terminate")
+    client.response(restart)
+    eventually(lambda: not any(is_alive(event["systemProcessId"]) for event in client.events("process")))

@@ -145,16 +145,22 @@ class Python:
             arguments = {"sourceReference": arguments["sourceReference"] - _SOURCE_OFFSET}
         if command not in _RESUMING or self._session.shown:
             return dict(self._translate(await self._ask(command, {**arguments, **theirs}), command))
-        self.stop = None
+        stop, self.stop = self.stop, None
+        if not stop:
+            raise CudaDapError("Python is running. Pause it first.")
         self._theirs.clear()
         assert self.link
         # A kernel breakpoint may freeze debugpy before it answers, and the step has begun all the same.
-        self._session.tasks.start_soon(self._tell, self.link, command, {**arguments, **theirs})
+        self._session.tasks.start_soon(self._tell, self.link, command, {**arguments, **theirs}, stop)
         return {"allThreadsContinued": True} if command == "continue" else None
 
-    async def _tell(self, link: Link, command: str, arguments: Message) -> None:
-        with suppress(RequestFailed):
+    async def _tell(self, link: Link, command: str, arguments: Message, stop: Message) -> None:
+        try:
             await link.request(command, arguments)
+        except RequestFailed as error:
+            if link.is_open:
+                self._session.outbox.output(f"debugpy refused `{command}`: {error}\n", "stderr")
+                self._on_event("stopped", {**stop, "threadId": stop["threadId"] - _THREAD_OFFSET})
 
     def _translate(self, value: Any, within: str) -> Any:
         if isinstance(value, list):

@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING
 import anyio
 
 from cuda_dap.protocol.connection import Connection
-from cuda_dap.protocol.framing import Message
+from cuda_dap.protocol.framing import FramingError, Message
 from cuda_dap.protocol.model import Model
 from cuda_dap.system.children import end_family
 from cuda_dap.system.errors import SetupError
@@ -35,6 +35,7 @@ class Relay:
         self._ends_session = ends_session
         self._resources = ExitStack()
         self._ssh: subprocess.Popen[bytes] | None = None
+        self._tasks = anyio.create_task_group()
         self._waiting: dict[int, Message] = {}
         self._upstream = Connection(*self._connect(), session.outbox.connection.trace, "rank")
 
@@ -75,10 +76,14 @@ class Relay:
     async def _serve(self) -> None:
         try:
             with self._resources:
-                async with anyio.create_task_group() as self._tasks:
+                async with self._tasks:
                     self._tasks.start_soon(self._upstream.writer.serve)
-                    await self._upstream.receive(self._take, lambda text: None)
-                    self._session.outbox.output(f"Rank {self._rank.number} was ended from outside.\n", "stderr")
+                    cause = "was ended from outside."
+                    try:
+                        await self._upstream.receive(self._take, lambda text: None)
+                    except FramingError as error:
+                        cause = f"can't be reached. Does the shell there print something at login? {error}"
+                    self._session.outbox.output(f"Rank {self._rank.number} {cause}\n", "stderr")
                     self._tasks.cancel_scope.cancel()
         finally:
             self.closed.set()

@@ -54,6 +54,7 @@ class Session:
         self.configured = anyio.Event()
         self.in_order = anyio.Lock(fast_acquire=True)
         self.in_flight: dict[int, anyio.CancelScope] = {}
+        self.ending = False  # `terminate` has come, perhaps in the middle of a restart.
         self.closing = False
         self.exit_code: int | None = None
         self.draws_gpu = False  # Whether the client knows our own requests, and so our own events.

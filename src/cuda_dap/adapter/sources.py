@@ -15,6 +15,7 @@ class Sources:
         self.map = SourceMap({})
         self._outbox = outbox
         self._references: dict[str, int] = {}
+        self._missing: set[str] = set()
         self._paths: dict[int, str] = {}
 
     def line_out(self, line: int) -> int:
@@ -40,6 +41,13 @@ class Sources:
 
     def is_missing(self, built_path: str) -> bool:
         return not (self.map.readable(built_path) or self.map.mapped(built_path))
+
+    def report_missing(self, built_path: str) -> None:
+        if (folder := os.path.dirname(built_path)) not in self._missing:
+            self._missing.add(folder)
+            self._outbox.output(
+                f'{built_path} is not here. If it has moved, set "sourceFileMap": {{"{folder}": "..."}}.\n'
+            )
 
     def path_of(self, source: Source) -> str:
         if known := self._paths.get(source.source_reference or 0):

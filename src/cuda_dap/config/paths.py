@@ -18,6 +18,7 @@ class SourceMap:
     def __init__(self, folders: Mapping[str, str]) -> None:
         self._folders = [(built, os.path.expanduser(seen)) for built, seen in folders.items()]
         self._spellings: dict[str, str] = {}
+        self.search_root: str | None = None  # Where to look for a file that is not where it was built.
         self.copies: list[str] = []  # Folders with the source of kernels that were compiled at run time.
 
     @property
@@ -37,6 +38,10 @@ class SourceMap:
         if self.copies and not os.path.exists(path):
             copies = (os.path.join(folder, os.path.basename(path)) for folder in self.copies)
             path = next(filter(os.path.isfile, copies), path)
+        if self.search_root and path == tidy and not os.path.exists(path):
+            parts = path.lstrip("/").split("/")
+            tails = (os.path.join(self.search_root, *parts[start:]) for start in range(len(parts)))
+            path = next(filter(os.path.isfile, tails), path)
         return self._spellings.get(os.path.realpath(path), path)
 
     def to_build(self, editor_path: str) -> list[str]:

@@ -13,6 +13,7 @@ from cuda_dap.debugger.breakpoint import Breakpoint, Location, Spec, Status, loc
 from cuda_dap.debugger.conditions import parse_condition, parse_hit_condition, parse_log_message
 from cuda_dap.debugger.debuggee import Debuggee
 from cuda_dap.debugger.events import Listener
+from cuda_dap.debugger.expressions import analyse
 from cuda_dap.debugger.tripwire import Tripwire
 from cuda_dap.mi.gdb import Gdb
 from cuda_dap.mi.quoting import quote
@@ -45,6 +46,10 @@ class Breakpoints:
     def numbered(self, number: str | None) -> Breakpoint | None:
         return self._by_number.get(number or "")
 
+    def enabled_numbers(self) -> list[str]:
+        numbers = [number for number, breakpoint in self._by_number.items() if not breakpoint.disabled]
+        return [*numbers, *filter(None, [self.throw_number])]
+
     async def add(self, id: int, spec: Spec) -> None:
         """The program must not be running."""
         breakpoint = Breakpoint(id, spec, Status("pending", reasons.WAITING), built_path=spec.where)
@@ -56,7 +61,7 @@ class Breakpoints:
             await self._insert(breakpoint)
         except DebuggerDied:
             raise
-        except CudaDapError as error:
+        except (CudaDapError, ValueError) as error:
             await self._delete(breakpoint)
             breakpoint.status = Status("failed", str(error))
             self._announce(breakpoint, str(error))
@@ -133,8 +138,19 @@ class Breakpoints:
                 f"--function {quote(spec.where)}" if spec.kind == "function" else quote(f"*{spec.where}")
             )
         await self._create(breakpoint, command)
-        if breakpoint.condition.rest and not breakpoint.condition.is_narrow:
+        if (
+            breakpoint.condition.rest
+            and not breakpoint.condition.is_narrow
+            and not self._may_read_the_device(breakpoint)
+        ):
             await self._delegate_condition(breakpoint, command)
+
+    def _may_read_the_device(self, breakpoint: Breakpoint) -> bool:
+        """cuda-gdb would test such a host condition against zeros."""
+        analysis = analyse(breakpoint.condition.rest)
+        on_host = bool(breakpoint.real_locations()) and not breakpoint.was_on_device
+        uses_cuda = self._debuggee.has_device_code or self._debuggee.uses_cuda
+        return on_host and uses_cuda and bool(set(analysis.objects) - set(analysis.names))
 
     async def _create(self, breakpoint: Breakpoint, command: str) -> None:
         record = next(iter((await self._gdb.run(command)).fields.values()), None)
@@ -237,6 +253,8 @@ class Breakpoints:
                 self._publish(breakpoint, status)
         except DebuggerDied:
             pass
+        except Exception as error:  # This task has no caller to tell.
+            self._publish(breakpoint, Status("pending", f"Its state can't be determined: {error}"))
         finally:
             done.set()
 

@@ -186,13 +186,17 @@ def stragglers(found: list[Group]) -> list[Group]:
 def verdict(found: list[Group]) -> str | None:
     """One sentence on who waits for whom."""
     late = stragglers(found)
-    waiting = [group for group in found if group.at_barrier]
+    waiting = [w for w in found if w.at_barrier and any(g.kernel == w.kernel and g.blocks & w.blocks for g in late)]
     if not late:
         return None
     count, blocks = sum(group.count for group in late), len({(g.kernel.id, b) for g in late for b in g.blocks})
     share = ", one per block," if count == blocks > 1 else ""
-    places = ", ".join(dict.fromkeys(group.position for group in late[:4]))
+    barriers, places = (list(dict.fromkeys(group.position for group in part)) for part in (waiting, late))
     return (
-        f"{sum(group.count for group in waiting):,} threads wait at the barrier at {waiting[-1].position} "
-        f"for {count:,} thread{'s' * (count != 1)}{share} still at {places}."
+        f"{sum(group.count for group in waiting):,} threads wait at the barrier{'s' * (len(barriers) > 1)} "
+        f"at {_some(barriers)} for {count:,} thread{'s' * (count != 1)}{share} still at {_some(places)}."
     )
+
+
+def _some(positions: list[str]) -> str:
+    return ", ".join(positions[:4]) + " and elsewhere" * (len(positions) > 4)

@@ -9,6 +9,7 @@ from cuda_dap.config.launch import Config
 from cuda_dap.debugger import evaluation, grid
 from cuda_dap.debugger.coords import Place, Thread
 from cuda_dap.debugger.expressions import analyse
+from cuda_dap.debugger.focus import Focus
 from cuda_dap.debugger.snapshot import Snapshot
 from cuda_dap.mi.gdb import Gdb
 from cuda_dap.mi.quoting import cli_word, console, quote
@@ -24,7 +25,7 @@ _RESUMING = re.compile(
 _BLOCKS = re.compile(
     r"(comm(a(n(ds?)?)?)?|define|document|if|while|actions)\b|(py|python|pi|python-interactive|guile|gu)$"
 )
-_PRINTING = re.compile(r"((?:p|print|output|inspect|call)\b\s*(?:/\w+)?\s*)([^-].*)", re.DOTALL)
+_PRINTING = re.compile(r"((?:p|print|output|inspect|call|set var(?:iable)?)\b\s*(?:/\w+)?\s*)([^-].*)", re.DOTALL)
 
 
 @dataclass(frozen=True)
@@ -63,7 +64,7 @@ def as_mi(text: str, script: Script) -> str:
     return console(f"{text} &" if _RESUMING.fullmatch(text) and not text.endswith("&") else text)
 
 
-async def run(gdb: Gdb, snapshot: Snapshot | None, place: Place | None, text: str) -> Outcome:
+async def run(focus: Focus, snapshot: Snapshot | None, place: Place | None, text: str) -> Outcome:
     """Without a snapshot the program is running, and most commands say that they need it stopped."""
     if snapshot and (printing := _PRINTING.fullmatch(text)) and not analyse(printing[2]).calls:
         text = printing[1] + await evaluation.prepare(snapshot, place, printing[2])
@@ -78,7 +79,7 @@ async def run(gdb: Gdb, snapshot: Snapshot | None, place: Place | None, text: st
             replies, selected = await snapshot.follow(place, *cleanup, *commands)
             snapshot.forget()
         else:
-            replies, selected = await gdb.pipeline(commands), None
+            replies, selected = (await focus.follow(None, commands, lambda: None))[0], None
     reply = replies[-2]
     if not reply.ok:
         printed = reply.output.replace(reply.error, "").strip()

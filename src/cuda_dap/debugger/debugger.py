@@ -228,13 +228,13 @@ class Debugger:
 
     def _started(self) -> None:
         if pid := self.debuggee.local_pid:
-            self.execution.tripwire.arm(pid)
+            self.execution.interrupts.tripwire.arm(pid)
             self._listener.started(pid)
 
     async def _open(self, dump: Dump, report: str = "") -> None:
         debuggee, name = self.debuggee, self.config.core_file or "of compute-sanitizer"
         debuggee.kind, debuggee.uses_cuda, debuggee.dumped_spaces = "dump", True, dump.spaces
-        debuggee.from_sanitizer = bool(report)
+        debuggee.from_sanitizer, debuggee.sources.search_root = bool(report), self.config.folder
         with self._listener.progress(f"Opening the dump {os.path.basename(name)}") as progress:
             try:
                 reply = await self.gdb.run(f"-target-select cudacore {dump.path}")

@@ -4,13 +4,17 @@ import re
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
 
+import anyio
+
 from cuda_dap.debugger import containers, liveness, memory, mirror
 from cuda_dap.debugger.coords import GpuThread, HostThread, Place
 from cuda_dap.debugger.expressions import COPY, Span, analyse
 from cuda_dap.debugger.snapshot import Snapshot
 from cuda_dap.mi.quoting import evaluate
+from cuda_dap.mi.records import Reply
 from cuda_dap.system.errors import CudaDapError
 
+_CALL_SECONDS = 10
 _SPACE = re.compile(r"@(global|generic|shared|local|constant)\b")
 
 
@@ -38,24 +42,44 @@ async def prepare(snapshot: Snapshot, place: Place | None, text: str) -> str:
         text = await _index_containers(snapshot, place, text)
     if mirrored:
         text = await _hoist_effects(snapshot, place, text)
-    copies = await mirror.prepare(snapshot, place, text) if mirrored else []
     analysis = analyse(text)
     if not analysis.has_effects:
+        if mirrored:
+            async with snapshot.mirroring:
+                await mirror.prepare(snapshot, place, text)
         return text
     if (analysis.assigns or analysis.increments) and not text.lstrip().startswith("$"):
         memory.require_live(snapshot)
-    result = await _run_once(snapshot, place, text)
-    await mirror.write_back(snapshot, copies)
+    # Another request's copy, between the assignment and its way back, would undo it.
+    async with snapshot.calling, snapshot.mirroring:
+        copies = await mirror.prepare(snapshot, place, text) if mirrored else []
+        result = await _run_once(snapshot, place, text, bool(analysis.calls))
+        await mirror.write_back(snapshot, copies)
     return result
 
 
-async def _run_once(snapshot: Snapshot, place: Place, text: str) -> str:
+async def _run_once(snapshot: Snapshot, place: Place, text: str, calls: bool) -> str:
+    """Editors evaluate watches at every stop, so a call that stopped at a breakpoint would never end."""
     name = f"${snapshot.new_name()}"
-    async with snapshot.calling:
-        (reply,) = await snapshot.act(place, evaluate(f"{name} = ({text}), 0"))
+    numbers = " ".join(snapshot.breakpoint_numbers()) if calls else ""
+    before, after = ([f"-break-{verb} {numbers}"] * bool(numbers) for verb in ("disable", "enable"))
+    async with anyio.create_task_group() as tasks:
+        tasks.start_soon(_interrupt_later, snapshot)
+        try:
+            replies = await snapshot.act(place, *before, evaluate(f"{name} = ({text}), 0"), *after)
+        except CudaDapError as error:
+            replies = [Reply.refusal(str(error))] * (len(before) + 1)
+        tasks.cancel_scope.cancel()
     snapshot.forget()
+    if "was signaled" in (reply := replies[len(before)]).error:
+        raise CudaDapError(f"The call crashed, was paused, or took over {_CALL_SECONDS} s, and was abandoned.")
     reply.checked()
     return name
+
+
+async def _interrupt_later(snapshot: Snapshot) -> None:
+    await anyio.sleep(_CALL_SECONDS)
+    snapshot.interrupt()
 
 
 async def _hoist_effects(snapshot: Snapshot, place: Place, text: str) -> str:

@@ -6,8 +6,8 @@ runs. One task takes every halt, and either publishes it as a stop or resumes wh
 
 import math
 import signal
+import traceback
 from collections.abc import Awaitable, Callable
-from contextlib import ExitStack
 from dataclasses import dataclass, field
 
 import anyio
@@ -20,10 +20,11 @@ from cuda_dap.debugger.coords import WARP_SIZE, GpuThread, Place, Thread
 from cuda_dap.debugger.debuggee import Debuggee
 from cuda_dap.debugger.events import Listener, Stop
 from cuda_dap.debugger.focus import Focus
+from cuda_dap.debugger.interrupts import Interrupts, is_interrupt
 from cuda_dap.debugger.screening import Hit, Screening
+from cuda_dap.debugger.search import Search
 from cuda_dap.debugger.snapshot import Snapshot
 from cuda_dap.debugger.stepping import Step
-from cuda_dap.debugger.tripwire import Tripwire
 from cuda_dap.mi.gdb import Gdb
 from cuda_dap.mi.records import DebuggerDied, Fields, Notice
 from cuda_dap.system.errors import CudaDapError
@@ -41,7 +42,7 @@ class NotStopped(CudaDapError):
 class _Errand:
     work: Callable[[], Awaitable[None]]
     done: anyio.Event = field(default_factory=anyio.Event)
-    error: CudaDapError | None = None
+    error: Exception | None = None
 
 
 class Execution:
@@ -55,13 +56,14 @@ class Execution:
         self.quiet_start = False  # Whether to run on from the halt that connecting causes.
         self.before_exit: Callable[[], Awaitable[None]] = anyio.lowlevel.checkpoint
         self.focus = Focus(gdb, debuggee.launches)
-        self.tripwire = Tripwire(gdb)
+        self.interrupts = Interrupts(gdb, debuggee)
         self._gdb = gdb
         self._tasks = tasks
         self._debuggee = debuggee
         self._breakpoints = breakpoints
         self._listener = listener
-        self._screening = Screening(breakpoints, listener, lambda: self._pause_wanted)
+        self._search = Search(listener)
+        self._screening = Screening(breakpoints, listener, self._search, lambda: self._pause_wanted)
         self._control = anyio.Lock(fast_acquire=True)
         self._send, self._jobs = anyio.create_memory_object_stream[Callable[[], Awaitable[None]]](math.inf)
         self._snapshot: Snapshot | None = None
@@ -72,18 +74,14 @@ class Execution:
         self._resuming = False
         self._step: Step | None = None
         self._pause_wanted = False
-        self._interrupt_sent = False
-        self._interrupted_run: int | None = None
         self._errands: list[_Errand] = []
         self._queued_hits: list[Hit] = []
         self._exit_code: int | None = None
-        self._search = ExitStack()
-        self._halts_searched = 0
 
     async def serve(self) -> None:
-        with self._search, self._send, self._jobs:
+        with self._send, self._jobs:
             async with anyio.create_task_group() as tasks:
-                tasks.start_soon(self._repeat_interrupts)
+                tasks.start_soon(self._keep_watch)
                 async for job in self._jobs:
                     async with self._control:
                         await self._run(job)
@@ -97,7 +95,8 @@ class Execution:
             if name:
                 self._exit_code = 128 + getattr(signal, name, 0)
                 self._listener.output(f"The program was ended by {name} ({notice.fields.get('signal-meaning')}).\n")
-        elif notice.name == "*stopped" and (thread := stops.thread_of(notice.fields)):
+        elif notice.name == "*stopped" and (thread := stops.thread_of(notice.fields) or self._halted_in):
+            # The record names no thread when a function that the user called returns after a halt inside it.
             self._running, run = False, self._runs
             self.focus.moved(None)
             self._send.send_nowait(lambda: self._halted(notice.fields, thread, run))
@@ -109,7 +108,8 @@ class Execution:
         """Nothing more will run or stop."""
         self.ended = True
         self._expire()
-        self._search.close()
+        self._running = False
+        self._search.end()
         self._finish_errands()
 
     def current(self) -> Stop:
@@ -119,12 +119,11 @@ class Execution:
 
     def new_snapshot(self) -> Snapshot:
         self._expire()
-        self._snapshot = Snapshot(self._gdb, self.focus, self._debuggee)
+        self._snapshot = Snapshot(self._gdb, self.focus, self._debuggee, self._breakpoints.enabled_numbers, self.pause)
         return self._snapshot
 
     def publish(self, stop: Stop) -> None:
-        self._search.close()
-        self._halts_searched = 0
+        self._search.end()
         self.stop, self._step, self._pause_wanted = stop, None, False
         self._listener.stopped(stop)
         if isinstance(stop.thread, GpuThread) and stop.thread == self._halted_in and self._halted_at:
@@ -162,14 +161,16 @@ class Execution:
             await self._move(snapshot, Place(thread), step.command, step)
 
     def pause(self) -> None:
-        if not (self.stop or self.ended):
+        if self.stop and self.stop.snapshot.is_busy:
+            self.interrupts.send(again=True)  # cuda-gdb counts the program as stopped while it runs a call.
+        elif not (self.stop or self.ended):
             self._pause_wanted = True
             self._interrupt()
 
     async def detach(self) -> None:
         async def leave() -> None:
             # One of our interrupts may still be on its way, and would end the process once it is free.
-            if self._snapshot and self._interrupt_sent and self._debuggee.has_pending_interrupt():
+            if self._snapshot and self.interrupts.is_on_its_way:
                 return await self._continue(self._snapshot)
             self.abandon()
             await self._gdb.run("-target-detach")
@@ -201,7 +202,9 @@ class Execution:
             await job()
         except DebuggerDied:
             pass
-        except CudaDapError as error:
+        except Exception as error:
+            if not isinstance(error, CudaDapError):
+                self._listener.output(traceback.format_exc(), "stderr")
             # The program stands still, so the user must get it back, with the reason.
             if self._snapshot and not self._snapshot.expired and self._halted_in and not self.stop:
                 self.publish(Stop(self._snapshot, self._halted_in, "pause", "Stopped by an error", str(error)))
@@ -209,12 +212,13 @@ class Execution:
     async def _halted(self, record: Fields, thread: Thread, run: int) -> None:
         if run != self._runs or self.ended:  # cuda-gdb has resumed by itself since.
             return
-        if self.stop:  # A function that the user called has hit a breakpoint.
+        if self.stop:  # A function that the user called has halted. Running on would not end at the user's stop.
+            self._pause_wanted = True
             self._listener.resumed(requested=False)
         snapshot = self.new_snapshot()
         self._halted_in, self._halted_at = thread, int(record.get("frame", {}).get("addr", "0"), 16)
         self.focus.moved(Place(thread) if "frame" in record else None)
-        self.tripwire.set(False)
+        self.interrupts.halted()
         await self._do_errands()
         if snapshot.expired:
             return
@@ -225,19 +229,16 @@ class Execution:
         elif move := await stepping.carry_on(snapshot, self._step):
             await self._move(snapshot, *move, self._step)
         elif await stepping.is_alive(snapshot, self._step.thread):
-            returned = await stepping.own_return_value(snapshot, self._step.thread, record)
-            self.publish(
-                Stop(snapshot, self._step.thread, "step", returned=returned if self._step.kind == "out" else None)
-            )
+            returned = await stepping.own_return_value(snapshot, self._step, record)
+            self.publish(Stop(snapshot, self._step.thread, "step", returned=returned))
         else:
             self.publish(stops.for_step(snapshot, thread, self._step, {}))
 
     async def _judge(self, snapshot: Snapshot, record: Fields, thread: Thread) -> Stop | None:
         """None if the user needn't see this halt."""
         reason, number = record.get("reason"), stops.breakpoint_number(record)
-        ours = stops.is_interrupt(record) and self._interrupt_sent
-        self._interrupt_sent &= not ours
-        if reason == "signal-received" and not stops.is_interrupt(record):
+        ours = self.interrupts.claim(record)
+        if reason == "signal-received" and not is_interrupt(record):
             return await stops.for_signal(snapshot, thread, record)
         if hook := self.hooks.get(number or ""):
             await hook(snapshot, thread)
@@ -249,7 +250,7 @@ class Execution:
             )
         reported = self._breakpoints.numbered(number)
         if reported and isinstance(thread, GpuThread):
-            self._note_search(reported.label)
+            self._search.count_halt(reported.label)
         if hits := await self._screening.at_halt(snapshot, thread, self._halted_at, reported):
             stepped_there = reason in _STEP_ENDS and hits[0].thread != thread
             self._queued_hits += [hit for hit in hits if stepped_there or hit.thread != hits[0].thread]
@@ -265,7 +266,6 @@ class Execution:
 
     async def _resume_after_screening(self, last: Stop) -> None:
         snapshot = self.new_snapshot()
-        self._note_search("a changed breakpoint")
         self._queued_hits += await self._screening.before_resuming(snapshot, last.thread)
         self._queued_hits = [hit for hit in self._queued_hits if self._breakpoints.get(hit.breakpoint.id)]
         if self._queued_hits:
@@ -281,7 +281,7 @@ class Execution:
 
     async def _move(self, snapshot: Snapshot, place: Place | None, command: str, step: Step | None) -> None:
         moved = None
-        if step and isinstance(thread := step.thread, GpuThread):
+        if step and isinstance(thread := step.thread, GpuThread) and command != "-exec-finish":  # That runs every warp.
             rank = (await grid.kernel(snapshot, thread.kernel)).block.rank(thread.thread)
             moved = thread.kernel, thread.block, rank // WARP_SIZE
         self._resuming, self._step = True, step
@@ -320,44 +320,29 @@ class Execution:
                 self._gdb.post(self._snapshot.take_cleanup())
         self._snapshot = self.stop = None
 
-    def _interrupt(self) -> None:
+    def _interrupt(self, again: bool = False) -> None:
         if self._running:
-            self._interrupt_sent = True
             if self._pause_wanted and any(point.delegated for point in self._breakpoints):
-                self.tripwire.set(True)
-            if self._interrupted_run != self._runs and not self._debuggee.interrupt():
-                self._gdb.post(["-exec-interrupt"])
-            self._interrupted_run = self._runs
+                self.interrupts.tripwire.set(True)
+            self.interrupts.send(again)
 
-    async def _repeat_interrupts(self) -> None:
-        """cuda-gdb drops an interrupt that coincides with a GPU breakpoint whose condition is false."""
+    async def _keep_watch(self) -> None:
         while True:
             await anyio.sleep(_INTERRUPT_AGAIN_SECONDS)
             if self._pause_wanted or self._errands:
-                self._interrupted_run = None
-                self._interrupt()
+                # cuda-gdb drops an interrupt that coincides with a GPU breakpoint whose condition is false.
+                self._interrupt(again=True)
             elif self._running and not self._step:
                 for point in self._breakpoints:
                     if point.delegated and point.device_addresses():
-                        self._note_search(point.label, halted=False)
-
-    def _note_search(self, label: str, halted: bool = True) -> None:
-        """Shows progress while halts go by unseen, or cuda-gdb tests a condition lane by lane."""
-        if not self._halts_searched:
-            title = f"Looking for a matching GPU thread at {label}"
-            self._screening.report = self._search.enter_context(self._listener.progress(title))
-        self._halts_searched += halted or not self._halts_searched
-        waves = f"{self._halts_searched} batches of warps checked"
-        self._screening.report(
-            waves if halted else "cuda-gdb tests the condition in each thread; `@block(N)` is faster"
-        )
+                        self._search.report(point.label, "cuda-gdb tests each thread; `@block(N)` is faster")
 
     async def _do_errands(self) -> None:
         while self._errands:
             errand = self._errands.pop(0)
             try:
                 await errand.work()
-            except CudaDapError as error:
+            except Exception as error:
                 errand.error = error
             finally:
                 errand.done.set()

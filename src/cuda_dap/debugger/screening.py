@@ -16,6 +16,7 @@ from cuda_dap.debugger.events import Listener
 from cuda_dap.debugger.expressions import analyse
 from cuda_dap.debugger.focus import Unreachable
 from cuda_dap.debugger.grid import Warp
+from cuda_dap.debugger.search import Search
 from cuda_dap.debugger.snapshot import Snapshot
 from cuda_dap.mi.quoting import evaluate
 from cuda_dap.mi.records import DebuggerDied, Reply
@@ -33,11 +34,14 @@ class Hit:
 
 
 class Screening:
-    def __init__(self, breakpoints: Breakpoints, listener: Listener, give_up: Callable[[], bool]) -> None:
+    def __init__(
+        self, breakpoints: Breakpoints, listener: Listener, search: Search, give_up: Callable[[], bool]
+    ) -> None:
         self._breakpoints = breakpoints
         self._listener = listener
         self._give_up = give_up
-        self.report: Callable[[str], None] = lambda message: None
+        self._search = search
+        self._passed: tuple[Breakpoint | None, Thread | None] = None, None  # What cuda-gdb itself found true.
 
     @property
     def is_owed(self) -> bool:
@@ -51,6 +55,7 @@ class Screening:
 
     async def at_halt(self, snapshot: Snapshot, thread: Thread, pc: int, reported: Breakpoint | None) -> list[Hit]:
         """The hits to stop for."""
+        self._passed = reported, thread
         for breakpoint in self._breakpoints:
             await self._breakpoints.judge(breakpoint)
         if reported and reported.spec.kind == "console":
@@ -129,7 +134,9 @@ class Screening:
             if first and not breakpoint.counts_every_thread:
                 breakpoint.seen.update(warp.key for warp in warps)  # One stop for all that arrived together.
                 break
-            self.report(f"{breakpoint.label}: {done * _WARPS_PER_BATCH:,} of {len(warps):,} waiting warps checked")
+            self._search.report(
+                breakpoint.label, f"{done * _WARPS_PER_BATCH:,} of {len(warps):,} waiting warps checked"
+            )
         return first
 
     async def _test(self, snapshot: Snapshot, breakpoint: Breakpoint, threads: list[Thread]) -> Hit | None:
@@ -138,7 +145,8 @@ class Screening:
         if condition.bounds:
             threads = [thread for thread in threads if isinstance(thread, GpuThread)]
         # A condition with effects must run only once for each hit.
-        if condition.rest and not (breakpoint.delegated and analyse(condition.rest).has_effects):
+        tested = breakpoint.delegated and self._passed == (breakpoint, *threads) and analyse(condition.rest).has_effects
+        if condition.rest and not tested:
             results = await _values(snapshot, threads, [f"!!({condition.rest})"])
             for thread, (result,) in zip(threads, results, strict=True):
                 if not result.ok:

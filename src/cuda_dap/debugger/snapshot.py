@@ -1,7 +1,8 @@
 """Everything read at one stop. Resuming expires it, so nothing stale can be read or kept."""
 
 import itertools
-from collections.abc import Awaitable, Callable, Coroutine, Hashable, Sequence
+from collections.abc import Awaitable, Callable, Coroutine, Hashable, Iterator, Sequence
+from contextlib import contextmanager
 from functools import wraps
 from typing import Any, Concatenate, ParamSpec, TypeVar
 
@@ -28,18 +29,29 @@ class Resumed(CudaDapError):
 
 
 class Snapshot:
-    def __init__(self, gdb: Gdb, focus: Focus, debuggee: Debuggee) -> None:
+    def __init__(
+        self,
+        gdb: Gdb,
+        focus: Focus,
+        debuggee: Debuggee,
+        breakpoint_numbers: Callable[[], list[str]],
+        interrupt: Callable[[], None],
+    ) -> None:
         self.gdb = gdb
         self.debuggee = debuggee
         self.expired = False
         # Where a thread really stands, when that isn't its pc: at the faulting instruction, or at a barrier.
         self.true_positions: dict[tuple[Hashable, int], tuple[int, str]] = {}
+        self.breakpoint_numbers = breakpoint_numbers
+        self.interrupt = interrupt
+        self.mirroring = anyio.Lock(fast_acquire=True)
         self.calling = anyio.Lock(fast_acquire=True)
         self._focus = focus
         self._cache: dict[Hashable, Any] = {}
         self._filling: dict[Hashable, anyio.Lock] = {}
         self._names = itertools.count()
         self._cleanup: list[str] = []
+        self._acts = 0
 
     async def read(self, place: Place | None, *commands: str) -> list[Reply]:
         if isinstance(outcome := (await self._focus.read([(place, commands)], self._check))[0], Unreachable):
@@ -61,10 +73,25 @@ class Snapshot:
         return outcomes
 
     async def act(self, place: Place | None, *commands: str) -> list[Reply]:
-        return await self._focus.act(place, commands, self._check)
+        with self._acting():
+            return await self._focus.act(place, commands, self._check)
 
     async def follow(self, place: Place | None, *commands: str) -> tuple[list[Reply], Thread | None]:
-        return await self._focus.follow(place, commands, self._check)
+        with self._acting():
+            return await self._focus.follow(place, commands, self._check)
+
+    @property
+    def is_busy(self) -> bool:
+        """Whether a command is under way that may be running a function of the program."""
+        return self._acts > 0
+
+    @contextmanager
+    def _acting(self) -> Iterator[None]:
+        self._acts += 1
+        try:
+            yield
+        finally:
+            self._acts -= 1
 
     def new_name(self, cleanup: str | None = None) -> str:
         """A name for an object in cuda-gdb. `cleanup`, with `{}` for the name, runs before the program resumes."""

@@ -75,9 +75,11 @@ async def is_alive(snapshot: Snapshot, thread: Thread) -> bool:
     return True
 
 
-async def own_return_value(snapshot: Snapshot, thread: Thread, record: Fields) -> str | None:
+async def own_return_value(snapshot: Snapshot, step: Step, record: Fields) -> str | None:
     """`finish` runs every warp, and reports whichever thread returns first, with that thread's value."""
-    theirs, place = record.get("gdb-result-var"), Place(thread)
+    theirs, thread, place = record.get("gdb-result-var"), step.thread, Place(step.thread)
+    if step.kind != "out" or not isinstance(thread, GpuThread):
+        return None
     if not theirs or (await frames.rows(snapshot, thread))[0]["addr"] != record["frame"]["addr"]:
         return None
     kind = (await snapshot.text(place, f"ptype {theirs}")).strip()

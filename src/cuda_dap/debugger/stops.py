@@ -16,7 +16,6 @@ _BREAKPOINT_REASONS = {
     "instruction": "instruction breakpoint",
     "data": "data breakpoint",
 }
-_INTERRUPTS = ("SIGINT", "SIGSTOP", "0")
 
 
 def thread_of(record: Fields) -> Thread | None:
@@ -30,10 +29,6 @@ def breakpoint_number(record: Fields) -> str | None:
     watched = next((record[key] for key in ("wpt", "hw-rwpt", "hw-awpt") if key in record), None)
     number: str | None = watched["number"] if isinstance(watched, dict) else record.get("bkptno")
     return number
-
-
-def is_interrupt(record: Fields) -> bool:
-    return record.get("signal-name") in _INTERRUPTS
 
 
 def for_hit(snapshot: Snapshot, hits: list[Hit], record: Fields) -> Stop:

@@ -25,7 +25,7 @@ class Connection:
         self._seq = itertools.count(1)
         self._waiting: dict[int, anyio.Event] = {}
         self._responses: dict[int, Message] = {}
-        self._closed = False
+        self.closed = False
 
     def send(self, message: Message) -> int:
         body = encode({"seq": (seq := next(self._seq)), **message})
@@ -41,7 +41,7 @@ class Connection:
         seq = self.send({"type": "request", "command": command, "arguments": arguments or {}})
         self._waiting[seq] = answered = anyio.Event()
         try:
-            if not self._closed:
+            if not self.closed:
                 await answered.wait()
         finally:
             del self._waiting[seq]
@@ -72,6 +72,6 @@ class Connection:
                     else:
                         handle(message)
         finally:
-            self._closed = True
+            self.closed = True
             for answered in self._waiting.values():
                 answered.set()

@@ -31,6 +31,10 @@ class Link:
                 await connection.receive(self._take, lambda text: None)
                 tasks.cancel_scope.cancel()
 
+    @property
+    def is_open(self) -> bool:
+        return bool(self._connection and not self._connection.closed)
+
     async def request(self, command: str, arguments: Message | None = None) -> Message:
         if not self._connection:
             raise RequestFailed("Python has not started yet.")

@@ -3,7 +3,7 @@
 import os
 import signal
 import subprocess
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import suppress
 
 import anyio
@@ -18,11 +18,22 @@ async def wait_for_exit(process: subprocess.Popen[bytes], seconds: float) -> boo
     return process.poll() is not None
 
 
-def descendants(pid: int) -> list[int]:
-    children: dict[str, list[int]] = {}
+def _processes() -> Iterator[tuple[int, list[str]]]:
+    """Each with its fields of /proc/PID/stat, from the state on."""
     for name in filter(str.isdigit, os.listdir("/proc")):
         if fields := procfs.read(int(name), "stat").rpartition(")")[2].split():
-            children.setdefault(fields[1], []).append(int(name))
+            yield int(name), fields
+
+
+def session_members(leader: int) -> list[int]:
+    """A session keeps its leader's id from being used again, so these can only be the leader's own."""
+    return [pid for pid, fields in _processes() if fields[3] == str(leader)]
+
+
+def descendants(pid: int) -> list[int]:
+    children: dict[str, list[int]] = {}
+    for child, fields in _processes():
+        children.setdefault(fields[1], []).append(child)
     family = list(children.get(str(pid), ()))
     for member in family:
         family += children.get(str(member), ())
@@ -38,13 +49,12 @@ def send_signal(pids: Iterable[int], number: int = signal.SIGKILL) -> None:
 async def end_family(process: subprocess.Popen[bytes], grace: float = 0) -> None:
     """Ends a child and whatever it started. With `grace`, it first gets that long to tidy up."""
     with anyio.CancelScope(shield=True):
-        if process.poll() is not None:
-            return
-        family = descendants(process.pid)
+        family = descendants(process.pid) if process.poll() is None else []
         if grace:
             process.terminate()
             await wait_for_exit(process, grace)
         process.kill()
+        family += session_members(process.pid)  # Orphans, whose parent has ended already.
         send_signal(family)
         await wait_for_exit(process, 1)
 

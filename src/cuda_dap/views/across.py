@@ -61,8 +61,8 @@ def _later(snapshot: Snapshot, expression: str, peers: list[Peer]) -> Children:
 
 async def values_at(snapshot: Snapshot, places: list[Place], expression: str, radix: int = 10) -> list[str]:
     """A value that can't be had is its reason in angle brackets. Raises if that goes for all of them."""
-    if analyse(expression).assigns or analyse(expression).increments:
-        raise CudaDapError(f"`{expression}` would change every thread; only reading is possible here.")
+    if analyse(expression).has_effects:
+        raise CudaDapError(f"`{expression}` assigns or calls; across threads only reading is possible.")
     commands = lanes.in_radix(radix, evaluate(await evaluation.prepare(snapshot, places[0], expression)))
     values, errors = [], []
     for outcome in await snapshot.sweep([(place, commands) for place in places]):

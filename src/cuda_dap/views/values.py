@@ -8,7 +8,7 @@ from dataclasses import dataclass, replace
 from cuda_dap.debugger import evaluation, frames, liveness, memory
 from cuda_dap.debugger.containers import Layout, layout_of
 from cuda_dap.debugger.coords import GpuThread, HostThread, Place
-from cuda_dap.debugger.expressions import COPY, as_operand
+from cuda_dap.debugger.expressions import COPY, analyse, as_operand
 from cuda_dap.debugger.lanes import in_radix
 from cuda_dap.debugger.memory import Address
 from cuda_dap.debugger.snapshot import Resumed, Snapshot
@@ -105,6 +105,8 @@ class Reader:
 
     async def assign(self, target: str, value: str, hex: bool, name: str | None = None) -> Node:
         memory.require_live(self.snapshot)
+        if analyse(target).has_effects:
+            raise CudaDapError(f"`{target}` has effects of its own, so it can't be set. Assign to it in the console.")
         try:
             await evaluation.prepare(self.snapshot, self.place, f"{target} = ({value})")
         except MiError as error:

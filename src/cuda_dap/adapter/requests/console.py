@@ -67,7 +67,7 @@ async def _run_command(session: Session, text: str, frame_id: int | None) -> Eva
         return EvaluateBody(
             result=await commands.save_dump(session.handles.stop.snapshot, debugger.config, text[9:].strip())
         )
-    outcome = await commands.run(debugger.gdb, snapshot, _place(session, frame_id), text)
+    outcome = await commands.run(debugger.execution.focus, snapshot, _place(session, frame_id), text)
     if shown and shown is session.shown:
         if selected := outcome.selected:
             session.after_response(lambda: session.select(selected) if shown is session.shown else None)

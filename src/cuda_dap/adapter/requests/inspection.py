@@ -6,6 +6,7 @@ from cuda_dap.adapter import threads
 from cuda_dap.adapter.registry import request
 from cuda_dap.adapter.session import Session
 from cuda_dap.debugger import frames
+from cuda_dap.debugger.coords import GpuThread
 from cuda_dap.debugger.frames import Frame
 from cuda_dap.debugger.snapshot import Resumed
 from cuda_dap.protocol import types
@@ -67,7 +68,9 @@ def _describe(session: Session, frame: Frame, id: int) -> types.StackFrame:
         name = f"{frame.pc:#x}" + (f" in {os.path.basename(frame.library)}" if frame.library else "")
     source = session.sources.describe(frame.file) if frame.file else None
     if source and frame.file and session.sources.is_missing(frame.file):
-        source.origin = "not on this machine; see sourceFileMap"
+        source.origin = "not on this machine"
+        if frame.is_users and isinstance(frame.place.thread, GpuThread):
+            session.sources.report_missing(frame.file)
     return types.StackFrame(
         id=id,
         name=name + " [inlined]" * frame.inlined + f" ({frame.note})" * bool(frame.note),

@@ -2,6 +2,7 @@
 
 from typing import Any
 
+import anyio
 from pydantic import ConfigDict
 
 from cuda_dap.adapter import editor_terminal
@@ -46,7 +47,9 @@ async def launch(session: Session, args: StartArguments) -> None:
         async with session.in_order:
             debugger = await _prepare(session, keys)
     except BaseException:
-        session.keys = session.job = None
+        with anyio.CancelScope(shield=True):
+            await session.close_debugger()
+        session.keys = session.job = session.relay = None
         raise
     session.outbox.event("initialized")
     await session.configured.wait()
@@ -120,6 +123,8 @@ def _join_python(session: Session, debugger: Debugger) -> None:
 async def _start(session: Session, debugger: Debugger) -> None:
     try:
         async with session.in_order:
+            if session.ending:
+                raise CudaDapError("The session was ended before the program started.")
             await debugger.start()
     except CudaDapError as error:
         # LSP4IJ drops a launch error that comes after `initialized`.
@@ -140,7 +145,7 @@ async def restart(session: Session, args: RestartArguments) -> None:
         raise CudaDapError("There is nothing to restart. Send `launch` or `attach` first.")
     if session.job or session.relay:
         raise SetupError("A job can't be restarted in place. Stop it, and start it again.")
-    keys = args.arguments or session.keys
+    keys, session.ending = args.arguments or session.keys, False
     await _plan(parse_config(keys))  # A mistake in the new configuration must not cost the running program.
     async with session.in_order:
         session.leave_stop(announce=True)
@@ -156,6 +161,7 @@ async def restart(session: Session, args: RestartArguments) -> None:
 
 @request("terminate", "supportsTerminateRequest", holds_events=True)
 async def terminate(session: Session, args: NoArguments) -> None:
+    session.ending = True
     await session.close_debugger(kill=True)
     session.announce_end()
 
