@@ -29,6 +29,9 @@ def test_a_logpoint_reports_every_thread_once_for_each_pass(client, build):
 def test_a_logpoint_with_a_condition_and_one_at_its_cap(client, build, connect, gdb):
     client.launch((CALL, {"logMessage": "{i}", "condition": "i % 50 == 0"}), program=build("tour.cu")).finish()
     assert sorted(int(text) for *_, text in logged(client)) == [0, 50, 100, 150, 200, 250]
+    rich = connect(gdb)
+    rich.launch((CALL, {"logMessage": "{in,2} {i,x}", "condition": "i == 100"}), program=build("tour.cu")).finish()
+    assert [text for *_, text in logged(rich)] == ["{0, 1} 0x64"]
     capped = connect(gdb).launch((BODY, {"logMessage": "{i}"}), program=build("wide.cu"))
     assert (capped.finish(), len(logged(capped))) == (0, 1000)
     assert "its cap" in capped.output("console")

@@ -186,3 +186,13 @@ def test_attach_before_cuda_has_started(client, build):
             assert process.wait(20) == 0
         finally:
             process.kill()
+
+
+def test_a_host_call_leaves_the_kernel_where_it_is(client, build):
+    client.launch(CALL, program=build("tour.cu")).stopped()
+    host = next(id for id, name in client.threads().items() if name.startswith("Host 1 "))
+    main = next(frame for frame in client.stack(host) if frame["name"] == "main")
+    pc = client.value("$pc")
+    assert client.value("(int)getpid()", frame=main) == str(client.pid)
+    assert client.value("$pc") == pc
+    assert client.resume("next")["reason"] == "step"

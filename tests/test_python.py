@@ -4,7 +4,7 @@ import subprocess
 import sys
 
 import pytest
-from support.client import eventually
+from support.client import Refused, eventually
 from support.programs import PROGRAMS, mark
 
 from cuda_dap.python.kernels import kernel_lines
@@ -117,3 +117,21 @@ def test_which_lines_are_kernels():
     aliased += b"@jit\ndef b(): 2\ndef k(): 3\nc.jit(debug=True)(k)"
     assert kernel_lines(aliased) == {4, 7}
     assert kernel_lines(b"def (") == set()
+
+
+def test_a_hover_and_a_bad_assignment_change_nothing(client, script):
+    client.launch(CALL, **script()).stopped()
+    hover = {"expression": "numbers['in'].pop()", "context": "hover", "frameId": client.frame["id"]}
+    assert "calls no functions" in client.refusal("evaluate", **hover)
+    numbers = client.node("Locals", "numbers")
+    with pytest.raises(Refused, match="nope"):
+        client.assign(numbers, "'in'", "nope")
+    assert client.value("numbers['in']", "hover") == "[4]"
+    assert client.assign(numbers, "'in'", "numbers['in'] + [1]") == "[4, 1]"
+
+
+@pytest.mark.parametrize(("hits", "stops"), [("!=2", True), ("=1", True), ("!=1", False), ("often", False)])
+def test_python_hit_counts(client, script, hits, stops):
+    client.launch((CALL, {"hitCondition": hits}), DONE, **script()).stopped()
+    assert client.line == (CALL.line if stops else DONE.line)
+    assert ("should be N" in client.breakpoint(1).get("message", "")) == (hits == "often")

@@ -13,6 +13,7 @@ from cuda_dap.debugger.debugger import Debugger
 from cuda_dap.debugger.snapshot import Snapshot
 from cuda_dap.protocol.connection import RequestFailed
 from cuda_dap.protocol.framing import Message
+from cuda_dap.python.expressions import has_effects
 from cuda_dap.python.link import Link
 from cuda_dap.python.stacks import PythonFrame, read_stacks
 from cuda_dap.system.errors import CudaDapError
@@ -42,6 +43,7 @@ class Python:
         self._debugger = debugger
         self._threads: dict[int, str] = {} if linked else {1: "MainThread"}
         self._theirs: dict[int, int] = {}
+        self._frame_of: dict[int, int | None] = {}
         self._spied: dict[int, PythonFrame] = {}
         self._asking: set[anyio.CancelScope] = set()
         self._stopped = anyio.Event()
@@ -141,18 +143,30 @@ class Python:
             theirs["threadId"] = (
                 thread if self._is_python_thread(thread) else (self.stop or {})["threadId"]
             ) - _THREAD_OFFSET
+        await self._check(command, arguments, theirs)
         if command == "source":
             arguments = {"sourceReference": arguments["sourceReference"] - _SOURCE_OFFSET}
         if command not in _RESUMING or self._session.shown:
-            return dict(self._translate(await self._ask(command, {**arguments, **theirs}), command))
+            answer = await self._ask(command, {**arguments, **theirs})
+            frame = theirs.get("frameId") or self._frame_of.get(arguments.get("variablesReference", 0))
+            return dict(self._translate(answer, command, frame))
         stop, self.stop = self.stop, None
         if not stop:
             raise CudaDapError("Python is running. Pause it first.")
         self._theirs.clear()
+        self._frame_of.clear()
         assert self.link
         # A kernel breakpoint may freeze debugpy before it answers, and the step has begun all the same.
         self._session.tasks.start_soon(self._tell, self.link, command, {**arguments, **theirs}, stop)
         return {"allThreadsContinued": True} if command == "continue" else None
+
+    async def _check(self, command: str, arguments: Message, theirs: Message) -> None:
+        """debugpy runs any hover, and answers a failed assignment with success."""
+        if arguments.get("context") == "hover" and has_effects(str(arguments.get("expression"))):
+            raise CudaDapError("A hover calls no functions. Use a watch or the console.")
+        if command in ("setVariable", "setExpression") and not has_effects(value := str(arguments.get("value"))):
+            frame = theirs.get("frameId") or self._frame_of.get(arguments.get("variablesReference", 0))
+            await self._ask("evaluate", {"expression": value, "frameId": frame, "context": "watch"})
 
     async def _tell(self, link: Link, command: str, arguments: Message, stop: Message) -> None:
         try:
@@ -162,16 +176,16 @@ class Python:
                 self._session.outbox.output(f"debugpy refused `{command}`: {error}\n", "stderr")
                 self._on_event("stopped", {**stop, "threadId": stop["threadId"] - _THREAD_OFFSET})
 
-    def _translate(self, value: Any, within: str) -> Any:
+    def _translate(self, value: Any, within: str, frame: int | None) -> Any:
         if isinstance(value, list):
-            return [self._translate(item, within) for item in value]
+            return [self._translate(item, within, frame) for item in value]
         if not isinstance(value, dict):
             return value
-        translated = {key: self._translate(item, key) for key, item in value.items() if item is not None}
+        translated = {key: self._translate(item, key, frame) for key, item in value.items() if item is not None}
         for key in ("variablesReference", "id" if within == "stackFrames" else ""):
             if value.get(key):
                 translated[key] = self._session.new_handle()
-                self._theirs[translated[key]] = value[key]
+                self._theirs[translated[key]], self._frame_of[translated[key]] = value[key], frame
         if value.get("sourceReference"):
             translated["sourceReference"] += _SOURCE_OFFSET
         elif within == "source" and value.get("path"):

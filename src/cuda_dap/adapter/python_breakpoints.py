@@ -8,7 +8,9 @@ import anyio
 from cuda_dap.debugger.breakpoint import Breakpoint, Spec, Status
 from cuda_dap.protocol.connection import RequestFailed
 from cuda_dap.protocol.framing import Message
+from cuda_dap.python.expressions import hit_condition
 from cuda_dap.python.link import Link
+from cuda_dap.system.errors import CudaDapError
 
 if TYPE_CHECKING:
     from cuda_dap.adapter.session import Session
@@ -68,12 +70,17 @@ class PythonBreakpoints:
                 self._session.report_breakpoint(breakpoint)
 
     async def _send(self, path: str, done: anyio.Event) -> None:
-        points, sources = self._files[path], self._session.sources
-        options = [(p.spec.line, p.spec.condition, p.spec.hit_condition, p.spec.log_message) for p in points]
-        wanted = [
-            {"line": sources.line_out(line), "condition": condition, "hitCondition": hits, "logMessage": log}
-            for line, condition, hits, log in options
-        ]
+        points, wanted, sources = [], [], self._session.sources
+        for point in self._files[path]:
+            spec = point.spec
+            try:
+                options = {"hitCondition": hit_condition(spec.hit_condition), "logMessage": spec.log_message}
+            except CudaDapError as error:
+                point.status = Status("failed", str(error))
+                self._session.report_breakpoint(point)
+                continue
+            points.append(point)
+            wanted.append({"line": sources.line_out(spec.line), "condition": spec.condition, **options})
         with suppress(RequestFailed):
             arguments = {"source": {"path": sources.map.to_build(path)[0]}, "breakpoints": wanted}
             answers = (await self._link.request("setBreakpoints", arguments))["breakpoints"]

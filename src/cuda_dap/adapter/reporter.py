@@ -5,8 +5,14 @@ from contextlib import contextmanager
 from typing import TYPE_CHECKING, Literal
 
 from cuda_dap.debugger.breakpoint import Breakpoint
+from cuda_dap.debugger.coords import Place
 from cuda_dap.debugger.events import Category, Listener, Stop
+from cuda_dap.debugger.snapshot import Resumed, Snapshot
+from cuda_dap.mi.records import DebuggerDied
+from cuda_dap.system.errors import CudaDapError
 from cuda_dap.views.report import describe_groups
+from cuda_dap.views.tree import Page
+from cuda_dap.views.watch import watch
 
 if TYPE_CHECKING:
     from cuda_dap.adapter.session import Session
@@ -27,6 +33,14 @@ class Reporter(Listener):
             self.output(describe_groups(stop.groups) + "\n")
         if not self.muted:
             self._session.show_stop(stop)
+
+    async def describe(self, snapshot: Snapshot, place: Place, expression: str) -> str:
+        try:
+            return (await watch(snapshot, place, expression, Page())).value
+        except (DebuggerDied, Resumed):
+            raise
+        except CudaDapError as error:
+            return f"<{error}>"
 
     def resumed(self, requested: bool) -> None:
         self._session.leave_stop(announce=not (requested or self.muted))

@@ -119,7 +119,7 @@ class Breakpoints:
             if breakpoint.fired or not breakpoint.number or spec.kind in ("data", "console"):
                 continue
             if status.state == "bound":
-                if breakpoint.was_on_device or breakpoint.is_filtered:
+                if breakpoint.was_on_device or breakpoint.is_filtered or self._debuggee.forked:
                     self._announce(breakpoint, reasons.never_hit(self._debuggee, breakpoint), "was never hit")
                 continue
             if status.state == "pending":

@@ -52,6 +52,8 @@ class Chatter:
         if failed := _LAUNCH_ERROR.search(line):
             detail = self._previous.partition("Cuda Driver error detected: ")[2].rstrip(".")
             self._debuggee.launch_error = failed[1] + (f" ({detail})" if detail else "")
+        elif line.startswith("[Detaching after fork"):
+            self._debuggee.forked = True
         elif _BACKEND_ERROR.search(line):
             self._debuggee.backend_error = line.strip()
         if not _NOISE.match(line) and not (self._debuggee.runs_python and "API error detected" in line and not failed):

@@ -67,7 +67,8 @@ def as_mi(text: str, script: Script) -> str:
 async def run(focus: Focus, snapshot: Snapshot | None, place: Place | None, text: str) -> Outcome:
     """Without a snapshot the program is running, and most commands say that they need it stopped."""
     if snapshot and (printing := _PRINTING.fullmatch(text)) and not analyse(printing[2]).calls:
-        text = printing[1] + await evaluation.prepare(snapshot, place, printing[2])
+        expression = await evaluation.as_array(snapshot, place, printing[2]) if place else printing[2]
+        text = printing[1] + await evaluation.prepare(snapshot, place, expression)
     with Script() as script:
         commands = [
             "-gdb-set print frame-arguments scalars",
@@ -99,7 +100,9 @@ def completion(text: str) -> str:
 
 async def save_dump(snapshot: Snapshot, config: Config, name: str) -> str:
     """Plain `gcore` also writes a CPU core, of many gigabytes for even a toy program."""
-    if snapshot.debuggee.kind == "dump" or not await grid.kernels(snapshot):
+    if snapshot.debuggee.kind == "dump":
+        raise CudaDapError("This is a dump already. Copy its file.")
+    if not await grid.kernels(snapshot):
         raise CudaDapError("There is nothing to dump: no kernel is running.")
     path = config.locate(name or f"cuda-{snapshot.debuggee.pid}.nvcudmp")
     if os.path.lexists(path):

@@ -41,6 +41,7 @@ class Debuggee:
     uses_cuda: bool = False
     dumped_spaces: frozenset[str] = frozenset()
     launch_error: str | None = None
+    forked: bool = False
     backend_error: str | None = None
 
     @property

@@ -8,13 +8,14 @@ import anyio
 
 from cuda_dap.debugger import containers, liveness, memory, mirror
 from cuda_dap.debugger.coords import GpuThread, HostThread, Place
-from cuda_dap.debugger.expressions import COPY, Span, analyse
+from cuda_dap.debugger.expressions import COPY, Span, analyse, as_operand, split_top_level
 from cuda_dap.debugger.snapshot import Snapshot
-from cuda_dap.mi.quoting import evaluate
+from cuda_dap.mi.quoting import console, evaluate
 from cuda_dap.mi.records import Reply
 from cuda_dap.system.errors import CudaDapError
 
 _CALL_SECONDS = 10
+_RESUME_IN_CALLS = "device_resume_on_cpu_dynamic_function_call"
 _SPACE = re.compile(r"@(global|generic|shared|local|constant)\b")
 
 
@@ -58,11 +59,33 @@ async def prepare(snapshot: Snapshot, place: Place | None, text: str) -> str:
     return result
 
 
+async def as_array(snapshot: Snapshot, place: Place, text: str) -> str:
+    """`ptr@N` and `ptr,N` mean N elements. To cuda-gdb, `ptr@N` is N pointers, all but one of them garbage."""
+    for separator in ("@", ","):
+        parts = split_top_level(text, separator)
+        if len(parts) == 2 and all(parts):
+            analysis = analyse(operand := parts[0])
+            if analysis.pointer_casts and not analysis.has_effects:
+                operand = await prepare(snapshot, place, operand)
+            kind = await type_of(snapshot, place, f"{as_operand(operand)} + 0")
+            is_element = parts[0].startswith("*") or parts[0].endswith("]")  # gdb's own form, as in `rows[0]@2`.
+            if separator == "@" and is_element:
+                return text
+            if re.search(r"\*[^<>*]*$", kind) or containers.layout_of(await type_of(snapshot, place, operand)):
+                return f"{as_operand(parts[0])}[0]@({parts[1]})"
+            if separator == "," and parts[1].isdigit() and not analysis.has_effects and kind:
+                raise CudaDapError(f"`{parts[0]}` is no pointer, array or vector, so it has no {parts[1]} elements.")
+    return text
+
+
 async def _run_once(snapshot: Snapshot, place: Place, text: str, calls: bool) -> str:
     """Editors evaluate watches at every stop, so a call that stopped at a breakpoint would never end."""
     name = f"${snapshot.new_name()}"
     numbers = " ".join(snapshot.breakpoint_numbers()) if calls else ""
     before, after = ([f"-break-{verb} {numbers}"] * bool(numbers) for verb in ("disable", "enable"))
+    if calls and snapshot.debuggee.uses_cuda:  # By default a host call lets the kernels run on, unseen.
+        before.append(console(f"set cuda {_RESUME_IN_CALLS} off"))
+        after.append(console(f"set cuda {_RESUME_IN_CALLS} on"))
     async with anyio.create_task_group() as tasks:
         tasks.start_soon(_interrupt_later, snapshot)
         try:

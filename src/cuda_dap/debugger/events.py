@@ -7,7 +7,7 @@ from typing import Literal
 
 from cuda_dap.debugger.breakpoint import Breakpoint
 from cuda_dap.debugger.census import Group
-from cuda_dap.debugger.coords import Thread
+from cuda_dap.debugger.coords import Place, Thread
 from cuda_dap.debugger.faults import Fault
 from cuda_dap.debugger.snapshot import Snapshot
 
@@ -48,6 +48,10 @@ class Listener:
     def output(self, text: str, category: Category = "console") -> None: ...
 
     async def output_drained(self) -> None: ...
+
+    async def describe(self, snapshot: Snapshot, place: Place, expression: str) -> str:
+        """A value for a log message, as a watch would show it."""
+        return ""
 
     def breakpoint_changed(self, breakpoint: Breakpoint, change: Literal["new", "changed", "removed"]) -> None: ...
 

@@ -244,6 +244,8 @@ class Execution:
             await hook(snapshot, thread)
         if number and number == self.entry_number:
             return Stop(snapshot, thread, "entry")
+        if record.get("disp") == "del":  # A `tbreak` from the console, which is gone already.
+            return Stop(snapshot, thread, "breakpoint")
         if number and number == self._breakpoints.throw_number:
             return await stops.in_users_frame(
                 Stop(snapshot, thread, "exception", "C++ exception", "A C++ exception was thrown.")
@@ -262,7 +264,12 @@ class Execution:
         if reason == "breakpoint-hit" and not number:
             return Stop(snapshot, thread, "entry", "Kernel launch")
         expected, self.quiet_start = self.quiet_start or ours or bool(number) or reason in _STEP_ENDS, False
-        return await stops.for_pause(snapshot, thread) if self._pause_wanted or not expected else None
+        if expected and not self._pause_wanted:
+            return None
+        stop = await stops.for_pause(snapshot, thread)
+        if not self._pause_wanted and record.get("signal-name") == "SIGINT":
+            self._listener.output("cuda-gdb caught a SIGINT. Type `signal SIGINT` to let the program have it.\n")
+        return stop
 
     async def _resume_after_screening(self, last: Stop) -> None:
         snapshot = self.new_snapshot()

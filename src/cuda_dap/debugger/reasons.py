@@ -141,9 +141,10 @@ def never_hit(debuggee: Debuggee, breakpoint: Breakpoint) -> str:
     if breakpoint.reached or (breakpoint.delegated and not debuggee.launch_error):
         return "It was bound, but no thread reached it with its condition and hit count met."
     cause = never_ran(debuggee) if breakpoint.was_on_device else None
-    return cause or "It was bound, but no thread reached it" + (
+    cause = cause or "It was bound, but no thread reached it" + (
         ": its kernel was never launched, or never takes that path." if breakpoint.was_on_device else "."
     )
+    return cause + " The program forked, and its child processes run without breakpoints." * debuggee.forked
 
 
 def staleness(debuggee: Debuggee, breakpoint: Breakpoint) -> str | None:

@@ -4,6 +4,7 @@ cuda-gdb reports one thread for all the warps that stand at breakpoints, and res
 So while a breakpoint filters or logs, each stop looks at every warp that stands at one.
 """
 
+import re
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from itertools import islice
@@ -24,6 +25,7 @@ from cuda_dap.system import limits
 from cuda_dap.system.errors import CudaDapError
 
 _WARPS_PER_BATCH = 4
+_WATCH_FORM = re.compile(r"[,@]|\$(lanes|block)\b")
 
 
 @dataclass(frozen=True)
@@ -167,8 +169,13 @@ class Screening:
         assert breakpoint.log
         on_gpu = bool(threads) and isinstance(threads[0], GpuThread)
         shown = threads[: limits.GPU_LOG_MESSAGES - breakpoint.logged] if on_gpu else threads
-        for thread, replies in zip(shown, await _values(snapshot, shown, breakpoint.log.expressions), strict=True):
-            text = breakpoint.log.render([reply.value if reply.ok else f"<{reply.error}>" for reply in replies])
+        # Thousands of GPU threads are read in one batch, except for what only a watch can show.
+        expressions = breakpoint.log.expressions
+        batched = [text for text in expressions if on_gpu and not _WATCH_FORM.search(text)]
+        for thread, replies in zip(shown, await _values(snapshot, shown, batched), strict=True):
+            known = {t: r.value for t, r in zip(batched, replies, strict=True) if r.ok and "@0x" not in r.value}
+            values = [known.get(t) or await self._listener.describe(snapshot, Place(thread), t) for t in expressions]
+            text = breakpoint.log.render(values)
             self._listener.output(f"[{thread}] {text}\n" if on_gpu else f"{text}\n")
         await self._listener.output_drained()
         breakpoint.logged += len(shown) * on_gpu

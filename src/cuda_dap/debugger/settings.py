@@ -17,7 +17,7 @@ BASE = [
     "-gdb-set width 0",
     "-gdb-set breakpoint pending on",
     "-gdb-set print pretty off",
-    "-gdb-set print object on",
+    "-gdb-set print object off",
     "-gdb-set print static-members off",
     # Addresses in shared and local memory are small, and get the name of whatever unloaded code is there.
     "-gdb-set print symbol off",
@@ -29,6 +29,9 @@ BASE = [
     # The cache answers with the last value that cuda-gdb happened to see, which the thread may have changed since.
     "-gdb-set cuda ptx_cache off",
     "-enable-pretty-printing",
+    # Where distributions keep libstdc++'s pretty printers. Their own gdb trusts this folder too.
+    console("add-auto-load-scripts-directory /usr/share/gdb/auto-load"),
+    console("add-auto-load-safe-path /usr/share/gdb/auto-load"),
     console("handle SIGSTOP nopass"),
 ]
 
@@ -40,6 +43,7 @@ _GONE = {
     "defer_kernel_launch_notifications": "Use `kernel_events`, which is `none` unless set.",
 }
 _LOCKFILE = "--cuda-use-lockfile"
+_STOPPING_SIGNALS = "SIGSEGV SIGABRT SIGBUS SIGFPE SIGILL SIGPIPE SIGTERM SIGHUP SIGQUIT SIGUSR1 SIGUSR2 SIGSYS"
 
 
 def debugger_arguments(config: Config, listener: Listener) -> list[str]:
@@ -67,6 +71,8 @@ async def set_cuda(gdb: Gdb, name: str, value: bool | int | str) -> str | None:
 async def apply(gdb: Gdb, config: Config, listener: Listener) -> None:
     folders = config.additional_so_lib_search_path
     folders = folders.split(os.pathsep) if isinstance(folders, str) else folders
+    if config.no_debug:
+        await gdb.run(console(f"handle {_STOPPING_SIGNALS} nostop noprint pass"))
     if config.sysroot:
         await gdb.run(
             console(f"set sysroot {config.sysroot if ':' in config.sysroot else config.locate(config.sysroot)}")

@@ -34,6 +34,6 @@ async def target_of(snapshot: Snapshot, place: Place, expression: str) -> tuple[
         return None, _NO_DEVICE if "placeholder" in str(error) else str(error)
     if length > _WIDEST:
         return None, f"`{expression}` has {length} bytes, and the processor can watch at most {_WIDEST}."
-    kind = (await snapshot.text(place, f"ptype {source}")).removeprefix("type = ").strip()
+    kind = (await snapshot.text(place, f"ptype *&({source})")).removeprefix("type = ").strip()
     watched = f"*({kind}*)" if re.fullmatch(r"[a-z ]+", kind) else f"*(unsigned char(*)[{length}])"
     return f"{watched}{address:#x}", f"{expression} ({length} bytes at {address:#x})"

@@ -26,6 +26,8 @@ async def check_program(path: str, code: DeviceCode, gpus: list[Gpu], debugger: 
     try:
         with open(path, "rb") as file:
             outline = elf.outline(file)
+            if not outline and path.endswith(".py"):
+                return [ok("program", "a Python script, whose kernels can be checked only as they load")]
             if not outline:
                 return [Check("program", "blocker", f"{path} is not an ELF executable.", "Name the built program.")]
             with mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ) as image:

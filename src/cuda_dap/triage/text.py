@@ -22,7 +22,7 @@ def render(report: Report) -> str:
         names = [member.label if several_hosts else member.source for member in members]
         heading = ", ".join(names[:_NAMED]) + f" and {len(names) - _NAMED:,} more" * (len(names) > _NAMED)
         if len(report.processes) > 1:
-            heading = f"{len(members):,} of {len(report.processes):,}: {state.summary}\n   {heading}"
+            heading = f"{len(members):,} of {len(report.processes):,} processes: {state.summary}\n   {heading}"
             heading += f"\n   Details of {names[0]}:" * (len(members) > 1)
         sections.append("\n".join([f"== {heading}", *_process(members[0])]))
     # A dump's strings must not be able to drive the terminal.

@@ -5,17 +5,18 @@ from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
-from cuda_dap.debugger import evaluation, frames, liveness, memory
+from cuda_dap.debugger import classes, evaluation, frames, liveness, memory
 from cuda_dap.debugger.containers import Layout, layout_of
 from cuda_dap.debugger.coords import GpuThread, HostThread, Place
 from cuda_dap.debugger.expressions import COPY, analyse, as_operand
 from cuda_dap.debugger.lanes import in_radix
 from cuda_dap.debugger.memory import Address
 from cuda_dap.debugger.snapshot import Resumed, Snapshot
-from cuda_dap.mi.quoting import evaluate, quote
+from cuda_dap.mi.quoting import console, evaluate, quote
 from cuda_dap.mi.records import DebuggerDied, MiError, Reply
 from cuda_dap.system.errors import CudaDapError
 from cuda_dap.views import numba, wording
+from cuda_dap.views.item import Item
 from cuda_dap.views.tree import Children, Node, Page
 
 _PREVIEW = 8
@@ -26,35 +27,6 @@ _STRING_BYTES = 200
 _POINTER = re.compile(r"(?:\(.*\) )?(0x[0-9a-f]+)(?: .*)?", re.DOTALL)
 _REFERENCE = re.compile(r"(?:\(.*\) )?@(0x[0-9a-f]+)(?:: (.*))?", re.DOTALL)
 _ACCESS_GROUPS = ("public", "private", "protected")
-
-
-@dataclass(frozen=True)
-class Item:
-    """A value as cuda-gdb lists it."""
-
-    name: str
-    type: str
-    value: str | None  # None or "{...}" for an aggregate, "[N]" for an array.
-    path: str | None  # What the user would type.
-    source: str | None  # What cuda-gdb evaluates; it has no effects.
-    object: str | None = None  # Its variable object, if it has one.
-    printer: str | None = None  # The display hint, if a pretty printer shows it.
-
-    @classmethod
-    def of(cls, row: dict[str, str], name: str, path: str | None, source: str | None) -> "Item":
-        printer = row.get("displayhint", "") if row.get("dynamic") == "1" else None
-        return cls(name, row.get("type", ""), row.get("value"), path, source, row["name"], printer)
-
-    @property
-    def length(self) -> int | None:
-        match = re.fullmatch(r"\[(\d+)\]", self.value or "") or (
-            None if self.value else re.search(r"^[^(]*?\[(\d*)\](?:\[\d+\])*$", self.type)
-        )
-        return int(match[1] or 0) if match else None
-
-    @property
-    def is_aggregate(self) -> bool:
-        return self.value in (None, "{...}") or self.length is not None or self.printer is not None
 
 
 @dataclass(frozen=True)
@@ -122,6 +94,9 @@ class Reader:
 
     async def _create(self, name: str, path: str | None, source: str, page: Page) -> Item:
         (reply,) = await self._ask(page, self._creation(source))
+        if "Python" in reply.error + reply.output and not reply.ok:  # A failing printer must not hide the members.
+            off, on = (console(f"{verb} pretty-printer") for verb in ("disable", "enable"))
+            _, reply, _ = await self._ask(page, off, self._creation(source), on)
         if not reply.ok or not (reply.fields.get("value") or reply.fields.get("dynamic")):
             (said,) = await self._ask(page, evaluate(source))  # A variable object keeps its reason to itself.
             return Item(name, reply.fields.get("type", ""), said.value, path, source)
@@ -168,10 +143,11 @@ class Reader:
         operand = as_operand(item.source)
         if layout := layout_of(item.type):
             return [layout.size.format(operand), f"(unsigned long){operand}.{layout.data}"]
+        whole = f"*&{operand}" if re.search(r"&$|\(&+\)", item.type) else item.source
         if item.length is None:
-            return [item.source]
+            return [whole]
         text = re.search(r"\bchar \[\d+\]$", item.type) and 0 < item.length <= _STRING_BYTES
-        preview = item.source if text or 0 < item.length <= _PREVIEW else f"{operand}[0]@{_PREVIEW}"
+        preview = whole if text or 0 < item.length <= _PREVIEW else f"{operand}[0]@{_PREVIEW}"
         return [preview, f"(unsigned long)&{operand}"]
 
     def _named(self, item: Item, value: str) -> Node:
@@ -230,9 +206,10 @@ class Reader:
             source = await evaluation.prepare(self.snapshot, self.place, source)
             target = await self._create(f"*{item.name}", path, source, page)
             if target.is_aggregate and target.length is None and not layout_of(target.type) and target.printer is None:
-                (await self._ask(page, evaluate(f"*(char*)&{source}" if "@" not in target.type else source)))[
-                    0
-                ].checked()
+                (probe,) = await self._ask(page, evaluate(source if "@" in target.type else f"*(char*)&{source}"))
+                probe.checked()
+                if derived := await self._as_derived(target, page):
+                    return await self._members(derived, page)
                 return await self._members(target, page, through=None if COPY in source else item)
         except (DebuggerDied, Resumed):
             raise
@@ -304,13 +281,23 @@ class Reader:
                 described = (await self._nodes([replace(item, type=alias[1])], page))[0]
                 node.value, node.children, node.address = described.value, described.children, described.address
                 return
-            if string := re.match(r'\{_M_dataplus = .*?_M_p = 0x[0-9a-f]+ (".*")(\.\.\.)?\}, _M_string_length', text):
-                text = string[1]
+            if "_vptr" in text and (derived := await self._as_derived(item, page)):
+                item, text = derived, (await self._ask(page, evaluate(derived.source or "")))[0].value
         node.value = wording.summary(self._plain(text))
+        if item.printer == "string":
+            return
         if item.printer is not None:
             node.children = Children(lambda page: self._printed(item, page, 0))
         elif not node.value.startswith("<"):
             node.children = Children(lambda page: self._members(item, page))
+
+    async def _as_derived(self, item: Item, page: Page) -> Item | None:
+        if item.is_base or not (item.source and isinstance(self.place.thread, HostThread)):
+            return None
+        if not (name := await classes.derived_class(self.snapshot, self.place, item.source)):
+            return None
+        path = item.path and classes.as_class(item.path, name)
+        return await self._create(item.name, path, classes.as_class(item.source, name), page)
 
     async def _children(self, item: Item, page: Page, window: str = "") -> list[dict[str, str]]:
         if not item.object:
@@ -333,18 +320,23 @@ class Reader:
             if (name in _ACCESS_GROUPS and "type" not in row) or name.startswith("<anonymous"):
                 items += await self._flatten(Item.of(row, name, None, None), owner, joint, page)
             elif name == row.get("type") or not re.fullmatch(r"[\w$]+", name):
-                items.append(await self._base_class(row, page))
+                items.append(await self._base_class(row, owner, "*" * (joint == "->"), page))
             elif not name.startswith("_vptr"):
                 path, source = (base and f"{as_operand(base)}{joint}{name}" for base in (owner.path, owner.source))
                 items.append(Item.of(row, re.sub(r"^__b_\d+", "", name), path, source))
         return [item for item in items if not item.name.startswith("_vptr")]
 
-    async def _base_class(self, row: dict[str, str], page: Page) -> Item:
+    async def _base_class(self, row: dict[str, str], owner: Item, star: str, page: Page) -> Item:
+        name = wording.shorten(wording.tidy_type(row["exp"]))
+        if owner.source and isinstance(self.place.thread, HostThread):
+            path, part = (whole and classes.as_class(star + whole, row["exp"]) for whole in (owner.path, owner.source))
+            if (await self._ask(page, evaluate(f"&{part}")))[0].ok:
+                return replace(Item.of(row, name, path, part), is_base=True)
         (reply,) = await self._ask(page, f"-var-info-path-expression {quote(row['name'])}")
         cast = reply.fields.get("path_expr")
         (tried,) = await self._ask(page, evaluate(f"sizeof({cast})"))
         source = cast if tried.ok else None
-        return Item.of(row, wording.shorten(wording.tidy_type(row["exp"])), source, source)
+        return replace(Item.of(row, name, source, source), is_base=True)
 
     async def _printed(self, item: Item, page: Page, start: int) -> list[Node]:
         """A pretty printer doesn't say how many children it has."""

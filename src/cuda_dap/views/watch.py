@@ -3,10 +3,10 @@
 import re
 from dataclasses import replace
 
-from cuda_dap.debugger import evaluation, lanes
+from cuda_dap.debugger import evaluation, frames, lanes
 from cuda_dap.debugger.conditions import parse_coordinates
 from cuda_dap.debugger.coords import Dim3, GpuThread, Place
-from cuda_dap.debugger.expressions import analyse, as_operand, split_top_level, strip_parentheses
+from cuda_dap.debugger.expressions import analyse, split_top_level, strip_parentheses
 from cuda_dap.debugger.snapshot import Snapshot
 from cuda_dap.system.errors import CudaDapError
 from cuda_dap.views import across
@@ -18,14 +18,16 @@ _ACROSS = re.compile(r"\$(lanes|block)\s*(\(.*\))", re.DOTALL)
 
 
 async def watch(snapshot: Snapshot, place: Place, text: str, page: Page, hover: bool = False) -> Node:
-    reader, text = reader_for(snapshot, place, text)
+    reader, text = await reader_for(snapshot, place, text)
     if len(parts := split_top_level(text, ",")) > 1 and parts[-1] in ("x", "h"):
         text, page = text.rpartition(",")[0].strip(), replace(page, hex=True)
     if not text:
         raise CudaDapError("There is no expression to evaluate.")
     if (form := _ACROSS.fullmatch(text)) and strip_parentheses(form[2]) != form[2]:
         return await _across(snapshot, reader.place, form[1], strip_parentheses(form[2]), page)
-    text = await _as_array(snapshot, reader.place, text)
+    if re.search(r"\$(lanes|block)\s*\(", text):
+        raise CudaDapError("$lanes(...) and $block(...) stand alone. Put the whole expression inside one.")
+    text = await evaluation.as_array(snapshot, reader.place, text)
     if not hover:
         return await reader.evaluate(text, page)
     if (analysis := analyse(text)).has_effects:
@@ -35,7 +37,7 @@ async def watch(snapshot: Snapshot, place: Place, text: str, page: Page, hover: 
         return await reader.evaluate(text, page)
 
 
-def reader_for(snapshot: Snapshot, place: Place, text: str) -> tuple[Reader, str]:
+async def reader_for(snapshot: Snapshot, place: Place, text: str) -> tuple[Reader, str]:
     """Takes `@kernel(K) @block(B) @thread(T) @frame(N)` off the front; each part defaults to the frame's own."""
     text, chosen, prefix = text.strip(), {}, ""
     while match := _SELECTOR.match(text):
@@ -48,7 +50,9 @@ def reader_for(snapshot: Snapshot, place: Place, text: str) -> tuple[Reader, str
         if missing := [key for key in ("kernel", "block", "thread") if key not in chosen]:
             raise CudaDapError(f"From a host frame, a GPU thread needs @{missing[0]}(...) too.")
         thread, level = GpuThread(chosen["kernel"].x, chosen["block"], chosen["thread"]), 0
-    return Reader(snapshot, Place(thread, chosen["frame"].x if "frame" in chosen else level), prefix), text
+    if "frame" in chosen and (level := chosen["frame"].x) >= (depth := await frames.depth_of(snapshot, thread)):
+        raise CudaDapError(f"There is no frame {level}: `backtrace` numbers this thread's frames 0 to {depth - 1}.")
+    return Reader(snapshot, Place(thread, level), prefix), text
 
 
 async def _across(snapshot: Snapshot, place: Place, form: str, expression: str, page: Page) -> Node:
@@ -56,19 +60,4 @@ async def _across(snapshot: Snapshot, place: Place, form: str, expression: str, 
         raise CudaDapError(f"${form}(...) needs a frame of a GPU thread, and this is a host frame.")
     find, unit = (lanes.warp_peers, "lane") if form == "lanes" else (lanes.block_peers, "thread")
     peers = await find(snapshot, place.thread, place.level)
-    return await across.in_each(snapshot, await _as_array(snapshot, place, expression), peers, unit, page)
-
-
-async def _as_array(snapshot: Snapshot, place: Place, text: str) -> str:
-    """`ptr@N` and `ptr,N` mean N elements. To cuda-gdb, `ptr@N` is N pointers, all but one of them garbage."""
-    for separator in ("@", ","):
-        parts = split_top_level(text, separator)
-        if len(parts) == 2 and all(parts):
-            analysis = analyse(operand := parts[0])
-            if analysis.pointer_casts and not analysis.has_effects:
-                operand = await evaluation.prepare(snapshot, place, operand)
-            kind = await evaluation.type_of(snapshot, place, f"{as_operand(operand)} + 0")
-            is_element = parts[0].startswith("*") or parts[0].endswith("]")  # gdb's own form, as in `rows[0]@2`.
-            if re.search(r"\*[^<>*]*$", kind) and not (separator == "@" and is_element):
-                return f"{as_operand(parts[0])}[0]@({parts[1]})"
-    return text
+    return await across.in_each(snapshot, await evaluation.as_array(snapshot, place, expression), peers, unit, page)

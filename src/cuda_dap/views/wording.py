@@ -15,6 +15,10 @@ _REASONS = {
     r"may-call-functions is off": "a hover calls no functions; use a watch or the console",
     r"without a process to debug": "a core dump can't be changed or run",
 }
+_STD_STRING = re.compile(
+    r'\{_M_dataplus = [^"]*?_M_p = 0x[0-9a-f]+ (".*?(?:\.\.\.)?)\}, _M_string_length.*?_M_allocated_capacity = \w+\}\}'
+)
+_STD_VECTOR = re.compile(r"\{<std::_Vector_base<.*?_M_end_of_storage = \w+\}, <No data fields>\}\}, <No data fields>\}")
 OPTIMIZED_OUT = "<optimized out: no register or memory holds it at this point>"
 
 
@@ -58,7 +62,8 @@ def tidy_value(text: str) -> str:
 
 def summary(text: str) -> str:
     text = re.sub(r"\b__b_\d+(\w+) = ", r"\1 = ", tidy_value(" ".join(text.split("\n"))))
-    text = re.sub(r"_vptr\.\w+ = 0x[0-9a-f]+(?: <[^{}]*?\+\d+>)?(?:, )?", "", text)
+    text = re.sub(r"_vptr\.\w+ = 0x[0-9a-f]+(?: <[^{}=]*>)?(?:, )?", "", text)
+    text = _STD_VECTOR.sub("{…}", _STD_STRING.sub(r"\1", text))
     return text if len(text) <= _LONGEST_SUMMARY else text[:_LONGEST_SUMMARY].rstrip() + "…"
 
 

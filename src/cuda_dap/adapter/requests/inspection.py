@@ -137,7 +137,7 @@ async def set_variable(session: Session, args: SetVariableArguments) -> Assigned
 @request("setExpression", "supportsSetExpression", holds_events=True, ordered=True)
 async def set_expression(session: Session, args: SetExpressionArguments) -> AssignedBody:
     handles = session.handles
-    reader, target = reader_for(handles.stop.snapshot, handles.place(args.frame_id), args.expression)
+    reader, target = await reader_for(handles.stop.snapshot, handles.place(args.frame_id), args.expression)
     return _assigned(session, await reader.assign(target, args.value, args.hex))
 
 
