@@ -21,7 +21,12 @@ def test_the_known_thread(open_dump):
     assert values["value"].startswith("<optimized out")
     assert client.values("Locals", "p")["id"] == "229"
     assert client.values("Locals", "tile")["[0]"] == "192"
-    assert [client.value(text) for text in ("$R24", "in[77]", "kScale")] == ["229", "77", "{1, 2, 4, 8}"]
+    assert [client.value(text) for text in ("$R24", "in[77]", "kScale", "kScale[2]")] == [
+        "229",
+        "77",
+        "{1, 2, 4, 8}",
+        "4",
+    ]
     cuda = client.values("CUDA")
     expected = {"threadIdx": "(5,2,0)", "blockIdx": "(1,1,0)", "blockDim": "(16,4,1)", "gridDim": "(2,2,1)"}
     assert expected.items() | {("sm", "126"), ("lane", "5"), ("active lanes", "0xffffffff")} <= cuda.items()

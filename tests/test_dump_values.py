@@ -29,10 +29,10 @@ def test_kinds_of_values(values, gdb):
     assert values.values("Locals", "grid", "[1]") == {"[0]": "4", "[1]": "5", "[2]": "6"}
     assert values.values(found["in_shared"]) == {"*in_shared": "103"}
     assert [values.value(text) for text in ("counter", "dynamic[44]")] == ["41", "144"]
-    assert values.value("kTable").startswith("<not readable" if "12.9" in gdb else "{7, 8, 9}")
+    assert values.value("kTable") == "{7, 8, 9}"
     assert values.watch("dynamic")["type"].startswith("__shared__")
     assert values.values(values.watch("dynamic"))["[3]"] == "103"
-    assert values.watch("kTable")["type"].startswith("__constant__")
+    assert values.watch("kTable")["type"] == ("int [3]" if "-12." in gdb else "__constant__ int [3]")
 
 
 def test_long_type_names_fold_and_stay_at_hand(values):

@@ -36,7 +36,7 @@ def test_a_fault_stops_on_its_line_in_its_thread(open_dump, name):
     kind, where, block, thread = FAULTS[name]
     client = open_dump(name)
     assert client.stop["reason"] == "exception"
-    assert kind in client.stop["description"]
+    assert kind in client.stop["description"].replace("-", " ")
     assert (client.frame["source"]["path"], client.line) == (where.path, where.line)
     explanation = client.request("exceptionInfo", threadId=client.thread)["description"]
     if thread:
@@ -52,7 +52,7 @@ def test_triage_gives_the_same_findings():
     processes = {process["source"]: process for process in triage(*map(dump, FAULTS))["processes"]}
     for name, (kind, where, block, thread) in FAULTS.items():
         fault = processes[dump(name)]["fault"]
-        assert kind in fault["name"]
+        assert kind in fault["name"].replace("-", " ")
         assert (Path(fault["file"]).name, fault["line"]) == (Path(where.path).name, where.line)
         assert (fault["block"], fault["thread"]) == (block, thread)
         assert thread or fault["address"] is None

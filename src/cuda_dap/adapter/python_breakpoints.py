@@ -32,13 +32,16 @@ class PythonBreakpoints:
         return next((point for points in self._files.values() for point in points if point.id == id), None)
 
     async def replace(self, path: str, specs: dict[int, Spec]) -> None:
-        waiting = Status("pending", "Not bound yet: it binds when Python runs.")
+        late = " A line that runs right after you continue may be passed first." * self._configured
+        waiting = Status("pending", "Not bound yet: it binds when Python runs." + late)
+        keeps_some, held = any(self.get(id) for id in specs), self._session.shown is not None
         self._files[path] = [self.get(id) or Breakpoint(id, spec, waiting) for id, spec in specs.items()]
-        if self._configured and self._session.shown:
+        if self._configured and held and keeps_some:
             self._unsent.add(path)
         elif self._configured:
+            self._unsent.discard(path)
             self._session.tasks.start_soon(self._send, path, done := anyio.Event())
-            with anyio.move_on_after(_PATIENCE_SECONDS):
+            with anyio.move_on_after(0 if held else _PATIENCE_SECONDS):
                 await done.wait()
 
     async def catch_up(self, python_stopped: anyio.Event) -> None:

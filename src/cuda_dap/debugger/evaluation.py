@@ -38,6 +38,7 @@ async def prepare(snapshot: Snapshot, place: Place | None, text: str) -> str:
         if used := lost.keys() & {text[slice(*span)] for span in analyse(text).names}:
             raise CudaDapError(f"`{min(used)}` is {lost[min(used)]}.")
         text = await _index_containers(snapshot, place, text) if snapshot.debuggee.may_run_python else text
+        text = await _reach_constants(snapshot, place, text) if snapshot.debuggee.kind == "dump" else text
         text = await _qualify_casts(snapshot, place, text)
     else:
         text = await _index_containers(snapshot, place, text)
@@ -128,6 +129,17 @@ async def _index_containers(snapshot: Snapshot, place: Place, text: str) -> str:
             text = _replace(text, span, f"{operand}.{layout.data}")
         elif (element := containers.numba_element(kind)) and ", 1d, C)" in kind:
             text = _replace(text, span, f"((@generic {element[1]}*){operand}.data)")
+    return text
+
+
+async def _reach_constants(snapshot: Snapshot, place: Place, text: str) -> str:
+    """Before 13.0, cuda-gdb can't read `__constant__` data in a dump, except by its address in global memory."""
+    for span in sorted(analyse(text).names, reverse=True):
+        name = text[slice(*span)]
+        if text[: span[0]].endswith("&") or not (kind := await type_of(snapshot, place, f"&{name}")).count("@constant"):
+            continue
+        if "INVALID_WARP" in (await snapshot.read(place, evaluate(f"*(@constant char*)&{name}")))[0].error:
+            text = _replace(text, span, f"(*({kind.replace('@constant', '@global')})((unsigned long)&{name}))")
     return text
 
 

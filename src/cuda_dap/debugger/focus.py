@@ -4,18 +4,21 @@ MI has no `--thread` for GPU threads, so a command acts on whatever is selected.
 runs under a lock right after the selection.
 """
 
+import re
 from collections.abc import Callable, Mapping, Sequence
 from itertools import pairwise
 
 import anyio
 
-from cuda_dap.debugger.coords import WARP_SIZE, GpuThread, HostThread, Kernel, Place, Thread
+from cuda_dap.debugger.coords import WARP_SIZE, Dim3, GpuThread, HostThread, Kernel, Place, Thread
 from cuda_dap.mi.gdb import Gdb
 from cuda_dap.mi.records import Reply
 from cuda_dap.system.errors import CudaDapError
 
 Visit = tuple[Place | None, Sequence[str]]
 Guard = Callable[[], None]
+
+_QUERIED = re.compile(r'kernel[ ="]+(\d+).*?(\([\d,]+\)).*?(\([\d,]+\))')  # Fields, or in 12.4 words.
 
 
 class Unreachable(CudaDapError):
@@ -58,8 +61,8 @@ class Focus:
             self.moved(None)
             queries = ["-cuda-focus-query kernel block thread", "-thread-list-ids"]
             *replies, gpu, host = await self._gdb.pipeline([*commands, *queries])
-        if gpu.ok and "invalid" not in gpu.fields.get("CudaFocus", {}).get("kernel", "invalid"):
-            return replies, GpuThread.from_focus(gpu.fields["CudaFocus"])
+        if gpu.ok and (found := _QUERIED.search(gpu.body)):
+            return replies, GpuThread(int(found[1]), Dim3.parse(found[2]), Dim3.parse(found[3]))
         current = host.fields.get("current-thread-id") if host.ok else None
         return replies, HostThread(int(current)) if current else None
 
@@ -116,7 +119,9 @@ def _refusal(place: Place | None, replies: list[Reply], plan: list[str]) -> Unre
         thread = place.thread
         if isinstance(thread, GpuThread) and command.startswith("-cuda"):
             wanted = f'kernel="{thread.kernel}"', f'blockIdx="{thread.block}",threadIdx="{thread.thread}"'
-            if not all(part in reply.body for part in wanted):
+            # 12.4 answers a switch to the selected thread in words.
+            stayed = reply.ok and " kernel " in command and "CUDA focus unchanged" in reply.body
+            if not (stayed or all(part in reply.body for part in wanted)):
                 return Unreachable(
                     f"Block {thread.block} thread {thread.thread} is not resident on the GPU: "
                     "it has exited, has not started yet, or lies outside the launch."

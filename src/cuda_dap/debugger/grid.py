@@ -1,5 +1,6 @@
 """Kernels, blocks, warps and lanes. Filters never say `all`, which cuda-gdb 13.0 refuses."""
 
+import re
 from dataclasses import dataclass, replace
 
 from cuda_dap.debugger.coords import WARP_SIZE, Dim3, GpuThread, Kernel, Place
@@ -133,7 +134,7 @@ async def first_thread(snapshot: Snapshot, number: int) -> GpuThread | None:
 async def hardware(snapshot: Snapshot, thread: GpuThread) -> dict[str, str]:
     """The thread's device, sm, warp and lane."""
     reply = await snapshot.ask(Place(thread), "-cuda-focus-query device sm warp lane")
-    return {key: reply.fields["CudaFocus"][key] for key in ("device", "sm", "warp", "lane")}
+    return dict(re.findall(r'(device|sm|warp|lane)[ ="]+(\d+)', reply.body))  # Fields, or in 12.4 words.
 
 
 async def table(snapshot: Snapshot, name: str, thread: GpuThread | None = None) -> list[dict[str, str]]:

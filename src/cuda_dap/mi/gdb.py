@@ -183,4 +183,6 @@ class Gdb:
         if code is not None and code < 0:
             how = f"was killed by signal {-code} ({signal.strsignal(-code)})"
         words = "".join(self._last_words).strip()
+        if "`mi4' unrecognized" in words:
+            return f"cuda-gdb ({self.path}) is too old; 12.4 or later is needed. Run `cuda-dap install-debugger`."
         return f"cuda-gdb ({self.path}) {how}." + (f" Its last words:\n{words}" if words else "")
