@@ -5,6 +5,7 @@ import lzma
 import random
 
 import pytest
+from conftest import debugger
 from support.programs import PROGRAMS, dump, mark
 
 KNOWN = "cuda block 1,1,0 thread 5,2,0"
@@ -180,3 +181,20 @@ def test_plain_and_gzip_dumps_open(connect, tmp_path, pack):
     client = connect().launch(request="attach", coreFile=str(path))
     client.stopped()
     assert client.value("i") == "128"
+
+
+def test_the_oldest_debugger(connect):
+    client = connect(debugger("12.4"))
+    client.launch(coreFile=dump("tour_call")).stopped()
+    client.focus(KNOWN)
+    assert (client.thread_name, client.value("i"), client.value("p.id")) == ("(1,1,0) (5,2,0) tour", "229", "229")
+    assert client.values("Warp")["i"] == "224..255"
+    assert "126" in str(client.values("CUDA"))
+    faulted = connect(debugger("12.4")).launch(coreFile=dump("fault_address"))
+    assert (faulted.stopped()["reason"], faulted.value("i")) == ("exception", "165")
+
+
+def test_a_debugger_without_mi4_is_too_old(connect, tmp_path):
+    (old := tmp_path / "cuda-gdb").write_text('#!/bin/sh\necho "Interpreter \\`mi4\' unrecognized" >&2\nexit 1\n')
+    old.chmod(0o755)
+    assert "12.4 or later is needed" in connect(str(old)).refusal("launch", coreFile=dump("tour_call"))

@@ -76,7 +76,9 @@ try {
   await page.keyboard.press("Enter");
   await shows(".statusbar", "block (0,0,0) thread (37,0,0)");
   await command("CUDA: Show the GPU");
+  await view.getByLabel("Expression").fill("");
   await view.getByLabel("Colour by").selectOption("state");
+  await view.locator("#block-legend").getByText("barrier").waitFor();
   await view.getByRole("option", { name: /^thread \(36,0,0\): barrier/ }).waitFor();
   await page.screenshot({ path: `${screenshots}/hang.png` });
   await stop();

@@ -14,7 +14,9 @@ const expression = element<HTMLInputElement>("expression");
 const spell = (coordinates?: Coordinates) => `(${coordinates?.join(",")})`;
 const describe = (...parts: (string | undefined)[]) => parts.filter(Boolean).join(": ");
 
-let current: { grid: Grid; block?: Block; shown?: Coordinates } | undefined;
+let current: { grid: Grid; block?: Block; shown?: Coordinates; problem?: string } | undefined;
+// An expression that fails here, such as one left from another program, must not blank the picture.
+const showsValues = () => mode.value === "value" && !current?.problem;
 
 const blocks = new Cells(element("blocks"), element("grid-legend"), (index) =>
   vscode.postMessage({ focus: { kernel: current?.grid.kernel, block: current?.grid.blocks[index]?.block } }),
@@ -33,11 +35,11 @@ function drawGrid(grid: Grid, labels: string[], shown?: Coordinates): void {
     block.lines.some(([line]) => grid.lines[line]?.barrier) ? "barrier" : block.lines.length > 1 ? "divergent" : "active",
   );
   const values = grid.blocks.map((block) => block.value);
-  const paint = mode.value === "value" ? byValue(values) : mode.value === "state" ? byState(states) : byLine(lines, labels);
+  const paint = showsValues() ? byValue(values) : mode.value === "state" ? byState(states) : byLine(lines, labels);
   const titles = grid.blocks.map(({ block, value }, i) => describe(`block ${spell(block)}`, labels[lines[i] ?? -1], value));
   const selected = grid.blocks.findIndex(({ block }) => spell(block) === spell(shown));
   const count = grid.blocks.length;
-  const sampled = mode.value === "value" ? ", by their first thread" : "";
+  const sampled = showsValues() ? ", by their first thread" : "";
   element("grid-title").textContent = `Blocks: ${count.toLocaleString()} of ${(x * y * z).toLocaleString()} resident${sampled}`;
   blocks.draw(titles, paint, selected, count === x * y * z && x <= WIDEST_GRID ? x : Math.min(count, WIDEST_GRID));
 }
@@ -45,7 +47,7 @@ function drawGrid(grid: Grid, labels: string[], shown?: Coordinates): void {
 function drawBlock(grid: Grid, labels: string[], block: Block, shown?: Coordinates): void {
   const all = block.threads;
   const paint =
-    mode.value === "value"
+    showsValues()
       ? byValue(all.map(({ value }) => value))
       : mode.value === "state"
         ? byState(all.map(({ state }) => state))

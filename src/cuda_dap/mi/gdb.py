@@ -135,6 +135,7 @@ class Gdb:
             if stopped_for >= _FROZEN_SECONDS:
                 self._frozen = True
                 self._process.kill()
+        await anyio.sleep(0.2)  # Its last words may still be in the pipe.
         reading.cancel()
 
     def _take(self, line: str) -> None:
