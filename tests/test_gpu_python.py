@@ -29,7 +29,8 @@ def python_stack(client):
 
 def test_numba(client):
     launch, store = mark("numba_scale.py", "launch"), mark("numba_scale.py", "store")
-    client.launch(launch, store, **program("numba_scale.py", "numba")).stopped()
+    done = mark("numba_scale.py", "done")
+    client.launch(launch, store, done, **program("numba_scale.py", "numba")).stopped()
     assert (client.thread_name, client.value("data.shape")) == ("Python MainThread", "(128,)")
     stop_in_kernel(client)
     assert (client.frame["name"], client.line, client.breakpoint(2)["verified"]) == ("scale", store.line, True)
@@ -41,7 +42,7 @@ def test_numba(client):
     assert values["factor"] == "3" or values["factor"].startswith("<unknown")
     assert values["data"] == "float32[128] {0, 1, 2, 3, 4, 5, 6, 7, …}"
     assert client.values("Locals", "data", "[100..127]")["[100]"] == client.value("data[100]") == "100"
-    client.set_breakpoints(store.path, mark("numba_scale.py", "done").line)
+    client.set_breakpoints(store.path, done.line)
     client.resume()
     assert client.thread_name == "Python MainThread"
     assert client.finish() == 0

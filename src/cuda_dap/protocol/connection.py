@@ -26,6 +26,7 @@ class Connection:
         self._waiting: dict[int, anyio.Event] = {}
         self._responses: dict[int, Message] = {}
         self.closed = False
+        self.after_read: Callable[[], None] = lambda: None
 
     def send(self, message: Message) -> int:
         body = encode({"seq": (seq := next(self._seq)), **message})
@@ -58,6 +59,7 @@ class Connection:
         deframer = Deframer()
         try:
             while chunk := await read_some(self._read_fd):
+                self.after_read()
                 for body in deframer.feed(chunk):
                     self.trace.record(f"{self._label}<", body)
                     try:

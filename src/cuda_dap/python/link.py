@@ -1,5 +1,6 @@
 """The connection to debugpy. It dials us, once, so nothing stays open for another client."""
 
+import socket
 from collections.abc import Callable
 from contextlib import suppress
 
@@ -25,6 +26,8 @@ class Link:
             peer = await tcp.accept(self._listener)
         with peer, suppress(FramingError):
             self._connection = connection = Connection(peer.fileno(), peer.fileno(), self._trace, "py")
+            # debugpy holds a message's body back until its header is acknowledged, which Linux delays by 40 ms.
+            connection.after_read = lambda: peer.setsockopt(socket.IPPROTO_TCP, socket.TCP_QUICKACK, 1)
             self.connected.set()
             async with anyio.create_task_group() as tasks:
                 tasks.start_soon(connection.writer.serve)
