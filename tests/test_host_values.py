@@ -40,11 +40,20 @@ def test_virtual_bases(stopped):
 def test_summaries(stopped):
     shown = stopped.values("Locals")
     assert (shown["plain"], shown["words"]) == ("{x = 1}", 'size 2 {"one", "two"}')
-    assert shown["rows"] == "size 2 {{…}, {…}}"
+    assert "_M_impl" not in shown["rows"]
+    assert stopped.values("Locals", "rows", "[1]") == {"[0]": "2", "[1]": "3"}
     assert stopped.value("numbers,2") == "{4, 5}"
     assert "no pointer" in stopped.refusal("evaluate", expression="n,2")
     assert stopped.console("p first@2").endswith("{1, 2}")
     assert "no frame 99" in stopped.refusal("evaluate", expression="@frame(99) $pc")
+
+
+def test_pretty_printers(stopped):
+    if "info pretty-printer" not in stopped.console("help info"):
+        pytest.skip("this cuda-gdb has no Python")
+    assert stopped.values("Locals", "flags") == {"[0]": "true", "[1]": "false"}
+    assert stopped.value("table").startswith("std::map with 1 element")
+    assert stopped.values("Locals", "table").keys() & {"[1]", "_M_t"}  # Raw members, where the printer fails.
 
 
 def test_references_and_inherited_members_can_be_watched(stopped):

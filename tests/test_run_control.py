@@ -134,8 +134,9 @@ def test_each_host_thread_has_its_own_stack_and_steps(client, host):
             if frame["name"] == "work":
                 workers[client.value("id", frame=frame)] = thread
     assert workers.keys() == {"1", "2"}
+    for worker in "12":
+        assert client.focus(f"thread {workers[worker]}")["threadId"] == workers[worker]
     assert client.resume("stepOut", threadId=workers["1"])["threadId"] == workers["1"]
-    assert client.focus(f"thread {workers['2']}")["threadId"] == workers["2"]
 
 
 def test_console_commands_keep_the_client_in_step(client, host):

@@ -1,5 +1,6 @@
 #include <csignal>
 #include <cstring>
+#include <map>
 #include <string>
 #include <sys/wait.h>
 #include <unistd.h>
@@ -40,6 +41,8 @@ int main(int argc, char **argv) {
     std::vector<int> numbers{4, 5, 6};
     std::vector<std::string> words{"one", "two"};
     std::vector<std::vector<int>> rows{{1}, {2, 3}};
+    std::vector<bool> flags{true, false};
+    std::map<int, int> table{{1, 2}};
     n = twice(n);  // mark: call
     return n - 2;  // mark: end
 }
