@@ -114,8 +114,11 @@ def test_a_kernel_through_the_server(client, gdb, build, started_for_us):
             mark("tour.cu", "launch"), mark("tour.cu", "call"), program=build("tour.cu"), sysroot="/", **config
         )
         client.stopped()
-        assert client.value("in[5]") == "5"
+        host = client.thread
         client.resume()
+        # Only now is the copy before the launch sure to have arrived.
+        main = next(frame for frame in client.stack(host) if frame["name"] == "main")
+        assert client.value("in[5]", frame=main) == "5"
         client.focus("cuda block 1,1,0 thread 5,2,0")
         assert (client.value("i"), client.breakpoint(2)["verified"]) == ("229", True)
         assert client.finish() == 0
