@@ -143,12 +143,12 @@ class Python:
             theirs["threadId"] = (
                 thread if self._is_python_thread(thread) else (self.stop or {})["threadId"]
             ) - _THREAD_OFFSET
-        await self._check(command, arguments, theirs)
+        frame = theirs.get("frameId") or self._frame_of.get(arguments.get("variablesReference", 0))
+        await self._check(command, arguments, frame)
         if command == "source":
             arguments = {"sourceReference": arguments["sourceReference"] - _SOURCE_OFFSET}
         if command not in _RESUMING or self._session.shown:
             answer = await self._ask(command, {**arguments, **theirs})
-            frame = theirs.get("frameId") or self._frame_of.get(arguments.get("variablesReference", 0))
             return dict(self._translate(answer, command, frame))
         stop, self.stop = self.stop, None
         if not stop:
@@ -160,12 +160,11 @@ class Python:
         self._session.tasks.start_soon(self._tell, self.link, command, {**arguments, **theirs}, stop)
         return {"allThreadsContinued": True} if command == "continue" else None
 
-    async def _check(self, command: str, arguments: Message, theirs: Message) -> None:
+    async def _check(self, command: str, arguments: Message, frame: int | None) -> None:
         """debugpy runs any hover, and answers a failed assignment with success."""
         if arguments.get("context") == "hover" and has_effects(str(arguments.get("expression"))):
             raise CudaDapError("A hover calls no functions. Use a watch or the console.")
         if command in ("setVariable", "setExpression") and not has_effects(value := str(arguments.get("value"))):
-            frame = theirs.get("frameId") or self._frame_of.get(arguments.get("variablesReference", 0))
             await self._ask("evaluate", {"expression": value, "frameId": frame, "context": "watch"})
 
     async def _tell(self, link: Link, command: str, arguments: Message, stop: Message) -> None:
