@@ -16,6 +16,7 @@ VERSIONS = os.environ.get("CUDA_DAP_TEST_GDBS", "13.2,12.9").split(",")
 
 
 def pytest_collection_modifyitems(items):
+    items.sort(key=lambda item: bool(item.get_closest_marker("alone")))  # Last, so that they keep no worker waiting.
     reason = "needs an NVIDIA GPU" if not has_gpu() else None if find_tool("nvcc") else "needs nvcc"
     for item in items:
         if reason and item.get_closest_marker("gpu"):
@@ -39,10 +40,25 @@ def gdb(request, default_gdb):
 
 
 @pytest.fixture(scope="session")
-def build(tmp_path_factory):
-    """Builds a file of tests/programs once for all workers."""
+def common_folder(tmp_path_factory):
+    """The same for all workers."""
     base = tmp_path_factory.getbasetemp()
-    folder = (base.parent if os.environ.get("PYTEST_XDIST_WORKER") else base) / "built"
+    return base.parent if os.environ.get("PYTEST_XDIST_WORKER") else base
+
+
+@pytest.fixture(autouse=True)
+def gpu_turn(request, common_folder):
+    """Debuggers that share a GPU can stall each other (docs/limits.md), so a test with many GPU halts has it alone."""
+    with open(common_folder / "gpu.lock", "w") as gpu:
+        if request.node.get_closest_marker("gpu"):
+            fcntl.flock(gpu, fcntl.LOCK_EX if request.node.get_closest_marker("alone") else fcntl.LOCK_SH)
+        yield
+
+
+@pytest.fixture(scope="session")
+def build(common_folder):
+    """Builds a file of tests/programs once for all workers."""
+    folder = common_folder / "built"
 
     def run(name, *flags):
         source = PROGRAMS / name

@@ -37,12 +37,14 @@ def test_a_logpoint_with_a_condition_and_one_at_its_cap(client, build, connect, 
     assert "its cap" in capped.output("console")
 
 
+@pytest.mark.alone
 def test_every_thread_of_a_large_grid_is_counted(client, build):
     client.launch((BODY, {"hitCondition": str(4096 * 256)}), program=build("wide.cu")).stopped()
     assert client.finish() == 0
     assert len(client.events("stopped")) == 1
 
 
+@pytest.mark.alone
 @pytest.mark.parametrize("condition", ["@block(4000) @thread(77)", "blockIdx.x == 4000 && i % 256 == 77"])
 def test_going_to_one_thread(connect, gdb, build, condition):
     client = connect(gdb, supportsProgressReporting=True)

@@ -13,7 +13,7 @@ from cuda_dap.doctor.check import Check
 from cuda_dap.doctor.machine import Machine, cheap_checks
 from cuda_dap.doctor.program import check_program
 from cuda_dap.system.errors import SetupError
-from cuda_dap.system.gpus import list_gpus
+from cuda_dap.system.gpus import debugged_programs, list_gpus
 from cuda_dap.system.toolchain import find_debugger, find_tool
 
 
@@ -42,7 +42,11 @@ async def _all_checks(program: str | None) -> list[Check]:
     except SetupError as error:
         checks = [Check("cuda-gdb", "blocker", str(error), "Run `cuda-dap install-debugger`.")]
     gpus = await list_gpus()
-    checks += [*cheap_checks(Machine(os.environ), debugger), *tools.check_gpus(gpus)]
+    checks += [
+        *cheap_checks(Machine(os.environ), debugger),
+        *tools.check_gpus(gpus),
+        tools.check_sharing(debugged_programs()),
+    ]
     if program:
         checks += await check_program(program, DeviceCode(find_tool("cuobjdump", beside=debugger)), gpus, version)
     return checks

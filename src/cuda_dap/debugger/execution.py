@@ -14,7 +14,7 @@ import anyio
 import anyio.lowlevel
 from anyio.abc import TaskGroup
 
-from cuda_dap.debugger import disassembler, grid, memory, stepping, stops
+from cuda_dap.debugger import disassembler, grid, memory, sharing, stepping, stops
 from cuda_dap.debugger.breakpoints import Breakpoints
 from cuda_dap.debugger.coords import WARP_SIZE, GpuThread, Place, Thread
 from cuda_dap.debugger.debuggee import Debuggee
@@ -82,6 +82,7 @@ class Execution:
         with self._send, self._jobs:
             async with anyio.create_task_group() as tasks:
                 tasks.start_soon(self._keep_watch)
+                tasks.start_soon(sharing.watch, self._debuggee, self._run_awaiting_gpu, self._listener.output)
                 async for job in self._jobs:
                     async with self._control:
                         await self._run(job)
@@ -343,6 +344,10 @@ class Execution:
                 for point in self._breakpoints:
                     if point.delegated and point.device_addresses():
                         self._search.report(point.label, "cuda-gdb tests each thread; `@block(N)` is faster")
+
+    def _run_awaiting_gpu(self) -> int | None:
+        on_gpu = isinstance(self._halted_in, GpuThread) or any(point.device_addresses() for point in self._breakpoints)
+        return self._runs if self._running and on_gpu else None
 
     async def _do_errands(self) -> None:
         while self._errands:

@@ -58,3 +58,15 @@ def check_gpus(gpus: list[Gpu]) -> list[Check]:
         else:
             checks.append(ok(f"GPU {gpu.index}", detail))
     return checks
+
+
+def check_sharing(debugged: list[int]) -> Check:
+    if not debugged:
+        return ok("other debuggers", "none")
+    detail = (
+        f"cuda-gdb is debugging process {', '.join(map(str, debugged))}. "
+        "With two debuggers on one GPU, the driver can lose a breakpoint hit, and the kernel then stalls."
+    )
+    return Check(
+        "other debuggers", "warning", detail, "End that session, or choose another GPU with CUDA_VISIBLE_DEVICES."
+    )

@@ -20,9 +20,9 @@ async def wait_for_exit(process: subprocess.Popen[bytes], seconds: float) -> boo
 
 def _processes() -> Iterator[tuple[int, list[str]]]:
     """Each with its fields of /proc/PID/stat, from the state on."""
-    for name in filter(str.isdigit, os.listdir("/proc")):
-        if fields := procfs.read(int(name), "stat").rpartition(")")[2].split():
-            yield int(name), fields
+    for pid in procfs.pids():
+        if fields := procfs.read(pid, "stat").rpartition(")")[2].split():
+            yield pid, fields
 
 
 def session_members(leader: int) -> list[int]:

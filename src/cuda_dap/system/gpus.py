@@ -1,9 +1,12 @@
-"""What nvidia-smi says about this machine's GPUs."""
+"""This machine's GPUs, and the programs that are being debugged on them."""
 
 import csv
 import re
 from dataclasses import dataclass
 
+import anyio
+
+from cuda_dap.system import procfs
 from cuda_dap.system.children import capture
 
 
@@ -17,7 +20,28 @@ class Gpu:
 
 
 async def list_gpus() -> list[Gpu]:
-    query = "--query-gpu=index,name,compute_cap,driver_version,display_active"
-    text = await capture(["nvidia-smi", query, "--format=csv,noheader"], 10) or ""
-    rows = [row for row in csv.reader(text.splitlines(), skipinitialspace=True) if len(row) == 5]
+    rows = await _query("gpu", "index", "name", "compute_cap", "driver_version", "display_active")
     return [Gpu(row[0], row[1], int(re.sub(r"\D", "", row[2]) or 0), row[3], row[4] == "Enabled") for row in rows]
+
+
+def debugged_programs() -> list[int]:
+    """The processes that have loaded the driver under a cuda-gdb or cuda-gdbserver."""
+    traced = ((pid, int(procfs.status(pid).get("TracerPid", 0))) for pid in procfs.pids())
+    debugged = [pid for pid, tracer in traced if tracer and procfs.read(tracer, "comm").startswith("cuda-gdb")]
+    # Another user's maps can't be read, and cuda-gdb is seldom used on anything but CUDA.
+    return [pid for pid in debugged if "libcuda.so" in (procfs.read(pid, "maps") or "libcuda.so")]
+
+
+async def debugged_beside(pid: int) -> list[int]:
+    """The other programs that are being debugged on a GPU that this one uses."""
+    if not (others := [other for other in await anyio.to_thread.run_sync(debugged_programs) if other != pid]):
+        return []
+    uses = await _query("compute-apps", "pid", "gpu_uuid")
+    if own := {gpu for user, gpu in uses if user == str(pid)}:
+        return [other for other in others if any([str(other), gpu] in uses for gpu in own)]
+    return others if len(await list_gpus()) == 1 else []  # In a container, nvidia-smi doesn't give our process ids.
+
+
+async def _query(table: str, *columns: str) -> list[list[str]]:
+    text = await capture(["nvidia-smi", f"--query-{table}={','.join(columns)}", "--format=csv,noheader"], 10) or ""
+    return [row for row in csv.reader(text.splitlines(), skipinitialspace=True) if len(row) == len(columns)]

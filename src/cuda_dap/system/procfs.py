@@ -1,5 +1,11 @@
 """What /proc says about a local process."""
 
+import os
+
+
+def pids() -> list[int]:
+    return [int(name) for name in os.listdir("/proc") if name.isdigit()]
+
 
 def read(pid: int, name: str) -> str:
     """The text of /proc/PID/NAME, or nothing if it can't be read."""

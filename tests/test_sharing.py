@@ -1,0 +1,80 @@
+"""Several debuggers on one GPU. Without a GPU, a script plays nvidia-smi and a library of ours the driver."""
+
+import json
+import os
+import shutil
+from types import SimpleNamespace
+
+import anyio
+import pytest
+from support.programs import cli, mark
+
+from cuda_dap.debugger import sharing
+from cuda_dap.system.gpus import debugged_beside, debugged_programs
+
+ONE_GPU = "0, H100, 9.0, 580, Disabled"
+
+
+@pytest.fixture
+def rival(client, build, tmp_path):
+    """The process id of a program that cuda-gdb holds."""
+    driver = shutil.copy(build("plugin.c", "-g", "-shared", "-fPIC"), tmp_path / "libcuda.so.1")
+    client.launch(program=build("host.cpp"), env={"LD_PRELOAD": str(driver)}, stopAtEntry=True).stopped()
+    return client.pid
+
+
+@pytest.fixture
+def smi(tmp_path, monkeypatch):
+    def answer(apps, gpus=ONE_GPU):
+        script = f"#!/bin/sh\ncase $1 in --query-gpu=*) echo '{gpus}';; *) echo '{apps}';; esac\n"
+        (tmp_path / "nvidia-smi").write_text(script)
+        (tmp_path / "nvidia-smi").chmod(0o755)
+
+    monkeypatch.setenv("PATH", f"{tmp_path}:{os.environ['PATH']}")
+    return answer
+
+
+def test_only_a_debugged_program_on_the_same_gpu_counts(rival, smi, connect, gdb, build):
+    own = os.getpid()
+    host_only = connect(gdb).launch(program=build("host.cpp"), stopAtEntry=True)
+    host_only.stopped()
+    assert not {own, host_only.pid} & set(debugged_programs())
+    for apps, gpus, counts in [
+        (f"{own}, GPU-a\n{rival}, GPU-a", ONE_GPU, True),
+        (f"{own}, GPU-a\n{rival}, GPU-b", ONE_GPU, False),
+        ("", ONE_GPU, True),
+        ("", f"{ONE_GPU}\n{ONE_GPU}", False),
+    ]:
+        smi(apps, gpus)
+        assert (rival in anyio.run(debugged_beside, own)) == counts
+        assert rival not in anyio.run(debugged_beside, rival)
+
+
+def test_doctor_names_the_other_program(rival):
+    (check,) = [c for c in json.loads(cli("doctor", "--json").stdout)["checks"] if c["name"] == "other debuggers"]
+    assert (check["status"], str(rival) in check["detail"]) == ("warning", True)
+
+
+@pytest.mark.parametrize(("run", "speaks"), [(lambda: 7, True), (lambda: None, False), (object, False)])
+def test_only_one_long_run_is_suspect(rival, smi, monkeypatch, run, speaks):
+    smi("")
+    monkeypatch.setattr(sharing, "_LOOK_SECONDS", 0.01)
+    said = []
+
+    async def listen():
+        with anyio.move_on_after(30 if speaks else 1):
+            await sharing.watch(SimpleNamespace(local_pid=os.getpid()), run, said.append)
+
+    anyio.run(listen)
+    assert [str(rival) in text for text in said] == [True] * speaks
+
+
+@pytest.mark.gpu
+def test_a_silent_kernel_beside_another_debugger_is_explained(client, connect, gdb, build):
+    client.launch(mark("tour.cu", "call"), program=build("tour.cu")).stopped()
+    waiting = connect(gdb).configure(program=build("hang.cu"))
+    barrier = mark("hang.cu", "barrier")
+    waiting.set_breakpoints(barrier.path, barrier.line + 1)
+    waiting.go().wait_for_output("another debugger has been using this GPU")
+    assert str(client.pid) in waiting.output("console")
+    assert "another debugger" not in client.output()
