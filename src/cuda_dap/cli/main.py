@@ -1,5 +1,6 @@
 """The `cuda-dap` command. Each subcommand imports what it needs when it runs, which keeps the server's start short."""
 
+import gc
 import sys
 from typing import TYPE_CHECKING
 
@@ -70,8 +71,11 @@ def _serve_stdio() -> int:
 
     spare = Spare()
     try:
+        gc.disable()  # Imports make many objects and no garbage, so neither they nor later collections need to look.
         from cuda_dap.cli.serve import serve_stdio
 
+        gc.freeze()
+        gc.enable()
         return serve_stdio(spare)
     finally:
         spare.discard()

@@ -12,7 +12,8 @@ from cuda_dap.config.launch import Config, parse_config, unknown_key_warnings
 from cuda_dap.debugger.debugger import Debugger
 from cuda_dap.debugger.targets import Plan, make_plan
 from cuda_dap.doctor import at_launch
-from cuda_dap.protocol.model import Model
+from cuda_dap.protocol import requests, responses, types
+from cuda_dap.protocol.model import Model, build_ahead
 from cuda_dap.protocol.requests import (
     CancelArguments,
     DisconnectArguments,
@@ -22,6 +23,13 @@ from cuda_dap.protocol.requests import (
     StartArguments,
 )
 from cuda_dap.system.errors import CudaDapError, SetupError
+
+_NEEDED_AT_A_STOP = (
+    *(types.Thread, responses.ThreadsBody),
+    *(requests.StackTraceArguments, types.StackFrame, responses.StackTraceBody),
+    *(requests.ScopesArguments, types.Scope, responses.ScopesBody),
+    *(requests.VariablesArguments, types.VariablePresentationHint, types.Variable, responses.VariablesBody),
+)
 
 
 class Capabilities(Model):
@@ -54,6 +62,7 @@ async def launch(session: Session, args: StartArguments) -> None:
     session.outbox.event("initialized")
     await session.configured.wait()
     await _start(session, debugger)
+    session.tasks.start_soon(build_ahead, *_NEEDED_AT_A_STOP)
 
 
 async def _launch_ranks(session: Session, keys: dict[str, Any]) -> None:
