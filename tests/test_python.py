@@ -128,6 +128,12 @@ def test_a_hover_and_a_bad_assignment_change_nothing(client, script):
         client.assign(numbers, "'in'", "nope")
     assert client.value("numbers['in']", "hover") == "[4]"
     assert client.assign(numbers, "'in'", "numbers['in'] + [1]") == "[4, 1]"
+    assert "calls no functions" in client.refusal("evaluate", **{**hover, "context": "clipboard"})
+    with pytest.raises(Refused, match="ValueError"):
+        client.assign(numbers, "'in'", "int('x')")
+    assert client.assign(numbers, "'in'", "[numbers['in'].pop()]  # once") == "[1]"
+    target = {"expression": "numbers['in']", "frameId": client.frame["id"]}
+    assert client.request("setExpression", **target, value="[numbers['in'].pop() + 1]")["value"] == "[2]"
 
 
 @pytest.mark.parametrize(("hits", "stops"), [("!=2", True), ("=1", True), ("!=1", False), ("often", False)])

@@ -13,7 +13,7 @@ from cuda_dap.debugger.debugger import Debugger
 from cuda_dap.debugger.snapshot import Snapshot
 from cuda_dap.protocol.connection import RequestFailed
 from cuda_dap.protocol.framing import Message
-from cuda_dap.python.expressions import has_effects
+from cuda_dap.python.expressions import has_effects, try_first
 from cuda_dap.python.link import Link
 from cuda_dap.python.stacks import PythonFrame, read_stacks
 from cuda_dap.system.errors import CudaDapError
@@ -144,7 +144,7 @@ class Python:
                 thread if self._is_python_thread(thread) else (self.stop or {})["threadId"]
             ) - _THREAD_OFFSET
         frame = theirs.get("frameId") or self._frame_of.get(arguments.get("variablesReference", 0))
-        await self._check(command, arguments, frame)
+        arguments = await self._checked(command, arguments, frame)
         if command == "source":
             arguments = {"sourceReference": arguments["sourceReference"] - _SOURCE_OFFSET}
         if command not in _RESUMING or self._session.shown:
@@ -160,12 +160,15 @@ class Python:
         self._session.tasks.start_soon(self._tell, self.link, command, {**arguments, **theirs}, stop)
         return {"allThreadsContinued": True} if command == "continue" else None
 
-    async def _check(self, command: str, arguments: Message, frame: int | None) -> None:
+    async def _checked(self, command: str, arguments: Message, frame: int | None) -> Message:
         """debugpy runs any hover, and answers a failed assignment with success."""
-        if arguments.get("context") == "hover" and has_effects(str(arguments.get("expression"))):
+        if arguments.get("context") in ("hover", "clipboard") and has_effects(str(arguments.get("expression"))):
             raise CudaDapError("A hover calls no functions. Use a watch or the console.")
-        if command in ("setVariable", "setExpression") and not has_effects(value := str(arguments.get("value"))):
-            await self._ask("evaluate", {"expression": value, "frameId": frame, "context": "watch"})
+        if command not in ("setVariable", "setExpression"):
+            return arguments
+        trial, value = try_first(str(arguments.get("value")))
+        await self._ask("evaluate", {"expression": trial, "frameId": frame, "context": "watch"})
+        return {**arguments, "value": value}
 
     async def _tell(self, link: Link, command: str, arguments: Message, stop: Message) -> None:
         try:

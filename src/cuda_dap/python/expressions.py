@@ -15,6 +15,14 @@ def has_effects(text: str) -> bool:
         return False  # debugpy says what is wrong with it.
 
 
+def try_first(text: str) -> tuple[str, str]:
+    """An expression that fails if the text does, and one for its value afterwards. Its effects happen only once."""
+    if not has_effects(text):
+        return text, text
+    store = "__import__('sys').__dict__"
+    return f"{store}.update(_cuda_dap_value=({text}\n))", f"{store}.pop('_cuda_dap_value')"
+
+
 def hit_condition(text: str | None) -> str | None:
     """debugpy takes a form that it doesn't know, such as `!=2`, for one that is never true."""
     if not (text and parse_hit_condition(text)):
