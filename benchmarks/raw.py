@@ -16,21 +16,24 @@ from cuda_dap.system.trace import Trace
 class Raw:
     def __init__(self, gdb: Gdb) -> None:
         self.gdb = gdb
-        self._stopped = anyio.Event()
+        self.stopped = anyio.Event()
         gdb.on_notice = self._notice
 
     def _notice(self, notice: Notice) -> None:
         if notice.name == "*stopped":
-            self._stopped.set()
+            self.stopped.set()
 
     async def run(self, *commands: str) -> None:
         for reply in await self.gdb.pipeline(commands):
             reply.checked()
 
-    async def until_stop(self, *commands: str) -> None:
-        self._stopped = anyio.Event()
+    async def resume(self, *commands: str) -> None:
+        self.stopped = anyio.Event()
         await self.run(*commands)
-        await self._stopped.wait()
+
+    async def until_stop(self, *commands: str) -> None:
+        await self.resume(*commands)
+        await self.stopped.wait()
 
     async def refresh(self) -> None:
         for command in ("-thread-info", "-stack-list-frames", "-stack-list-variables --simple-values"):

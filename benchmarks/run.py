@@ -2,7 +2,7 @@
 
     python benchmarks/run.py [--runs N] [--only TASK...] [--adapter COMMAND]
 
-All tasks but `memory` need a GPU and nvcc; `python` needs Numba too.
+All tasks but `libraries` and `memory` need a GPU and nvcc; `python` needs Numba too.
 """
 
 import argparse

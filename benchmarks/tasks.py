@@ -75,6 +75,7 @@ async def stepping(bench: Bench) -> None:
     start = time.perf_counter()
     async with open_client(bench.adapter) as client:
         await client.launch({"program": program}, {source: [{"line": BODY_LINE}]})
+        bench.since(start, "Process start to the program's start")
         await refresh(client, thread := await stopped(client))
         bench.since(start, "Process start to locals at the first kernel breakpoint")
         await client.request("setBreakpoints", {"source": {"path": source}, "breakpoints": []})
@@ -88,6 +89,9 @@ async def stepping(bench: Bench) -> None:
                 await stopped(client)
                 with bench.timing("Refresh at a stop, 270,336 threads"):
                     frame, _ = await refresh(client, thread)
+            with bench.timing("Four requests that need nothing of cuda-gdb"):
+                for _ in range(4):
+                    await client.request("scopes", {"frameId": frame})
             with bench.timing("`$lanes(x)`"):
                 await client.request("evaluate", {"expression": "$lanes(x)", "frameId": frame, "context": "watch"})
         data = (await client.request("evaluate", {"expression": "data", "frameId": frame}))["memoryReference"]
@@ -96,7 +100,9 @@ async def stepping(bench: Bench) -> None:
 
     start = time.perf_counter()
     async with open_raw(program) as raw:
-        await raw.until_stop(f"-break-insert -f {source}:{BODY_LINE}", "-exec-run")
+        await raw.resume(f"-break-insert -f {source}:{BODY_LINE}", "-exec-run")
+        bench.since(start, "Process start to the program's start", "raw")
+        await raw.stopped.wait()
         await raw.refresh()
         bench.since(start, "Process start to locals at the first kernel breakpoint", "raw")
         await raw.run("-break-delete 1")
@@ -108,6 +114,8 @@ async def stepping(bench: Bench) -> None:
                 await raw.until_stop("-exec-next")
                 with bench.timing("Refresh at a stop, 270,336 threads", "raw"):
                     await raw.refresh()
+            with bench.timing("Listing the kernels and one block's warps", "raw"):
+                await raw.run("-cuda-info-kernels", "-cuda-info-warps kernel 0 block (0,0,0)")
             with bench.timing("`$lanes(x)`", "raw"):
                 await raw.run(*(c for lane in range(32) for c in (f"-cuda-focus-switch lane {lane}", evaluate("x"))))
         address = (await raw.gdb.run(evaluate("data"))).value
@@ -115,6 +123,16 @@ async def stepping(bench: Bench) -> None:
         with bench.timing("Reading 4 MiB of device memory", "raw"):
             await raw.run("-gdb-set max-value-size unlimited", console(dump))
             (bench.folder / "bulk").read_bytes()
+
+
+async def libraries(bench: Bench) -> None:
+    """The part of the start that no tuning of the adapter can remove."""
+    code = "import anyio, pydantic; anyio.run(anyio.sleep, 0); pydantic.create_model('Model', field=(int, 0)); print()"
+    start = time.perf_counter()
+    async with await anyio.open_process([sys.executable, "-u", "-c", code]) as process:
+        assert process.stdout
+        await process.stdout.receive()
+        bench.since(start, "Python starting with only anyio and pydantic")
 
 
 async def small(bench: Bench) -> None:
@@ -196,4 +214,4 @@ async def memory(bench: Bench) -> None:
             await client.request("continue", {"threadId": thread})
 
 
-TASKS = {task.__name__: task for task in (stepping, small, grouping, seek, python, memory)}
+TASKS = {task.__name__: task for task in (stepping, libraries, small, grouping, seek, python, memory)}
