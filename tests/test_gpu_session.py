@@ -195,4 +195,9 @@ def test_a_host_call_leaves_the_kernel_where_it_is(client, build):
     pc = client.value("$pc")
     assert client.value("(int)getpid()", frame=main) == str(client.pid)
     assert client.value("$pc") == pc
+    setting = "cuda device_resume_on_cpu_dynamic_function_call"
+    for state in ("on", "off"):
+        client.console(f"set {setting} {state}")
+        client.value("(int)getpid()", frame=main)
+        assert client.console(f"show {setting}").endswith(f"is {state}.")
     assert client.resume("next")["reason"] == "step"

@@ -85,8 +85,10 @@ async def _run_once(snapshot: Snapshot, place: Place, text: str, calls: bool) ->
     numbers = " ".join(snapshot.breakpoint_numbers()) if calls else ""
     before, after = ([f"-break-{verb} {numbers}"] * bool(numbers) for verb in ("disable", "enable"))
     if calls and snapshot.debuggee.uses_cuda:  # By default a host call lets the kernels run on, unseen.
-        before.append(console(f"set cuda {_RESUME_IN_CALLS} off"))
-        after.append(console(f"set cuda {_RESUME_IN_CALLS} on"))
+        (usual,) = await snapshot.read(None, f"-gdb-show cuda {_RESUME_IN_CALLS}")
+        if usual.ok and usual.value == "on":
+            before.append(console(f"set cuda {_RESUME_IN_CALLS} off"))
+            after.append(console(f"set cuda {_RESUME_IN_CALLS} on"))
     async with anyio.create_task_group() as tasks:
         tasks.start_soon(_interrupt_later, snapshot)
         try:

@@ -5,14 +5,14 @@ from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
-from cuda_dap.debugger import classes, evaluation, frames, liveness, memory
+from cuda_dap.debugger import classes, evaluation, frames, liveness, memory, printers
 from cuda_dap.debugger.containers import Layout, layout_of
 from cuda_dap.debugger.coords import GpuThread, HostThread, Place
 from cuda_dap.debugger.expressions import COPY, analyse, as_operand
 from cuda_dap.debugger.lanes import in_radix
 from cuda_dap.debugger.memory import Address
 from cuda_dap.debugger.snapshot import Resumed, Snapshot
-from cuda_dap.mi.quoting import console, evaluate, quote
+from cuda_dap.mi.quoting import evaluate, quote
 from cuda_dap.mi.records import DebuggerDied, MiError, Reply
 from cuda_dap.system.errors import CudaDapError
 from cuda_dap.views import numba, wording
@@ -95,8 +95,7 @@ class Reader:
     async def _create(self, name: str, path: str | None, source: str, page: Page) -> Item:
         (reply,) = await self._ask(page, self._creation(source))
         if "Python" in reply.error + reply.output and not reply.ok:  # A failing printer must not hide the members.
-            off, on = (console(f"{verb} pretty-printer") for verb in ("disable", "enable"))
-            _, reply, _ = await self._ask(page, off, self._creation(source), on)
+            reply = (await self._ask(page, *await printers.without(self.snapshot, self._creation(source))))[1]
         if not reply.ok or not (reply.fields.get("value") or reply.fields.get("dynamic")):
             (said,) = await self._ask(page, evaluate(source))  # A variable object keeps its reason to itself.
             return Item(name, reply.fields.get("type", ""), said.value, path, source)
