@@ -76,6 +76,15 @@ def test_casts_keep_the_address_space(open_dump):
     assert client.value("i") == "229"
 
 
+def test_elements_and_registers_that_do_not_exist(open_dump):
+    client = open_dump("tour_call")
+    client.focus("cuda block 1,1,0 thread 5,2,0")
+    assert client.value("tile[local]") == "229"
+    beyond = client.refusal("evaluate", expression="tile[local + 27]")
+    assert beyond.endswith("(index 64 is outside `tile`, whose size is 64)")
+    assert "has no register $R999" in client.refusal("evaluate", expression="$R999")
+
+
 def test_large_arrays_are_paged(values, open_dump):
     big = values.watch("big")
     assert big["indexedVariables"] == 5000

@@ -56,6 +56,36 @@ def test_pretty_printers(stopped):
     assert stopped.values("Locals", "table").keys() & {"[1]", "_M_t"}  # Raw members, where the printer fails.
 
 
+def test_a_failing_printer_leaves_disabled_ones_disabled(stopped, tmp_path):
+    if "info pretty-printer" not in stopped.console("help info"):
+        pytest.skip("this cuda-gdb has no Python")
+    (tmp_path / "broken.py").write_text(
+        "class Broken:\n"
+        "    def to_string(self): return 'point'\n"
+        "    def children(self): raise RuntimeError('broken')\n"
+        "gdb.pretty_printers.append(lambda value: Broken() if str(value.type) == 'Point3' else None)\n"
+    )
+    stopped.console(f"source {tmp_path}/broken.py")
+    stopped.console("disable pretty-printer global builtin")
+    assert stopped.values(stopped.watch("point"))["z"] == "2"
+    listed = stopped.console("info pretty-printer").splitlines()
+    assert [line.strip() for line in listed if "[disabled]" in line] == ["builtin [disabled]"]
+
+
+def test_an_index_out_of_bounds_is_pointed_out(stopped):
+    for text, warning in {
+        "array[n + 2]": "index 3 is outside `array`, whose size is 3",
+        "1 + numbers[-1]": "index -1 is outside `numbers`, whose size is 3",
+        "rows[0][array[0]]": "index 1 is outside `rows[0]`, whose size is 1",
+    }.items():
+        assert stopped.value(text).endswith(f" ({warning})")
+        assert stopped.value(text, "hover").endswith(f" ({warning})")
+    sound = {"array[2]": "3", "rows[1][1]": "3", "n > 5 && array[7]": "false", "&array[3] - first": "3"}
+    assert {text: stopped.value(text) for text in sound} == sound
+    assert "outside" not in stopped.value("first[3]")
+    assert "no GPU register" in stopped.refusal("evaluate", expression="$R4")
+
+
 def test_references_and_inherited_members_can_be_watched(stopped):
     for path, name, target in ((("point", "Point"), "x", "point.x"), ((), "alias", "n")):
         stopped.children(parent := stopped.node("Locals", *path))

@@ -73,6 +73,12 @@ def strip_parentheses(text: str) -> str:
     return text
 
 
+def bracketed(text: str) -> str:
+    """What stands inside the brackets that the text starts with."""
+    parser = _Parser(text)
+    return text[parser.tokens[0].end() : parser.tokens[parser.partner[0]].start()]
+
+
 def as_operand(text: str) -> str:
     """The expression, in parentheses unless a `.`, `->` or `[` can follow it as it is."""
     return text if re.fullmatch(r"[$\w:]+(?:(?:\.|->)\w+|\[\w+\])*", text) else f"({text})"

@@ -3,17 +3,19 @@
 import re
 from dataclasses import replace
 
-from cuda_dap.debugger import evaluation, frames, lanes
+from cuda_dap.debugger import bounds, evaluation, frames, lanes
 from cuda_dap.debugger.conditions import parse_coordinates
 from cuda_dap.debugger.coords import Dim3, GpuThread, Place
 from cuda_dap.debugger.expressions import analyse, split_top_level, strip_parentheses
 from cuda_dap.debugger.snapshot import Snapshot
+from cuda_dap.mi.records import MiError
 from cuda_dap.system.errors import CudaDapError
 from cuda_dap.views import across
 from cuda_dap.views.tree import Node, Page
 from cuda_dap.views.values import Reader
 
 _SELECTOR = re.compile(r"@(kernel|block|thread|frame)(?:Idx)?\s*\(([^()]*)\)\s*")
+_GPU_REGISTER = re.compile(r"\$U?[RP]\d+")
 _ACROSS = re.compile(r"\$(lanes|block)\s*(\(.*\))", re.DOTALL)
 
 
@@ -27,14 +29,28 @@ async def watch(snapshot: Snapshot, place: Place, text: str, page: Page, hover: 
         return await _across(snapshot, reader.place, form[1], strip_parentheses(form[2]), page)
     if re.search(r"\$(lanes|block)\s*\(", text):
         raise CudaDapError("$lanes(...) and $block(...) stand alone. Put the whole expression inside one.")
-    text = await evaluation.as_array(snapshot, reader.place, text)
     if not hover:
-        return await reader.evaluate(text, page)
+        return await _value(reader, text, page)
     if (analysis := analyse(text)).has_effects:
         what = "calls no functions" if analysis.calls else "changes nothing"
         raise CudaDapError(f"A hover {what}. Use a watch or the console.")
     async with evaluation.no_calls(snapshot):  # Overloaded operators are calls too.
-        return await reader.evaluate(text, page)
+        return await _value(reader, text, page)
+
+
+async def _value(reader: Reader, text: str, page: Page) -> Node:
+    snapshot, place = reader.snapshot, reader.place
+    overrun = await bounds.overrun(snapshot, place, text)
+    remark = f" ({overrun})" if overrun else ""
+    try:
+        node = await reader.evaluate(await evaluation.as_array(snapshot, place, text), page)
+    except MiError as error:
+        raise MiError(f"{error}{remark}") from None
+    if node.value == "void" and _GPU_REGISTER.fullmatch(text):  # cuda-gdb takes it for a variable that was never set.
+        owner = "This GPU thread has no" if isinstance(place.thread, GpuThread) else "A host thread has no GPU"
+        raise CudaDapError(f"{owner} register {text}.")
+    node.value += remark
+    return node
 
 
 async def reader_for(snapshot: Snapshot, place: Place, text: str) -> tuple[Reader, str]:
