@@ -237,3 +237,9 @@ def test_terminate_in_the_middle_of_a_restart(connect, host):
     client.request("terminate")
     client.response(restart)
     eventually(lambda: not any(is_alive(event["systemProcessId"]) for event in client.events("process")))
+
+
+def test_news_of_the_running_program_is_no_commands_output(client, build):
+    client.launch((mark("host.cpp", "work"), {"logMessage": "passing"}), program=build("host.cpp"), args=["spin"])
+    client.wait_for_output("passing")
+    assert {client.console("`echo own") for _ in range(300)} == {"own"}

@@ -22,12 +22,16 @@ _RESULT = re.compile(r"(\d{9})\^(done|running|connected|error|exit)(,.*|$)", re.
 # Attaching makes cuda-gdb print a `^running` whose token is garbage.
 _IGNORED = re.compile(r"\(gdb\) ?|.{0,16}\^running|")
 _FROZEN_SECONDS = 3
+# News of the running program can come while a command waits its turn. A mark shows where its own output starts.
+_CONSOLE, _MARK = '-interpreter-exec console "', "\x1e"
+_MARKED = _CONSOLE + r'echo \\036" "'
 
 
 @dataclass
 class _Pending:
     token: int
     batch: "_Batch"
+    awaits_mark: bool
     output: list[str] = field(default_factory=list)
 
 
@@ -107,8 +111,9 @@ class Gdb:
         batch = _Batch(len(commands))
         lines = []
         for command in commands:
-            self._pending.append(_Pending(token := next(self._tokens), batch))
-            lines.append(line := f"{token}{command}".encode())
+            marked = command.startswith(_CONSOLE)
+            self._pending.append(_Pending(token := next(self._tokens), batch, marked))
+            lines.append(line := f"{token}{command.replace(_CONSOLE, _MARKED, marked)}".encode())
             self._trace.record("mi>", line)
         self._writer.write(b"\n".join(lines) + b"\n")
         return batch
@@ -156,10 +161,15 @@ class Gdb:
         return bool(self._pending) and self._pending[0].token <= token <= self._pending[-1].token
 
     def _text(self, text: str) -> None:
+        pending = self._pending[0] if self._pending else None
+        if pending and pending.awaits_mark and _MARK in text:
+            news, _, text = text.partition(_MARK)
+            self.on_text(news)
+            pending.awaits_mark = False
         self._last_words.append(text[:300])
         # The running program causes these, whichever command happens to be under way.
-        if self._pending and not text.startswith(("warning: Cuda ", "Cuda ")):
-            self._pending[0].output.append(text)
+        if pending and not pending.awaits_mark and not text.startswith(("warning: Cuda ", "Cuda ")):
+            pending.output.append(text)
         else:
             self.on_text(text)
 
