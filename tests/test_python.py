@@ -5,7 +5,7 @@ import sys
 
 import pytest
 from support.client import Refused, eventually
-from support.programs import PROGRAMS, mark
+from support.programs import PROGRAMS, Mark, mark
 
 from cuda_dap.python.kernels import kernel_lines
 
@@ -141,3 +141,37 @@ def test_python_hit_counts(client, script, hits, stops):
     client.launch((CALL, {"hitCondition": hits}), DONE, **script()).stopped()
     assert client.line == (CALL.line if stops else DONE.line)
     assert ("should be N" in client.breakpoint(1).get("message", "")) == (hits == "often")
+
+
+@pytest.fixture
+def loop(client, tmp_path):
+    def launch(**options):
+        (path := tmp_path / "loop.py").write_text("def run(dict):\n    for i in range(6):\n        dict += i\nrun(0)\n")
+        return client.launch((Mark(str(path), 3), options), program=str(path), python=sys.executable)
+
+    return launch
+
+
+def test_a_python_hit_count_counts_hits_whose_condition_holds(loop):
+    client = loop(condition="i % 2 == 1  # odd", hitCondition="2")
+    client.stopped()
+    assert (client.value("i"), client.finish()) == ("3", 0)
+
+
+def test_a_mistyped_python_condition_stops_and_is_reported(loop):
+    client = loop(condition="nope > 1")
+    client.stopped()
+    client.wait_for_output("name 'nope' is not defined")
+
+
+@pytest.mark.parametrize(
+    ("message", "line"),
+    [
+        ("{{i}} is {i}, 100% {nope}", "{i} is 4, 100% <NameError: name 'nope' is not defined>"),
+        ("{ {4: 'four'}[i] }", "four"),
+    ],
+)
+def test_python_log_messages(loop, message, line):
+    client = loop(logMessage=message, condition="i == 4")
+    assert client.finish() == 0
+    assert line + "\n" in client.output()

@@ -62,6 +62,9 @@ class Python:
         await link.request("initialize", {**client.wire(), "adapterID": "debugpy", "supportsInvalidatedEvent": False})
         options = {"justMyCode": config.just_my_code, "stopOnEntry": config.stop_at_entry, "showReturnValue": True}
         await link.request("launch", {**options, "program": config.program, "cwd": config.folder})
+        # By default, a condition that raises counts as false, and a mistyped name isn't even reported.
+        loud: Message = {"skipSuspendOnBreakpointException": [], "skipPrintBreakpointException": []}
+        await link.request("setDebuggerProperty", loud)
         await self.breakpoints.send_all()
         await link.request("configurationDone")
         for thread in (await link.request("threads")).get("threads", ()):

@@ -8,7 +8,7 @@ import anyio
 from cuda_dap.debugger.breakpoint import Breakpoint, Spec, Status
 from cuda_dap.protocol.connection import RequestFailed
 from cuda_dap.protocol.framing import Message
-from cuda_dap.python.expressions import hit_condition
+from cuda_dap.python.breakpoints import options
 from cuda_dap.python.link import Link
 from cuda_dap.system.errors import CudaDapError
 
@@ -77,13 +77,13 @@ class PythonBreakpoints:
         for point in self._files[path]:
             spec = point.spec
             try:
-                options = {"hitCondition": hit_condition(spec.hit_condition), "logMessage": spec.log_message}
+                worded = options(point.id, spec)
             except CudaDapError as error:
                 point.status = Status("failed", str(error))
                 self._session.report_breakpoint(point)
                 continue
             points.append(point)
-            wanted.append({"line": sources.line_out(spec.line), "condition": spec.condition, **options})
+            wanted.append({"line": sources.line_out(spec.line), **worded})
         with suppress(RequestFailed):
             arguments = {"source": {"path": sources.map.to_build(path)[0]}, "breakpoints": wanted}
             answers = (await self._link.request("setBreakpoints", arguments))["breakpoints"]
