@@ -1,12 +1,15 @@
 """`doctor` against prepared folders and binaries."""
 
 import json
+import lzma
 import os
+import shutil
 import subprocess
+from pathlib import Path
 
 import anyio
 import pytest
-from support.programs import cli
+from support.programs import cli, dump
 
 from cuda_dap.binary.device_code import DeviceCode
 from cuda_dap.doctor import tools
@@ -85,6 +88,12 @@ def examine(path, gdb, debugger=(13, 2)):
 )
 def test_how_a_binary_was_built(build, default_gdb, flags, expected):
     assert expected in examine(build("tour.cu", *flags), default_gdb)
+
+
+def test_files_that_cannot_be_launched(build, default_gdb, tmp_path):
+    (tmp_path / "dump").write_bytes(lzma.decompress(Path(dump("fault_address_light")).read_bytes()))
+    assert "is a core dump" in examine(tmp_path / "dump", default_gdb)
+    assert "is not executable" in examine(shutil.copyfile(build("host.cpp"), tmp_path / "copy"), default_gdb)
 
 
 @pytest.mark.parametrize(("mark", "advice"), [("libsycl.so.8", "-fsycl"), ("libnvoptix.so.1", "--optix-ir")])

@@ -174,3 +174,4 @@ def test_tcp_refuses_other_users(port):
 def test_another_host_needs_an_opt_in():
     done = cli("--port", "0", "--host", "0.0.0.0", timeout=20)
     assert (done.returncode, "ssh" in done.stderr, "--allow-remote" in done.stderr) == (1, True, True)
+    assert "no port 99999" in cli("--port", 99999, timeout=20).stderr

@@ -30,6 +30,8 @@ async def check_program(path: str, code: DeviceCode, gpus: list[Gpu], debugger: 
                 return [ok("program", "a Python script, whose kernels can be checked only as they load")]
             if not outline:
                 return [Check("program", "blocker", f"{path} is not an ELF executable.", "Name the built program.")]
+            if outline.kind == elf.CORE:
+                return [Check("program", "blocker", f"{path} is a core dump.", "Open it with `cuda-dap triage`.")]
             with mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ) as image:
                 foreign = [name for name, (marks, _) in _TOOLCHAINS.items() if any(image.find(m) >= 0 for m in marks)]
                 built_with = re.search(rb"Cuda compilation tools, release (\d+)\.(\d+)", image)
@@ -42,6 +44,8 @@ async def check_program(path: str, code: DeviceCode, gpus: list[Gpu], debugger: 
     checks = [ok("host code", "has debug information")]
     if not outline.has_section("debug_info"):
         checks = [Check("host code", "warning", "No debug information: host breakpoints can't bind.", "Add -g.")]
+    if not os.access(path, os.X_OK) and not re.search(r"\.(so[.\d]*|o|cubin)$", path):
+        checks.append(Check("program", "blocker", f"{path} is not executable.", "Run `chmod +x` on it."))
     for name in foreign:
         checks.append(
             Check(name, "warning", f"This program uses {name}, which cuda-dap is untested with.", _TOOLCHAINS[name][1])

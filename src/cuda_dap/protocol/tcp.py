@@ -12,6 +12,8 @@ from cuda_dap.system.errors import SetupError
 
 
 def listen(host: str, port: int) -> socket.socket:
+    if not 0 <= port < 1 << 16:  # getaddrinfo would wrap it around.
+        raise SetupError(f"There is no port {port}: ports run from 0 to 65535.")
     try:
         family, *_, address = min(socket.getaddrinfo(host, port, type=socket.SOCK_STREAM))
         listener = socket.create_server(address[:2], family=family)
