@@ -71,6 +71,10 @@ class Breakpoints:
         if breakpoint := self._all.pop(id, None):
             await self._delete(breakpoint)
 
+    async def retire(self, breakpoint: Breakpoint, reason: str) -> None:
+        await self._delete(breakpoint)
+        self._publish(breakpoint, Status("failed", reason))
+
     async def settle(self, ids: list[int]) -> None:
         """Finds the status of new breakpoints. One whose reason takes long to find is reported when it is known."""
         added = [breakpoint for id in ids if (breakpoint := self._all.get(id)) and breakpoint.number]

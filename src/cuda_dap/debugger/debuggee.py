@@ -13,13 +13,23 @@ import anyio
 from cuda_dap.binary.device_code import DeviceCode, has_device_code, is_built_for_debugging
 from cuda_dap.binary.inlining import Inlining
 from cuda_dap.config.paths import SourceMap
-from cuda_dap.debugger.coords import Kernel
+from cuda_dap.debugger.coords import Kernel, Thread
 from cuda_dap.mi.records import Notice
 from cuda_dap.system import procfs
 from cuda_dap.system.gpus import Gpu, list_gpus
 from cuda_dap.system.toolchain import has_gpu
 
 Kind = Literal["launch", "attach", "remote", "dump"]
+
+
+@dataclass(frozen=True)
+class WatchedLocal:
+    """A variable on the stack, and the call that it lives in."""
+
+    name: str
+    thread: Thread
+    depth: int  # Counted from the outermost frame.
+    function: str | None
 
 
 @dataclass
@@ -34,6 +44,7 @@ class Debuggee:
     libraries: dict[str, bool] = field(default_factory=dict)  # Whether each is still loaded.
     launches: dict[int, Kernel] = field(default_factory=dict)
     inlinings: dict[tuple[str, int], Inlining] = field(default_factory=dict)
+    watched_locals: dict[str, WatchedLocal] = field(default_factory=dict)  # By the watched expression.
     _gpus: list[Gpu] | None = None
     runs_python: bool = False
     from_sanitizer: bool = False

@@ -9,7 +9,7 @@ from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from itertools import islice
 
-from cuda_dap.debugger import evaluation, grid
+from cuda_dap.debugger import evaluation, grid, watchpoints
 from cuda_dap.debugger.breakpoint import Breakpoint
 from cuda_dap.debugger.breakpoints import Breakpoints
 from cuda_dap.debugger.coords import GpuThread, HostThread, Kernel, Place, Thread
@@ -62,6 +62,9 @@ class Screening:
             await self._breakpoints.judge(breakpoint)
         if reported and reported.spec.kind == "console":
             return [Hit(reported, thread)]
+        if reported and (ended := await watchpoints.has_ended(snapshot, reported.spec.where)):
+            await self._breakpoints.retire(reported, ended)
+            return []
         here = [point for point in self._breakpoints if point is reported or _stands_at(point, pc)] if reported else []
         for breakpoint in here:
             breakpoint.reached = True
