@@ -85,6 +85,12 @@ def test_elements_and_registers_that_do_not_exist(open_dump):
     assert "has no register $R999" in client.refusal("evaluate", expression="$R999")
 
 
+def test_device_bytes_are_numbers_and_copy_in_full(open_dump):
+    client = open_dump("tour_call")
+    assert client.value("(unsigned char*)in,8") == "{0, 0, 0, 0, 0, 0, 128, 63}"
+    assert client.value("in,20", "clipboard") == f"{{{', '.join(map(str, range(20)))}}}"
+
+
 def test_large_arrays_are_paged(values, open_dump):
     big = values.watch("big")
     assert big["indexedVariables"] == 5000
@@ -117,7 +123,9 @@ def test_lanes_that_stand_elsewhere(values):
     assert values.value("$lanes(stride)") == "128..176 step 4 (9 divergent)"
     values.frame = values.stack()[0]
     assert values.values(values.watch("$lanes(seed)"))["[1]"] == "<divergent, not in helper>"
-    assert values.value("$lanes(seed)") == "32..44 (9 without this frame)"
+    assert values.value("$lanes(seed)") == "32..44 step 4 (9 without this frame)"
+    assert values.value("$lanes(seed / 4)") == "8..11 (9 without this frame)"
+    assert "goes in front" in values.refusal("evaluate", expression="$lanes(@frame(1) id)")
 
 
 def test_exited_lanes_and_special_floats(values):

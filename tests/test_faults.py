@@ -74,6 +74,10 @@ def test_registers_that_the_assert_handler_overwrote_are_not_shown(open_dump):
     assert client.values("Locals")["i"].startswith("<lost")
     assert client.values("Warp")["i"].startswith("<lost")
     assert "lost" in client.refusal("evaluate", expression="i + 1", frameId=client.frame["id"])
+    assert "lost" in client.refusal("evaluate", expression="@thread(6) i", frameId=client.frame["id"])
+    for command in ("info locals", "bt full", "display i", 'printf "%d", i'):
+        assert "Don't trust `i` above. It is lost" in client.console(command)
+    assert "trust" not in client.console("info cuda kernels")
 
 
 def test_inlined_calls_are_frames(open_dump):

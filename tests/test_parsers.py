@@ -163,6 +163,12 @@ def test_summaries(values, summary):
     assert patterns.summarise(list(enumerate(map(str, values)))) == summary
 
 
+def test_a_summary_implies_no_value_that_no_thread_holds():
+    assert patterns.summarise([(1, "5"), (4, "6"), (7, "7")]) == "5..7"
+    assert patterns.summarise([(0, "0"), (1, "1"), (2, "2"), (9, "9")]) == "0..9 step 1 per lane"
+    assert patterns.summarise([(0, "0"), (2, "1"), (4, "2"), (10, "5")]) == "0..5 step 1 per 2 lanes"
+
+
 def test_damaged_dumps_open_or_are_refused_in_words(tmp_path):
     with lzma.open(dump("fault_address_light")) as packed:
         whole = packed.read()

@@ -6,8 +6,8 @@ from contextlib import suppress
 from dataclasses import dataclass
 
 from cuda_dap.config.launch import Config
-from cuda_dap.debugger import evaluation, grid
-from cuda_dap.debugger.coords import Place, Thread
+from cuda_dap.debugger import evaluation, grid, liveness
+from cuda_dap.debugger.coords import GpuThread, Place, Thread
 from cuda_dap.debugger.expressions import analyse
 from cuda_dap.debugger.focus import Focus
 from cuda_dap.debugger.snapshot import Snapshot
@@ -69,6 +69,11 @@ async def run(focus: Focus, snapshot: Snapshot | None, place: Place | None, text
     if snapshot and (printing := _PRINTING.fullmatch(text)) and not analyse(printing[2]).calls:
         expression = await evaluation.as_array(snapshot, place, printing[2]) if place else printing[2]
         text = printing[1] + await evaluation.prepare(snapshot, place, expression)
+        if place and text.startswith("set ") and analyse(expression).has_effects:  # Preparing it has done the work.
+            return Outcome("")
+    lost = {}
+    if snapshot and place and isinstance(place.thread, GpuThread):
+        lost = await liveness.lost_in_stack(snapshot, place.thread)
     with Script() as script:
         commands = [
             "-gdb-set print frame-arguments scalars",
@@ -87,7 +92,15 @@ async def run(focus: Focus, snapshot: Snapshot | None, place: Place | None, text
         raise MiError(f"{printed}\n{reply.error}".strip())
     moved = bool(place and selected != place.thread) or "[Switching" in reply.output
     output = re.sub(r"(?m)^warning: \d+\t.*\n?", "", reply.output) or reply.body.removeprefix(",")
-    return Outcome(output.rstrip("\n"), selected if moved else None)
+    return Outcome(output.rstrip("\n") + _caveats(text, output, lost), selected if moved else None)
+
+
+def _caveats(command: str, output: str, lost: dict[str, str]) -> str:
+    """`info locals`, `printf` and the like show a lost variable as if it were known."""
+    shown = {*re.findall(r"\w+", command)[1:], *re.findall(r"(?m)(?:^ *|[(,] ?)(\w+)(?: = |=)", output)}
+    return "".join(
+        f"\nDon't trust `{name}` above. It is {why}." for name, why in lost.items() if output and name in shown
+    )
 
 
 async def is_command(gdb: Gdb, word: str) -> bool:

@@ -84,6 +84,13 @@ def as_operand(text: str) -> str:
     return text if re.fullmatch(r"[$\w:]+(?:(?:\.|->)\w+|\[\w+\])*", text) else f"({text})"
 
 
+def element(array: str, index: int) -> str:
+    """Of `p[0]@N`, it reads only that element: others may lie where there is no memory."""
+    first, *count = split_top_level(array, "@")
+    is_run = len(count) == 1 and any(span == (0, len(first) - 3) for span in analyse(first).subscripted)
+    return f"{first[:-3] if is_run and first.endswith('[0]') else as_operand(array)}[{index}]"
+
+
 class _Parser:
     def __init__(self, text: str) -> None:
         self.tokens = list(_TOKEN.finditer(text))

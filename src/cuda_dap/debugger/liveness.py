@@ -26,12 +26,24 @@ async def registers_of_variables(snapshot: Snapshot, place: Place) -> dict[str, 
     return {name: match[1] or "" for name, match in held if match}
 
 
+async def is_in_system_call(snapshot: Snapshot, thread: GpuThread) -> bool:
+    return bool(_SYSTEM_CALL.fullmatch((await frames.rows(snapshot, thread))[0].get("func", "")))
+
+
+async def lost_in_stack(snapshot: Snapshot, thread: GpuThread) -> dict[str, str]:
+    """The lost variables of all the thread's frames."""
+    lost: dict[str, str] = {}
+    for level in range(len(await frames.rows(snapshot, thread))):
+        lost |= await lost_variables(snapshot, Place(thread, level))
+    return lost
+
+
 async def lost_variables(snapshot: Snapshot, place: Place | None) -> dict[str, str]:
     """The reason for each."""
     if not (place and isinstance(place.thread, GpuThread) and (place.level or snapshot.debuggee.may_run_python)):
         return {}
     stack = await frames.rows(snapshot, place.thread)
-    if place.level and _SYSTEM_CALL.fullmatch(stack[0].get("func", "")):
+    if place.level and await is_in_system_call(snapshot, place.thread):
         return dict.fromkeys(await registers_of_variables(snapshot, place), _OVERWRITTEN)
     if place.level == len(stack) - 1 and stack[-1].get("file", "").endswith(".py"):
         rows = await frames.variables(snapshot, place)

@@ -1,5 +1,6 @@
 """Finds the shape of one value across many threads, so that the odd one stands out."""
 
+import math
 from collections import Counter
 from collections.abc import Sequence
 from decimal import Decimal, InvalidOperation
@@ -24,15 +25,21 @@ def _plain(text: str) -> str:
     return "nan" if text.lstrip("-").startswith("nan") else text
 
 
+def _spacing(samples: Sequence[Sample]) -> int:
+    """The distance between the positions that take part, such as 4 where every fourth lane does."""
+    return math.gcd(*(position - samples[0][0] for position, _ in samples)) or 1
+
+
 def _fit(samples: Sequence[Sample]) -> tuple[Decimal, list[Sample]] | None:
-    """The commonest step per position, and the samples that are off that line."""
-    points = [(position, number) for position, text in samples if (number := _number(text)) is not None]
+    """The commonest step per spacing, and the samples that are off that line."""
+    spacing = _spacing(samples)
+    points = [(position // spacing, number) for position, text in samples if (number := _number(text)) is not None]
     if len(points) < 3:
         return None
     ((step, _),) = Counter((b - a) / (j - i) for (i, a), (j, b) in pairwise(points)).most_common(1)
-    ((base, _),) = Counter(number - step * position for position, number in points).most_common(1)
-    on_line = {position for position, number in points if number - step * position == base}
-    return step, [sample for sample in samples if sample[0] not in on_line]
+    ((base, _),) = Counter(number - step * place for place, number in points).most_common(1)
+    on_line = {place for place, number in points if number - step * place == base}
+    return step, [sample for sample in samples if sample[0] // spacing not in on_line]
 
 
 def outliers(samples: Sequence[Sample]) -> list[Sample]:
@@ -56,7 +63,11 @@ def summarise(samples: Sequence[Sample], unit: str = "lane") -> str:
     if fit and fit[0] and fit[1] == outliers(samples):
         step, odd = fit
         regular = [text.partition(" ")[0] for position, text in samples if (position, text) not in odd]
-        stride = "" if step == 1 else f" step {step.normalize():f}"
+        spacing, stride = _spacing(samples), f" step {step.normalize():f}"
+        if samples[-1][0] - samples[0][0] > spacing * (len(samples) - 1):  # Some values of the range are in no thread.
+            stride += f" per {unit}" if spacing == 1 else f" per {spacing} {unit}s"
+        elif step == 1:
+            stride = ""
         exceptions = "".join(f", {unit} {position}: {text}" for position, text in odd[:_SHOWN])
         more = f", {len(odd) - _SHOWN} more off the pattern" if len(odd) > _SHOWN else ""
         return f"{regular[0]}..{regular[-1]}{stride}{exceptions}{more}"

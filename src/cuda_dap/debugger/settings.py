@@ -49,7 +49,7 @@ _STOPPING_SIGNALS = "SIGSEGV SIGABRT SIGBUS SIGFPE SIGILL SIGPIPE SIGTERM SIGHUP
 def debugger_arguments(config: Config, listener: Listener) -> list[str]:
     arguments = list(config.mi_debugger_args)
     if any(argument.startswith(_LOCKFILE) for argument in arguments):
-        listener.output(f"{_LOCKFILE} was left out: cuda-gdb needs no lock file, and several can share a GPU.\n")
+        listener.output(f"{_LOCKFILE} was left out: cuda-gdb no longer uses a lock file.\n")
     return [argument for argument in arguments if not argument.startswith(_LOCKFILE)]
 
 

@@ -8,14 +8,14 @@ from dataclasses import dataclass, replace
 from cuda_dap.debugger import classes, evaluation, frames, liveness, memory, printers
 from cuda_dap.debugger.containers import Layout, layout_of
 from cuda_dap.debugger.coords import GpuThread, HostThread, Place
-from cuda_dap.debugger.expressions import COPY, analyse, as_operand
+from cuda_dap.debugger.expressions import COPY, analyse, as_operand, element
 from cuda_dap.debugger.lanes import in_radix
 from cuda_dap.debugger.memory import Address
 from cuda_dap.debugger.snapshot import Resumed, Snapshot
-from cuda_dap.mi.quoting import evaluate, quote
+from cuda_dap.mi.quoting import console, evaluate, quote
 from cuda_dap.mi.records import DebuggerDied, MiError, Reply
 from cuda_dap.system.errors import CudaDapError
-from cuda_dap.views import numba, wording
+from cuda_dap.views import numba, strings, wording
 from cuda_dap.views.item import Item
 from cuda_dap.views.tree import Children, Node, Page
 
@@ -23,10 +23,15 @@ _PREVIEW = 8
 _WHOLE_ARRAY = 256
 _PRINTER_PAGE = 100
 _UNSIZED_PREVIEW = 32
-_STRING_BYTES = 200
 _POINTER = re.compile(r"(?:\(.*\) )?(0x[0-9a-f]+)(?: .*)?", re.DOTALL)
 _REFERENCE = re.compile(r"(?:\(.*\) )?@(0x[0-9a-f]+)(?:: (.*))?", re.DOTALL)
+_SPECIAL_FLOATS = {"nan": "0.0/0.0", "inf": "1.0/0.0", "-inf": "-1.0/0.0"}
 _ACCESS_GROUPS = ("public", "private", "protected")
+
+
+def _previewed(item: Item) -> int:
+    """How many of its elements a summary shows, at most."""
+    return strings.SHOWN_BYTES if item.length and re.search(r"\bchar \[\d+\]$", item.type) else _PREVIEW
 
 
 @dataclass(frozen=True)
@@ -79,11 +84,18 @@ class Reader:
         memory.require_live(self.snapshot)
         if analyse(target).has_effects:
             raise CudaDapError(f"`{target}` has effects of its own, so it can't be set. Assign to it in the console.")
+        word = value.strip()
+        # They are shown so, but to cuda-gdb `nan` is a function of libm's, and `inf` is nothing.
+        if word in _SPECIAL_FLOATS and not await self._is_number(word.lstrip("-")):
+            value = _SPECIAL_FLOATS[word]
         try:
             await evaluation.prepare(self.snapshot, self.place, f"{target} = ({value})")
         except MiError as error:
             raise MiError(f"Cannot set {name or target}: {self._reason(str(error))}") from None
         return await self.evaluate(target, Page(hex=hex), name)
+
+    async def _is_number(self, name: str) -> bool:
+        return bool(await evaluation.type_of(self.snapshot, self.place, f"{name} * 1.0"))
 
     async def _ask(self, page: Page, *commands: str) -> list[Reply]:
         replies = await self.snapshot.read(self.place, *in_radix(page.radix, *commands))
@@ -145,8 +157,7 @@ class Reader:
         whole = f"*&{operand}" if re.search(r"&$|\(&+\)", item.type) else item.source
         if item.length is None:
             return [whole]
-        text = re.search(r"\bchar \[\d+\]$", item.type) and 0 < item.length <= _STRING_BYTES
-        preview = whole if text or 0 < item.length <= _PREVIEW else f"{operand}[0]@{_PREVIEW}"
+        preview = whole if 0 < item.length <= _previewed(item) else f"{operand}[0]@{_previewed(item)}"
         return [preview, f"(unsigned long)&{operand}"]
 
     def _named(self, item: Item, value: str) -> Node:
@@ -168,7 +179,7 @@ class Reader:
         elif replies and (layout := layout_of(item.type)):
             await self._describe_container(node, item, layout, replies, page)
         elif item.length is not None:
-            self._describe_array(node, item, item.length, replies)
+            await self._describe_array(node, item, item.length, replies, page)
         else:
             await self._describe_struct(node, item, replies, page)
         return node
@@ -193,7 +204,7 @@ class Reader:
             node.value = f"{value:#x} ({'device memory' if live else 'not allocated on the host or the device'})"
         elif is_text and value and isinstance(self.place.thread, GpuThread):
             # cuda-gdb looks for a device string's characters on the host.
-            data = await memory.read(self.snapshot, node.address, _STRING_BYTES)
+            data = await memory.read(self.snapshot, node.address, strings.SHOWN_BYTES)
             node.value = f"{value:#x} {wording.c_string(data)}" if data else f"{value:#x}"
         if value and item.source and not re.search(r"\bvoid \*[^*]*$|\(\*\)\(", item.type):
             node.children = Children(lambda page: self._pointee(item, page))
@@ -216,30 +227,37 @@ class Reader:
             return [Node(f"*{item.name}", f"<{self._reason(str(error))}>", expression=path and self.prefix + path)]
         return await self._nodes([target], page)
 
-    def _describe_array(self, node: Node, item: Item, length: int, replies: list[Reply]) -> None:
+    async def _describe_array(self, node: Node, item: Item, length: int, replies: list[Reply], page: Page) -> None:
         node.value = f"[{length}]"
         if replies:
             preview, where = replies
-            node.value = self._preview(preview, length)
+            node.value = await self._preview(item, preview, length, page)
             node.address = self._address(int(where.value, 0), item.type) if where.ok else None
+            strings.copy_as_text(self.snapshot, node)
         if not length and item.source and "@shared" in item.type:
             node.value += f" (sized at launch; watch `{item.path}[0]@N` for N elements)"
             length = _UNSIZED_PREVIEW
         if length:
             node.children = Children(lambda page: self._elements(item, length, page), length)
 
-    def _preview(self, reply: Reply, length: int) -> str:
+    async def _preview(self, item: Item, reply: Reply, length: int, page: Page) -> str:
+        shown = _previewed(item)
+        if reply.ok and length and strings.wants_numbers(item.type, reply.value, page.hex):
+            elements = (f"+{as_operand(item.source or '')}[{index}]" for index in range(min(length, _PREVIEW)))
+            (reply,), shown = await self._ask(page, evaluate(f"{{{', '.join(elements)}}}")), _PREVIEW
         if not reply.ok:
             return f"<{self._reason(reply.error)}>"
         text = self._plain(reply.value)
-        return wording.summary(text[:-1] + ", …}" if text.endswith("}") and not 0 < length <= _PREVIEW else text)
+        if not 0 < length <= shown:
+            text = text[:-1] + ", …}" if text.endswith("}") else text + "…" * (length > shown)
+        return wording.summary(text)
 
     async def _describe_container(
         self, node: Node, item: Item, layout: Layout, replies: list[Reply], page: Page
     ) -> None:
         length, address = (int(reply.value, 0) for reply in replies) if all(r.ok for r in replies) else (-1, 0)
         if not 0 <= length < 1 << 40:
-            node.value = "<not constructed yet, or damaged>"
+            node.value = wording.UNCONSTRUCTED
             node.children = Children(lambda page: self._members(item, page))
             return
         data = replace(item, source=f"{as_operand(item.source or '')}.{layout.data}", object=None)
@@ -247,7 +265,7 @@ class Reader:
         if length:
             first = f"{data.source}[0]@{min(length, _PREVIEW)}"
             await evaluation.prepare(self.snapshot, self.place, first)
-            node.value += " " + self._preview((await self._ask(page, evaluate(first)))[0], length)
+            node.value += " " + await self._preview(data, (await self._ask(page, evaluate(first)))[0], length, page)
             node.value += " (device memory)" * await self._is_device_memory(address)
             node.children = Children(lambda page: self._elements(data, length, page), min(length, 2**31 - 1))
 
@@ -265,7 +283,7 @@ class Reader:
             whole = await self._create(item.name, None, source, page)
         rows = await self._children(whole, page, f"{indices[0] - start} {indices[-1] + 1 - start}")
         items = [
-            Item.of(row, f"[{index}]", *(base and f"{as_operand(base)}[{index}]" for base in (item.path, item.source)))
+            Item.of(row, f"[{index}]", *(base and element(base, index) for base in (item.path, item.source)))
             for index, row in zip(indices, rows, strict=False)
         ]
         return await self._nodes(items, page)
@@ -276,6 +294,9 @@ class Reader:
             text = replies[0].value
             if await numba.describe_array(self.snapshot, self.place, node, item.type, text):
                 return
+            if await strings.describe_std_string(self.snapshot, node, text):
+                node.children = Children(lambda page: self._members(item, page))
+                return
             if alias := re.match(r"\{<((?:std::_Vector_base|thrust::[\w:]*vector_base)<.*?>)> = ", text):
                 described = (await self._nodes([replace(item, type=alias[1])], page))[0]
                 node.value, node.children, node.address = described.value, described.children, described.address
@@ -284,11 +305,16 @@ class Reader:
                 item, text = derived, (await self._ask(page, evaluate(derived.source or "")))[0].value
         node.value = wording.summary(self._plain(text))
         if item.printer == "string":
+            node.whole = (lambda: self._whole_text(item)) if item.source else None
             return
         if item.printer is not None:
             node.children = Children(lambda page: self._printed(item, page, 0))
         elif not node.value.startswith("<"):
             node.children = Children(lambda page: self._members(item, page))
+
+    async def _whole_text(self, item: Item) -> str:
+        unabridged = "with print elements unlimited -- with print repeats unlimited -- output"
+        return (await self.snapshot.ask(self.place, console(f"{unabridged} {item.source}"))).output
 
     async def _as_derived(self, item: Item, page: Page) -> Item | None:
         if item.is_base or not (item.source and isinstance(self.place.thread, HostThread)):

@@ -3,7 +3,7 @@
 import re
 from dataclasses import replace
 
-from cuda_dap.debugger import bounds, evaluation, frames, lanes
+from cuda_dap.debugger import bounds, evaluation, frames, lanes, liveness
 from cuda_dap.debugger.conditions import parse_coordinates
 from cuda_dap.debugger.coords import Dim3, GpuThread, Place
 from cuda_dap.debugger.expressions import analyse, split_top_level, strip_parentheses
@@ -66,6 +66,8 @@ async def reader_for(snapshot: Snapshot, place: Place, text: str) -> tuple[Reade
         if missing := [key for key in ("kernel", "block", "thread") if key not in chosen]:
             raise CudaDapError(f"From a host frame, a GPU thread needs @{missing[0]}(...) too.")
         thread, level = GpuThread(chosen["kernel"].x, chosen["block"], chosen["thread"]), 0
+        if place.level and "frame" not in chosen and await liveness.is_in_system_call(snapshot, thread):
+            level = 1
     if "frame" in chosen and (level := chosen["frame"].x) >= (depth := await frames.depth_of(snapshot, thread)):
         raise CudaDapError(f"There is no frame {level}: `backtrace` numbers this thread's frames 0 to {depth - 1}.")
     return Reader(snapshot, Place(thread, level), prefix), text
@@ -74,6 +76,8 @@ async def reader_for(snapshot: Snapshot, place: Place, text: str) -> tuple[Reade
 async def _across(snapshot: Snapshot, place: Place, form: str, expression: str, page: Page) -> Node:
     if not isinstance(place.thread, GpuThread):
         raise CudaDapError(f"${form}(...) needs a frame of a GPU thread, and this is a host frame.")
+    if selector := _SELECTOR.match(expression):
+        raise CudaDapError(f"{selector[0].strip()} goes in front of ${form}(...), not inside it.")
     find, unit = (lanes.warp_peers, "lane") if form == "lanes" else (lanes.block_peers, "thread")
     peers = await find(snapshot, place.thread, place.level)
     return await across.in_each(snapshot, await evaluation.as_array(snapshot, place, expression), peers, unit, page)

@@ -1,6 +1,5 @@
 """cuda-gdb's types, values and errors, as a person would say them."""
 
-import json
 import re
 
 _LONGEST_NAME = 60
@@ -16,9 +15,13 @@ _REASONS = {
     r"without a process to debug": "a core dump can't be changed or run",
 }
 _STD_STRING = re.compile(
-    r'\{_M_dataplus = [^"]*?_M_p = 0x[0-9a-f]+ (".*?(?:\.\.\.)?)\}, _M_string_length.*?_M_allocated_capacity = \w+\}\}'
+    r"""\{_M_dataplus = [^"]*?_M_p = 0x[0-9a-f]+ (["'].*?)\}, """
+    r"_M_string_length = (\w+).*?_M_allocated_capacity = \w+\}\}"
 )
+_ESCAPE = re.compile(r"\\(?:[0-7]{3}|.)")
+_ESCAPED = {"\n": r"\n", "\t": r"\t", "\r": r"\r", '"': r"\"", "\\": r"\\"}
 _STD_VECTOR = re.compile(r"\{<std::_Vector_base<.*?_M_end_of_storage = \w+\}, <No data fields>\}\}, <No data fields>\}")
+UNCONSTRUCTED = "<not constructed yet, or damaged>"
 OPTIMIZED_OUT = "<optimized out: no register or memory holds it at this point>"
 
 
@@ -57,13 +60,24 @@ def tidy_value(text: str) -> str:
     if text in ("<optimized out>", "<unavailable>"):
         return OPTIMIZED_OUT
     text = re.sub(r"^\((cached|possibly)\) (.*)", r"\2 (may be stale: \1)", text)
+    text = re.sub(r"(?:(?<=[\"'>]), )?<incomplete sequence [^>]*>", "…", text)  # The byte before it is dropped, too.
     return re.sub(r"(?<![\w\"'])-?nan\(0x[0-9a-f]+\)", "nan", text)
 
 
 def summary(text: str) -> str:
     text = re.sub(r"\b__b_\d+(\w+) = ", r"\1 = ", tidy_value(" ".join(text.split("\n"))))
     text = re.sub(r"_vptr\.\w+ = 0x[0-9a-f]+(?: <[^{}=]*>)?(?:, )?", "", text)
-    text = _STD_VECTOR.sub("{…}", _STD_STRING.sub(r"\1", text))
+    return shortened(_STD_VECTOR.sub("{…}", _STD_STRING.sub(_std_string, text)))
+
+
+def _std_string(match: re.Match[str]) -> str:
+    """Marks a text that ends at a NUL inside it."""
+    runs = re.findall(r"""\"((?:[^"\\]|\\.)*)"|'(.+?)' <repeats (\d+) times>""", match[1])
+    shown = sum(len(_ESCAPE.sub("?", text or char).encode()) * int(count or 1) for text, char, count in runs)
+    return match[1] + "…" * (shown < int(match[2], 0) and not match[1].endswith(("...", "…")))
+
+
+def shortened(text: str) -> str:
     return text if len(text) <= _LONGEST_SUMMARY else text[:_LONGEST_SUMMARY].rstrip() + "…"
 
 
@@ -74,4 +88,15 @@ def shadowed(name: str, depth: int) -> str:
 
 def c_string(data: bytes) -> str:
     text, ended, _ = data.partition(b"\0")
-    return json.dumps(text.decode(errors="replace"), ensure_ascii=False) + "..." * (not ended)
+    return quoted(text) + "..." * (not ended)
+
+
+def quoted(data: bytes) -> str:
+    """As a C literal. What isn't printable UTF-8 is in octal."""
+
+    def escape(char: str) -> str:
+        return (
+            char if char.isprintable() else "".join(f"\\{byte:03o}" for byte in char.encode(errors="surrogateescape"))
+        )
+
+    return '"' + "".join(_ESCAPED.get(char) or escape(char) for char in data.decode(errors="surrogateescape")) + '"'

@@ -10,6 +10,7 @@ from cuda_dap.debugger.expressions import analyse
 from cuda_dap.protocol.requests import CompletionsArguments, EvaluateArguments
 from cuda_dap.protocol.responses import CompletionsBody, EvaluateBody
 from cuda_dap.protocol.types import CompletionItem
+from cuda_dap.views import clipboard
 from cuda_dap.views.tree import Page
 from cuda_dap.views.watch import watch
 
@@ -28,6 +29,8 @@ async def evaluate(session: Session, args: EvaluateArguments) -> EvaluateBody:
     handles = session.handles
     hover = args.context in ("hover", "clipboard")
     node = await watch(handles.stop.snapshot, handles.place(args.frame_id), text, Page(hex=args.hex), hover)
+    if args.context == "clipboard":
+        node.value = await clipboard.in_full(node, Page(hex=args.hex))
     if in_console and analyse(text).has_effects and not text.startswith(("$lanes", "$block", "@")):
         session.after_response(session.values_changed)
     variable = handles.variable(node)

@@ -130,7 +130,8 @@ async def set_variable(session: Session, args: SetVariableArguments) -> Assigned
         raise CudaDapError(f"There is no variable `{args.name}` here.")
     if not node.assign:
         in_dump = session.debugger.debuggee.kind == "dump"
-        raise CudaDapError(f"`{args.name}` can't be changed{': a core dump is read-only' * in_dump}.")
+        why = "a core dump is read-only" if in_dump else "only a single value that an expression can name can be set"
+        raise CudaDapError(f"`{args.name}` can't be changed: {why}.")
     return _assigned(session, await node.assign(args.value, args.hex))
 
 

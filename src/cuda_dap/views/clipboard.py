@@ -1,0 +1,28 @@
+"""A value in full, for copying: what a summary leaves out is read from the node's children."""
+
+from dataclasses import dataclass, replace
+
+from cuda_dap.system import limits
+from cuda_dap.views.tree import Node, Page
+
+
+@dataclass
+class _Copy:
+    page: Page
+    parts_left: int = limits.CHILDREN_PER_PAGE
+
+    async def of(self, node: Node) -> str:
+        if node.whole:
+            return await node.whole()
+        is_abridged = ("…" in node.value or "...}" in node.value) and not node.value.startswith("0x")
+        if not (is_abridged and node.children and self.parts_left > 0):
+            return node.value
+        length = node.children.length
+        children = await node.children.fetch(replace(self.page, count=length and min(length, self.parts_left)))
+        self.parts_left -= len(children)
+        parts = [f"{child.name} = " * (length is None) + await self.of(child) for child in children]
+        return "{" + ", ".join(parts + ["…"] * (len(children) < (length or 0))) + "}"
+
+
+async def in_full(node: Node, page: Page) -> str:
+    return await _Copy(page).of(node)

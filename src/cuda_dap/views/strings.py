@@ -1,0 +1,50 @@
+"""Text and bytes. cuda-gdb ends a std::string at its first NUL, and drops bytes that it can't read as UTF-8."""
+
+import re
+
+from cuda_dap.debugger import memory
+from cuda_dap.debugger.memory import Address
+from cuda_dap.debugger.snapshot import Snapshot
+from cuda_dap.system import limits
+from cuda_dap.views import wording
+from cuda_dap.views.tree import Node
+
+SHOWN_BYTES = 200
+
+_STD_STRING = re.compile(
+    r"\{_M_dataplus = \{<std::allocator<char>>.*?_M_p = (0x[0-9a-f]+).*\}, _M_string_length = (\w+), ", re.DOTALL
+)
+_CHARS = re.compile(r"(?:const )?char (?:\(&\))?\[(\d+)\]")
+
+
+async def describe_std_string(snapshot: Snapshot, node: Node, members: str) -> bool:
+    """Whether the members, as cuda-gdb prints them without a pretty printer, are those of a std::string."""
+    if not (match := _STD_STRING.match(members)):
+        return False
+    address, length = Address(int(match[1], 16)), int(match[2], 0)
+
+    async def text(most: int) -> str:
+        data = await memory.read(snapshot, address, min(length, most))
+        if len(data) < min(length, most) or length >= 1 << 40:
+            return wording.UNCONSTRUCTED
+        return wording.quoted(data) + "..." * (length > most)
+
+    node.value, node.whole = wording.shortened(await text(SHOWN_BYTES)), lambda: text(limits.MEMORY_READ_BYTES)
+    return True
+
+
+def copy_as_text(snapshot: Snapshot, node: Node) -> None:
+    """A `char` array is copied as the C string in it, unless more than padding follows that."""
+    if (address := node.address) and (chars := _CHARS.fullmatch(node.type or "")) and "…" in node.value:
+
+        async def text() -> str:
+            data = await memory.read(snapshot, address, min(int(chars[1]), limits.MEMORY_READ_BYTES))
+            return wording.quoted(data.rstrip(b"\0")) + "..." * (len(data) < int(chars[1]))
+
+        node.whole = text
+
+
+def wants_numbers(type_name: str, printed: str, hex: bool) -> bool:
+    """Whether elements that cuda-gdb printed as a string are better shown as numbers."""
+    is_text = re.search(r"(?<!signed )\bchar\b", type_name) and not hex
+    return printed.startswith(('"', "'", "<incomplete")) and (not is_text or "<incomplete sequence" in printed)

@@ -1,0 +1,41 @@
+// Values that cuda-gdb, left to itself, shows wrongly or only in part.
+#include <cstdint>
+#include <cstring>
+#include <string>
+#include <sys/mman.h>
+#include <vector>
+
+struct Bits { unsigned low : 3, high : 5; char next; };
+struct Flags : Bits { int own = 0; } flags;
+struct Record { std::string name; uint8_t raw[2]; };
+
+int leaf() {
+    int own = 1;
+    own = 2;  // mark: leaf
+    return own;
+}
+
+int other() {
+    int unrelated = 100;
+    unrelated = 200;
+    return unrelated;
+}
+
+int main() {
+    char *page = (char *)mmap(nullptr, 8192, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+    munmap(page + 4096, 4096);
+    memset(page, 1, 4096);
+    char *edge = page + 4096, buffer[300] = "h\xc3\xa9llo, world", ragged[3] = {'a', 'b', '\xc8'};
+    int *last = (int *)edge - 2, counts[300] = {7};
+    std::string holed("ab\0cd", 5), lengthy(1000, 'x');
+    std::vector<uint8_t> pixels{10, 20, 30, 200}, padded{5, 0};
+    std::vector<std::vector<double>> grid{{1.5}, {2, 3}};
+    Record record{holed, {1, 200}};
+    float ratio = 1;
+    flags.high = 4;  // mark: ready
+    flags.next = 1;
+    flags.low = 3;
+    leaf();
+    other();
+    return 0;  // mark: end
+}

@@ -1,0 +1,72 @@
+"""Host values and data breakpoints at their edges: unmapped pages, odd bytes, bit-fields and frames that end."""
+
+import base64
+import re
+
+import pytest
+from support.programs import mark
+
+READY, LEAF, END = (mark("edges.cpp", label) for label in ("ready", "leaf", "end"))
+
+
+@pytest.fixture
+def stopped(client, build):
+    client.launch(READY, program=build("edges.cpp")).stopped()
+    return client
+
+
+def watch_data(client, expression):
+    info = client.request("dataBreakpointInfo", name=expression, frameId=client.frame["id"])
+    return client.request("setDataBreakpoints", breakpoints=[{"dataId": info["dataId"]}])["breakpoints"][0]["id"]
+
+
+def test_reading_stops_where_memory_ends(stopped):
+    edge = stopped.watch("edge")["memoryReference"]
+    for before, count in ((8, 16), (1, 2), (4096, 9000), (1, 1)):
+        body = stopped.request("readMemory", memoryReference=edge, offset=-before, count=count)
+        assert (base64.b64decode(body["data"]), body.get("unreadableBytes", 0)) == (b"\1" * before, count - before)
+    elements = list(stopped.values(stopped.watch("last,4")).values())
+    assert elements[:2] == [str(0x01010101)] * 2
+    assert all("Cannot access memory" in value for value in elements[2:])
+
+
+def test_no_byte_goes_missing(stopped):
+    shown = stopped.values("Locals")
+    assert shown["holed"] == r'"ab\000cd"'
+    assert (shown["pixels"], shown["padded"]) == ("size 4 {10, 20, 30, 200}", "size 2 {5, 0}")
+    assert (stopped.value("record.raw"), stopped.value("record.raw,x")) == ("{1, 200}", "{0x1, 0xc8}")
+    assert shown["ragged"] == "{97, 98, -56}"
+    assert shown["record"] in (r'{name = "ab\000cd", raw = …}', '{name = "ab"…, raw = …}')
+    assert "_M_" not in shown["lengthy"]
+
+
+def test_the_clipboard_gets_the_whole_value(stopped):
+    wanted = {
+        "counts": "{7" + ", 0" * 299 + "}",
+        "lengthy": f'"{"x" * 1000}"',
+        "buffer": '"héllo, world"',
+        "record": r'{name = "ab\000cd", raw = {1, 200}}',
+    }
+    assert {text: stopped.value(text, "clipboard") for text in wanted} == wanted
+    assert re.findall(r"\{([\d., ]+)\}", stopped.value("grid", "clipboard")) == ["1.5", "2, 3"]
+
+
+def test_special_floats_can_be_set(stopped):
+    scope = stopped.scopes()["Locals"]
+    assert [stopped.assign(scope, "ratio", text) for text in ("nan", "inf", "-inf")] == ["nan", "inf", "-inf"]
+    assert (stopped.console("set var ratio = 4"), stopped.value("ratio")) == ("", "4")
+
+
+@pytest.mark.parametrize("expression", ["flags.low", "(&flags)->low"])
+def test_a_bit_field_is_watched_without_its_neighbours(stopped, expression):
+    watch_data(stopped, expression)
+    assert stopped.resume()["text"] == "The watched value changed from 0 to 3."
+
+
+def test_a_watched_local_ends_with_its_call(client, build):
+    client.launch(LEAF, END, program=build("edges.cpp")).stopped()
+    id = watch_data(client, "own")
+    assert client.resume()["text"] == "The watched value changed from 1 to 2."
+    assert (client.resume()["reason"], client.line) == ("breakpoint", END.line)
+    assert not client.breakpoint(id)["verified"]
+    assert "`own` is gone" in client.output("console")
