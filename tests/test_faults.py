@@ -77,7 +77,7 @@ def test_registers_that_the_assert_handler_overwrote_are_not_shown(open_dump):
     assert "lost" in client.refusal("evaluate", expression="@thread(6) i", frameId=client.frame["id"])
     for command in ("info locals", "bt full", "display i", 'printf "%d", i'):
         assert "Don't trust `i` above. It is lost" in client.console(command)
-    assert "trust" not in client.console("info cuda kernels")
+    assert "trust" not in client.console("info cuda kernels") + client.console("whatis i")
 
 
 def test_inlined_calls_are_frames(open_dump):

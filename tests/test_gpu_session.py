@@ -77,6 +77,7 @@ def test_a_full_gpu_keeps_the_thread_list_short(client, build):
     assert client.read(data, 4 << 20)[-8:] == struct.pack("2f", 0, 2.5)
 
 
+@pytest.mark.alone  # On a shared GPU, the last cudaMemcpy before the stop may not have had its turn.
 def test_device_memory_from_a_host_frame(client, build):
     launch, done = mark("values.cu", "launch"), mark("values.cu", "done")
     client.launch((launch, {"condition": "in[5] == 5"}), done, program=build("values.cu")).stopped()

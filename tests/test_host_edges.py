@@ -6,7 +6,7 @@ import re
 import pytest
 from support.programs import mark
 
-READY, LEAF, END = (mark("edges.cpp", label) for label in ("ready", "leaf", "end"))
+READY, LEAF, LENDER = (mark("edges.cpp", label) for label in ("ready", "leaf", "lender"))
 
 
 @pytest.fixture
@@ -35,7 +35,7 @@ def test_no_byte_goes_missing(stopped):
     assert shown["holed"] == r'"ab\000cd"'
     assert (shown["pixels"], shown["padded"]) == ("size 4 {10, 20, 30, 200}", "size 2 {5, 0}")
     assert (stopped.value("record.raw"), stopped.value("record.raw,x")) == ("{1, 200}", "{0x1, 0xc8}")
-    assert shown["ragged"] == "{97, 98, -56}"
+    assert (shown["ragged"], shown["name"][:6]) == ('"a"…', '"hello')
     assert shown["record"] in (r'{name = "ab\000cd", raw = …}', '{name = "ab"…, raw = …}')
     assert "_M_" not in shown["lengthy"]
 
@@ -44,29 +44,51 @@ def test_the_clipboard_gets_the_whole_value(stopped):
     wanted = {
         "counts": "{7" + ", 0" * 299 + "}",
         "lengthy": f'"{"x" * 1000}"',
+        "ragged": r'"ab\310"',
         "buffer": '"héllo, world"',
         "record": r'{name = "ab\000cd", raw = {1, 200}}',
     }
     assert {text: stopped.value(text, "clipboard") for text in wanted} == wanted
+    assert stopped.value("text", "clipboard").endswith(f' "{"x" * 1000}"')
     assert re.findall(r"\{([\d., ]+)\}", stopped.value("grid", "clipboard")) == ["1.5", "2, 3"]
 
 
 def test_special_floats_can_be_set(stopped):
     scope = stopped.scopes()["Locals"]
     assert [stopped.assign(scope, "ratio", text) for text in ("nan", "inf", "-inf")] == ["nan", "inf", "-inf"]
+    assert "only a floating-point" in stopped.refusal("setExpression", expression="counts[0]", value="inf")
     assert (stopped.console("set var ratio = 4"), stopped.value("ratio")) == ("", "4")
 
 
-@pytest.mark.parametrize("expression", ["flags.low", "(&flags)->low"])
+def test_checking_an_index_calls_no_operator(stopped):
+    assert [stopped.value(text) for text in ("counts[*counter]", "counter.n")] == ["7", "1"]
+    assert stopped.value("padded,9", "clipboard").endswith("} (index 8 is outside `padded`, whose size is 2)")
+
+
+@pytest.mark.parametrize("expression", ["flags.low", "(&flags)->low", "local.y", "nested.x"])
 def test_a_bit_field_is_watched_without_its_neighbours(stopped, expression):
     watch_data(stopped, expression)
     assert stopped.resume()["text"] == "The watched value changed from 0 to 3."
 
 
+def test_a_signed_bit_field_across_two_words(stopped):
+    watch_data(stopped, "packed.across")
+    text = stopped.resume()["text"]
+    assert text.endswith("to -3.") or stopped.resume()["text"].endswith("to -3.")  # It may be stored byte by byte.
+
+
 def test_a_watched_local_ends_with_its_call(client, build):
-    client.launch(LEAF, END, program=build("edges.cpp")).stopped()
+    client.launch(LEAF, program=build("edges.cpp")).stopped()
     id = watch_data(client, "own")
     assert client.resume()["text"] == "The watched value changed from 1 to 2."
-    assert (client.resume()["reason"], client.line) == ("breakpoint", END.line)
+    assert (client.resume()["reason"], client.line) == ("breakpoint", LEAF.line)
     assert not client.breakpoint(id)["verified"]
     assert "`own` is gone" in client.output("console")
+    watch_data(client, "own")
+    assert client.resume()["text"] == "The watched value changed from 1 to 2."
+
+
+def test_a_watched_local_lives_on_while_a_coroutine_runs(client, build):
+    client.launch(LENDER, program=build("edges.cpp")).stopped()
+    watch_data(client, "own")
+    assert client.resume()["text"] == "The watched value changed from 1 to 42."

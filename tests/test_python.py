@@ -128,7 +128,7 @@ def test_a_hover_and_a_bad_assignment_change_nothing(client, script):
         client.assign(numbers, "'in'", "nope")
     assert client.value("numbers['in']", "hover") == "[4]"
     assert client.assign(numbers, "'in'", "numbers['in'] + [1]") == "[4, 1]"
-    assert "calls no functions" in client.refusal("evaluate", **{**hover, "context": "clipboard"})
+    assert client.value("len(numbers)", "clipboard") == "1"  # debugpy's own name for a row.
     with pytest.raises(Refused, match="ValueError"):
         client.assign(numbers, "'in'", "int('x')")
     assert client.assign(numbers, "'in'", "[numbers['in'].pop()]  # once") == "[1]"
@@ -167,7 +167,7 @@ def test_a_mistyped_python_condition_stops_and_is_reported(loop):
 @pytest.mark.parametrize(
     ("message", "line"),
     [
-        ("{{i}} is {i}, 100% {nope}", "{i} is 4, 100% <NameError: name 'nope' is not defined>"),
+        ("{{'i': i}} is {i}{}, 100% {nope}", "{'i': 4} is 4, 100% <NameError: name 'nope' is not defined>"),
         ("{ {4: 'four'}[i] }", "four"),
     ],
 )

@@ -165,7 +165,7 @@ class Python:
 
     async def _checked(self, command: str, arguments: Message, frame: int | None) -> Message:
         """debugpy runs any hover, and answers a failed assignment with success."""
-        if arguments.get("context") in ("hover", "clipboard") and has_effects(str(arguments.get("expression"))):
+        if arguments.get("context") == "hover" and has_effects(str(arguments.get("expression"))):
             raise CudaDapError("A hover calls no functions. Use a watch or the console.")
         if command not in ("setVariable", "setExpression"):
             return arguments

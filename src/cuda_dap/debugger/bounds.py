@@ -5,13 +5,12 @@ from contextlib import suppress
 
 from cuda_dap.debugger import containers, evaluation
 from cuda_dap.debugger.coords import Place
-from cuda_dap.debugger.expressions import analyse, as_operand, bracketed
+from cuda_dap.debugger.expressions import analyse, as_operand, bracketed, split_top_level
 from cuda_dap.debugger.snapshot import Snapshot
-from cuda_dap.mi.quoting import evaluate
 from cuda_dap.mi.records import MiError
 
 # With these, an element may go unread, or only its address be taken.
-_MAY_NOT_READ = re.compile(r"[&?]|\|\|")
+_MAY_NOT_READ = re.compile(r"[&?]|\|\||\bsizeof\b")
 # Arrays of one or no elements stand for longer ones, at the end of a struct or in dynamic shared memory.
 _OUTERMOST_LENGTH = re.compile(r"[^()\[]*(?:\(&\))?\[(?![01]\])(\d+)\](?:\[\d+\])*")
 
@@ -21,13 +20,16 @@ async def overrun(snapshot: Snapshot, place: Place, text: str) -> str | None:
     analysis = analyse(text)
     if analysis.has_effects or _MAY_NOT_READ.search(text):
         return None
+    first, *count = split_top_level(text, "@")
     for start, end in analysis.subscripted:
-        operand = text[start:end]
+        operand, subscript = text[start:end], bracketed(text[end:])
         with suppress(MiError):
-            length = await _length(snapshot, place, operand)
-            index = None if length is None else await _number(snapshot, place, bracketed(text[end:]))
-            if length is not None and index is not None and not 0 <= index < length:
-                return f"index {index} is outside `{operand}`, whose size is {length}"
+            if (length := await _length(snapshot, place, operand)) is None:
+                continue
+            is_run = len(count) == 1 and first == f"{operand}[{subscript}]"
+            for each in [subscript, *[f"({subscript}) + ({n}) - 1" for n in count if is_run]]:
+                if (index := await _number(snapshot, place, each)) is not None and not 0 <= index < length:
+                    return f"index {index} is outside `{operand}`, whose size is {length}"
     return None
 
 
@@ -39,5 +41,7 @@ async def _length(snapshot: Snapshot, place: Place, operand: str) -> int | None:
 
 
 async def _number(snapshot: Snapshot, place: Place, text: str) -> int | None:
-    (reply,) = await snapshot.read(place, evaluate(await evaluation.prepare(snapshot, place, f"(long)({text})")))
-    return int(reply.value, 0) if reply.ok and re.fullmatch(r"-?\d+|0x[0-9a-f]+", reply.value) else None
+    source = await evaluation.prepare(snapshot, place, f"(long)({text})")
+    # An overloaded operator is a call, and must not run an extra time.
+    printed = await snapshot.text(place, f"with may-call-functions off -- output/d {source}")
+    return int(printed) if re.fullmatch(r"-?\d+", printed) else None

@@ -72,8 +72,9 @@ class Breakpoints:
             await self._delete(breakpoint)
 
     async def retire(self, breakpoint: Breakpoint, reason: str) -> None:
-        await self._delete(breakpoint)
+        """The client may ask for the same one again, which then starts afresh."""
         self._publish(breakpoint, Status("failed", reason))
+        await self.remove(breakpoint.id)
 
     async def settle(self, ids: list[int]) -> None:
         """Finds the status of new breakpoints. One whose reason takes long to find is reported when it is known."""

@@ -16,7 +16,7 @@ _NOISE = re.compile(
     |(Temporary\ b|B)reakpoint\ [\d.]+,|Catchpoint\ \d+|Thread\ .*\ stopped\.
     |Program\ stopped|The\ program\ no\ longer
     |.*\)\ (at\ \S.*:\d+.*|from\ \S+)$|.*\ \(\)$
-    |Opening\ GPU\ coredump
+    |Opening\ GPU\ coredump|\+echo\ \\036
     |No\ (source\ file\ named|compiled\ code|line\ \d)
     |Error\ in\ re-setting|Function\ ".*"\ not\ defined
     |warning:\ failed\ to\ validate\ condition|\ \ \S

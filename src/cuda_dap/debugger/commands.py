@@ -97,7 +97,9 @@ async def run(focus: Focus, snapshot: Snapshot | None, place: Place | None, text
 
 def _caveats(command: str, output: str, lost: dict[str, str]) -> str:
     """`info locals`, `printf` and the like show a lost variable as if it were known."""
-    shown = {*re.findall(r"\w+", command)[1:], *re.findall(r"(?m)(?:^ *|[(,] ?)(\w+)(?: = |=)", output)}
+    shown = re.findall(r"(?m)(?:^ *|[(,] ?)(\w+)(?: = |=)", output)
+    if re.match(r"(printf|x|disp\w*|eval)\b", command):
+        shown += re.findall(r"\w+", command)[1:]
     return "".join(
         f"\nDon't trust `{name}` above. It is {why}." for name, why in lost.items() if output and name in shown
     )

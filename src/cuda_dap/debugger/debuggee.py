@@ -30,6 +30,7 @@ class WatchedLocal:
     thread: Thread
     depth: int  # Counted from the outermost frame.
     function: str | None
+    outermost: str | None
 
 
 @dataclass

@@ -1,7 +1,7 @@
 """Speaks up when a kernel may have stalled because another debugger has the same GPU.
 
-The driver can then miss a breakpoint hit. cuda-gdb never hears of it, and the kernel stands still for good: neither an
-interrupt nor a step frees it. From outside that looks like any long kernel, so all we can do is name the risk.
+The driver can then miss a breakpoint hit. cuda-gdb never hears of it, and the kernel stands still for good: an
+interrupt doesn't free it. From outside that looks like any long kernel, so all we can do is name the risk.
 """
 
 from collections.abc import Callable

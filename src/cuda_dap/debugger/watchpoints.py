@@ -3,10 +3,10 @@
 import re
 from contextlib import suppress
 
-from cuda_dap.debugger import evaluation, frames, mirror
-from cuda_dap.debugger.coords import GpuThread, Place
+from cuda_dap.debugger import bitfields, evaluation, frames, mirror
+from cuda_dap.debugger.coords import GpuThread, Place, Thread
 from cuda_dap.debugger.debuggee import WatchedLocal
-from cuda_dap.debugger.expressions import analyse, strip_parentheses
+from cuda_dap.debugger.expressions import analyse
 from cuda_dap.debugger.focus import Unreachable
 from cuda_dap.debugger.snapshot import Resumed, Snapshot
 from cuda_dap.mi.quoting import evaluate
@@ -38,12 +38,10 @@ async def target_of(snapshot: Snapshot, place: Place, expression: str) -> tuple[
         return None, _NO_DEVICE if "placeholder" in str(error) else str(error)
     if length > _WIDEST:
         return None, f"`{expression}` has {length} bytes, and the processor can watch at most {_WIDEST}."
-    kind = await _structure(snapshot, place, f"*&({source})")
+    kind = (await snapshot.text(place, f"ptype *&({source})")).removeprefix("type = ").strip()
     watched = (f"*({kind}*)" if re.fullmatch(r"[a-z ]+", kind) else f"*(unsigned char(*)[{length}])") + f"{address:#x}"
     description = f"{expression} ({length} bytes at {address:#x})"
-    if field := await _bit_field(snapshot, place, source):
-        if not (await snapshot.read(place, evaluate(field)))[0].ok:
-            return None, f"`{expression}` is a bit-field of a type that has no name. Watch the whole struct."
+    if field := await bitfields.by_address(snapshot, place, source, address, length):
         watched, description = field, f"{expression} (bits at {address:#x})"
     snapshot.debuggee.watched_locals.pop(watched, None)
     if owner := await _owner(snapshot, place, address, expression):
@@ -56,32 +54,18 @@ async def has_ended(snapshot: Snapshot, watched: str) -> str | None:
     if not (local := snapshot.debuggee.watched_locals.get(watched)):
         return None
     with suppress(Unreachable):
-        if (level := await frames.depth_of(snapshot, local.thread) - local.depth) >= 0:
-            (frame,) = (await snapshot.ask(Place(local.thread), f"-stack-list-frames {level} {level}")).records()
-            if frame.get("func") == local.function:
-                return None
+        depth = await frames.depth_of(snapshot, local.thread)
+        # On a coroutine's stack, or a smashed one, the call is out of sight but may be alive.
+        if await _function(snapshot, local.thread, depth - 1) != local.outermost:
+            return None
+        if depth >= local.depth and await _function(snapshot, local.thread, depth - local.depth) == local.function:
+            return None
     return f"`{local.name}` is gone: the call of {local.function} that it belonged to has returned."
 
 
-async def _structure(snapshot: Snapshot, place: Place, text: str) -> str:
-    return (await snapshot.text(place, f"ptype {text}")).removeprefix("type = ").strip()
-
-
-async def _bit_field(snapshot: Snapshot, place: Place, source: str) -> str | None:
-    """An expression for it by address. Its own address is that of a whole word, with its neighbours in it."""
-    if not (member := re.fullmatch(r"(.+?)\s*(\.|->)\s*(\w+)", strip_parentheses(source), re.DOTALL)):
-        return None
-    pointer = member[1] if member[2] == "->" else f"&({member[1]})"
-    classes = [f"*({pointer})"]
-    for name in classes:
-        head, _, body = (await _structure(snapshot, place, name)).partition("{")
-        if re.search(rf"\b{member[3]} : \d+;", body):
-            address = (await snapshot.ask(place, evaluate(f"(unsigned long)({pointer})"))).value
-            return f"(({await evaluation.type_of(snapshot, place, f'&*({pointer})')}){int(address, 0):#x})->{member[3]}"
-        if re.search(rf"\b{member[3]}[;\[]", body):
-            break
-        classes += [base.strip(", ") for base in re.split(r"\b(?:public|protected|private) (?:virtual )?", head)[1:]]
-    return None
+async def _function(snapshot: Snapshot, thread: Thread, level: int) -> str | None:
+    (reply,) = await snapshot.read(Place(thread), f"-stack-list-frames {level} {level}")
+    return reply.records()[0].get("func") if reply.ok else None
 
 
 async def _owner(snapshot: Snapshot, place: Place, address: int, name: str) -> WatchedLocal | None:
@@ -92,5 +76,6 @@ async def _owner(snapshot: Snapshot, place: Place, address: int, name: str) -> W
     level = next((level for level, end in enumerate(tops[1:]) if tops[0] - _RED_ZONE <= address < end), None)
     if level is None:
         return None
-    depth = await frames.depth_of(snapshot, place.thread) - level
-    return WatchedLocal(name, place.thread, depth, rows[level].get("func"))
+    depth = await frames.depth_of(snapshot, place.thread)
+    outermost = await _function(snapshot, place.thread, depth - 1)
+    return WatchedLocal(name, place.thread, depth - level, rows[level].get("func"), outermost)

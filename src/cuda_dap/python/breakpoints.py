@@ -3,15 +3,14 @@
 import re
 
 from cuda_dap.debugger.breakpoint import Spec
-from cuda_dap.debugger.conditions import parse_hit_condition, parse_log_message
-from cuda_dap.system.errors import CudaDapError
+from cuda_dap.debugger.conditions import LogMessage, parse_hit_condition
 
 _BUILTINS = "__import__('builtins')"  # The program may use these names for something else.
 _RENDER = """
 def render(pieces, expressions, *scopes):
     def show(expression):
         try:
-            return str(eval(expression, *scopes))
+            return str(eval(expression.strip() or "''", *scopes))
         except Exception as error:
             return "<%s: %s>" % (type(error).__name__, error)
     return "".join(piece + value for piece, value in zip(pieces, [*map(show, expressions), ""]))
@@ -31,15 +30,24 @@ def _condition(id: int, spec: Spec) -> str | None:
     test = (
         f"{hits} % {number} == 0" if relation == "%" else f"{hits} {relation if relation.strip('=') else '=='} {number}"
     )
-    return f"({spec.condition}\n) and {test}" if spec.condition else test
+    return f"({spec.condition}\n) and {test}" if (spec.condition or "").strip() else test
 
 
 def _log_message(text: str) -> str:
-    """debugpy drops a whole message for one bad expression or a `%`, and has no way to write a brace."""
-    try:
-        message = parse_log_message(text)
-    except CudaDapError:  # Python's expressions may hold braces of their own, and debugpy reports one left open.
-        return text
+    """debugpy drops a whole message for one bad expression or a `%`."""
+    message, depth = LogMessage([""]), 0
+    for char in text:  # Unlike in C++, braces nest: Python's expressions have their own.
+        depth += char == "{"
+        if char == "{" and depth == 1:
+            message.expressions.append("")
+            message.pieces.append("")
+        elif depth > (char == "}"):
+            message.expressions[-1] += char
+        elif not depth:
+            message.pieces[-1] += char
+        depth -= char == "}" and depth > 0
+    if depth:
+        return text  # debugpy reports a brace that is left open.
     render = f"(lambda scope: {_BUILTINS}.exec({_RENDER!r}, scope) or scope['render'])({_BUILTINS}.dict())"
     call = f"{render}({message.pieces!r}, {message.expressions!r}, {_BUILTINS}.globals(), {_BUILTINS}.locals())"
     return "{" + call.replace("{", r"\x7b").replace("}", r"\x7d") + "}"

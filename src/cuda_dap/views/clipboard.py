@@ -1,5 +1,6 @@
 """A value in full, for copying: what a summary leaves out is read from the node's children."""
 
+import re
 from dataclasses import dataclass, replace
 
 from cuda_dap.system import limits
@@ -14,8 +15,9 @@ class _Copy:
     async def of(self, node: Node) -> str:
         if node.whole:
             return await node.whole()
-        is_abridged = ("…" in node.value or "...}" in node.value) and not node.value.startswith("0x")
-        if not (is_abridged and node.children and self.parts_left > 0):
+        is_complete = node.value.endswith(("}", '"')) and not re.search(r"…|\.\.\.", node.value)
+        is_pointer = node.address and node.value.startswith("0x")
+        if is_complete or is_pointer or not node.children or self.parts_left <= 0:
             return node.value
         length = node.children.length
         children = await node.children.fetch(replace(self.page, count=length and min(length, self.parts_left)))
@@ -25,4 +27,4 @@ class _Copy:
 
 
 async def in_full(node: Node, page: Page) -> str:
-    return await _Copy(page).of(node)
+    return await _Copy(page).of(replace(node, value=node.value.removesuffix(node.remark))) + node.remark

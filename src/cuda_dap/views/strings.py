@@ -3,6 +3,7 @@
 import re
 
 from cuda_dap.debugger import memory
+from cuda_dap.debugger.coords import Place
 from cuda_dap.debugger.memory import Address
 from cuda_dap.debugger.snapshot import Snapshot
 from cuda_dap.system import limits
@@ -35,7 +36,7 @@ async def describe_std_string(snapshot: Snapshot, node: Node, members: str) -> b
 
 def copy_as_text(snapshot: Snapshot, node: Node) -> None:
     """A `char` array is copied as the C string in it, unless more than padding follows that."""
-    if (address := node.address) and (chars := _CHARS.fullmatch(node.type or "")) and "…" in node.value:
+    if (address := node.address) and (chars := _CHARS.fullmatch(node.type or "")):
 
         async def text() -> str:
             data = await memory.read(snapshot, address, min(int(chars[1]), limits.MEMORY_READ_BYTES))
@@ -44,7 +45,17 @@ def copy_as_text(snapshot: Snapshot, node: Node) -> None:
         node.whole = text
 
 
-def wants_numbers(type_name: str, printed: str, hex: bool) -> bool:
-    """Whether elements that cuda-gdb printed as a string are better shown as numbers."""
-    is_text = re.search(r"(?<!signed )\bchar\b", type_name) and not hex
-    return printed.startswith(('"', "'", "<incomplete")) and (not is_text or "<incomplete sequence" in printed)
+def copy_as_c_string(snapshot: Snapshot, node: Node) -> None:
+    if (address := node.address) and node.value.endswith("..."):
+
+        async def text() -> str:
+            return f"{address.value:#x} {wording.c_string(await memory.read(snapshot, address, limits.MIB))}"
+
+        node.whole = text
+
+
+async def wants_numbers(snapshot: Snapshot, place: Place, array: str, printed: str, hex: bool) -> bool:
+    """Whether elements that cuda-gdb printed as a string are bytes, not text."""
+    if not printed.startswith(('"', "'", "<incomplete")):
+        return False
+    return hex or "signed char" in await snapshot.text(place, f"ptype {array}")

@@ -42,6 +42,7 @@ class Node:
     address: Address | None = None
     assign: Callable[[str, bool], Awaitable["Node"]] | None = None  # Takes the new value, and whether to show hex.
     lvalue: tuple[Place | None, str] | None = None
+    remark: str = ""  # A warning that `value` ends with.
     whole: Callable[[], Awaitable[str]] | None = None  # All of a text that `value` may cut short.
 
 

@@ -87,6 +87,10 @@ class Reader:
         word = value.strip()
         # They are shown so, but to cuda-gdb `nan` is a function of libm's, and `inf` is nothing.
         if word in _SPECIAL_FLOATS and not await self._is_number(word.lstrip("-")):
+            if not re.search(
+                r"(float|double|half|float16)[ &]*$", await self.snapshot.text(self.place, f"ptype {target}")
+            ):
+                raise CudaDapError(f"Cannot set {name or target}: only a floating-point value can be {word}.")
             value = _SPECIAL_FLOATS[word]
         try:
             await evaluation.prepare(self.snapshot, self.place, f"{target} = ({value})")
@@ -206,6 +210,8 @@ class Reader:
             # cuda-gdb looks for a device string's characters on the host.
             data = await memory.read(self.snapshot, node.address, strings.SHOWN_BYTES)
             node.value = f"{value:#x} {wording.c_string(data)}" if data else f"{value:#x}"
+        if is_text:
+            strings.copy_as_c_string(self.snapshot, node)
         if value and item.source and not re.search(r"\bvoid \*[^*]*$|\(\*\)\(", item.type):
             node.children = Children(lambda page: self._pointee(item, page))
 
@@ -242,14 +248,17 @@ class Reader:
 
     async def _preview(self, item: Item, reply: Reply, length: int, page: Page) -> str:
         shown = _previewed(item)
-        if reply.ok and length and strings.wants_numbers(item.type, reply.value, page.hex):
-            elements = (f"+{as_operand(item.source or '')}[{index}]" for index in range(min(length, _PREVIEW)))
+        array = item.source or ""
+        if reply.ok and length and await strings.wants_numbers(self.snapshot, self.place, array, reply.value, page.hex):
+            elements = (f"+{element(array, index)}" for index in range(min(length, _PREVIEW)))
             (reply,), shown = await self._ask(page, evaluate(f"{{{', '.join(elements)}}}")), _PREVIEW
         if not reply.ok:
             return f"<{self._reason(reply.error)}>"
         text = self._plain(reply.value)
-        if not 0 < length <= shown:
-            text = text[:-1] + ", …}" if text.endswith("}") else text + "…" * (length > shown)
+        if text.endswith("}") and not 0 < length <= shown:
+            text = text[:-1] + ", …}"
+        elif length > shown:
+            text = text.removesuffix("…") + "…"
         return wording.summary(text)
 
     async def _describe_container(

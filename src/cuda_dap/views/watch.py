@@ -40,17 +40,17 @@ async def watch(snapshot: Snapshot, place: Place, text: str, page: Page, hover: 
 
 async def _value(reader: Reader, text: str, page: Page) -> Node:
     snapshot, place = reader.snapshot, reader.place
+    text = await evaluation.as_array(snapshot, place, text)
     overrun = await bounds.overrun(snapshot, place, text)
     remark = f" ({overrun})" if overrun else ""
     try:
-        node = await reader.evaluate(await evaluation.as_array(snapshot, place, text), page)
+        node = await reader.evaluate(text, page)
     except MiError as error:
         raise MiError(f"{error}{remark}") from None
     if node.value == "void" and _GPU_REGISTER.fullmatch(text):  # cuda-gdb takes it for a variable that was never set.
         owner = "This GPU thread has no" if isinstance(place.thread, GpuThread) else "A host thread has no GPU"
         raise CudaDapError(f"{owner} register {text}.")
-    node.value += remark
-    return node
+    return replace(node, value=node.value + remark, remark=remark)
 
 
 async def reader_for(snapshot: Snapshot, place: Place, text: str) -> tuple[Reader, str]:
