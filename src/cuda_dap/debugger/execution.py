@@ -25,6 +25,7 @@ from cuda_dap.debugger.screening import Hit, Screening
 from cuda_dap.debugger.search import Search
 from cuda_dap.debugger.snapshot import Snapshot
 from cuda_dap.debugger.stepping import Step
+from cuda_dap.debugger.turns import Turns
 from cuda_dap.mi.gdb import Gdb
 from cuda_dap.mi.records import DebuggerDied, Fields, Notice
 from cuda_dap.system.errors import CudaDapError
@@ -64,6 +65,7 @@ class Execution:
         self._listener = listener
         self._search = Search(listener)
         self._screening = Screening(breakpoints, listener, self._search, lambda: self._pause_wanted)
+        self._turns = Turns(self._is_awaited)
         self._control = anyio.Lock(fast_acquire=True)
         self._send, self._jobs = anyio.create_memory_object_stream[Callable[[], Awaitable[None]]](math.inf)
         self._snapshot: Snapshot | None = None
@@ -99,6 +101,7 @@ class Execution:
         elif notice.name == "*stopped" and (thread := stops.thread_of(notice.fields) or self._halted_in):
             # The record names no thread when a function that the user called returns after a halt inside it.
             self._running, run = False, self._runs
+            self._turns.end()
             self.focus.moved(None)
             self._send.send_nowait(lambda: self._halted(notice.fields, thread, run))
         elif notice.name == "=thread-group-exited":
@@ -111,6 +114,7 @@ class Execution:
         self._expire()
         self._running = False
         self._search.end()
+        self._turns.end()
         self._finish_errands()
 
     def current(self) -> Stop:
@@ -226,6 +230,8 @@ class Execution:
         if stop := await self._judge(snapshot, record, thread):
             self.publish(stop)
         elif not self._step:
+            if isinstance(thread, GpuThread):
+                await self._turns.take_for(snapshot, thread)
             await self._continue(snapshot)
         elif move := await stepping.carry_on(snapshot, self._step):
             await self._move(snapshot, *move, self._step)
@@ -337,6 +343,7 @@ class Execution:
     async def _keep_watch(self) -> None:
         while True:
             await anyio.sleep(_INTERRUPT_AGAIN_SECONDS)
+            self._turns.end_if_overdue()
             if self._pause_wanted or self._errands:
                 # cuda-gdb drops an interrupt that coincides with a GPU breakpoint whose condition is false.
                 self._interrupt(again=True)
@@ -344,6 +351,9 @@ class Execution:
                 for point in self._breakpoints:
                     if point.delegated and point.device_addresses():
                         self._search.report(point.label, "cuda-gdb tests each thread; `@block(N)` is faster")
+
+    def _is_awaited(self) -> bool:
+        return self._pause_wanted or self.ended or self._control.statistics().tasks_waiting > 0
 
     def _run_awaiting_gpu(self) -> int | None:
         on_gpu = isinstance(self._halted_in, GpuThread) or any(point.device_addresses() for point in self._breakpoints)

@@ -1,0 +1,112 @@
+"""Adapters on one GPU take turns to resume. The locks are real; without a GPU, its name is made up."""
+
+import time
+import uuid
+
+import anyio
+import pytest
+from support.programs import mark
+
+from cuda_dap.debugger import turns
+from cuda_dap.debugger.turns import Turns
+
+BODY = mark("wide.cu", "body")
+
+
+@pytest.fixture
+def bus():
+    return uuid.uuid4().hex
+
+
+async def comes_at_once(adapter, bus):
+    with anyio.move_on_after(0.3) as wait:
+        await adapter.take(bus)
+    return not wait.cancelled_caught
+
+
+def test_a_turn_holds_up_only_its_gpu_and_only_until_it_ends_or_is_overdue(bus, monkeypatch):
+    async def run():
+        first, second = Turns(lambda: False), Turns(lambda: False)
+        monkeypatch.setattr(turns, "_TURN_SECONDS", 60)
+        await first.take(bus)
+        first.end_if_overdue()
+        assert not await comes_at_once(second, bus)
+        assert await comes_at_once(second, f"other-{bus}")
+        first.end()
+        monkeypatch.setattr(turns, "_TURN_SECONDS", 0)
+        assert await comes_at_once(second, bus)
+        second.end_if_overdue()
+        assert await comes_at_once(first, bus)
+        first.end()
+
+    anyio.run(run)
+
+
+def test_whoever_waits_goes_before_the_holder_goes_again(bus):
+    order = []
+
+    async def take(adapter, name):
+        await adapter.take(bus)
+        order.append(name)
+        adapter.end()
+
+    async def run():
+        holder = Turns(lambda: False)
+        await holder.take(bus)
+        async with anyio.create_task_group() as tasks:
+            tasks.start_soon(take, Turns(lambda: False), "waiter")
+            await anyio.sleep(0.05)
+            await take(holder, "holder")
+
+    anyio.run(run)
+    assert order == ["waiter", "holder"]
+
+
+def test_a_frozen_holder_costs_one_wait_and_none_if_the_user_is_waiting(bus, monkeypatch):
+    monkeypatch.setattr(turns, "_WAIT_SECONDS", 0.5)
+
+    async def run():
+        frozen, patient = Turns(lambda: False), Turns(lambda: False)
+        await frozen.take(bus)
+        assert await comes_at_once(Turns(lambda: True), bus)
+        assert not await comes_at_once(patient, bus)
+        await patient.take(bus)
+        assert await comes_at_once(patient, bus)
+        frozen.end()
+
+    anyio.run(run)
+
+
+@pytest.mark.gpu
+@pytest.mark.alone
+def test_a_search_waits_for_its_turn_but_requests_do_not(client, build):
+    client.launch(BODY, program=build("wide.cu")).stopped()
+    (row,) = [line for line in client.console("info cuda devices").splitlines() if line.startswith("*")]
+    rival = Turns(lambda: False)
+    anyio.run(rival.take, row.split()[2])
+    try:
+        client.set_breakpoints(BODY.path, {"line": BODY.line, "condition": "@block(4000) @thread(77)"})
+        client.request("continue", threadId=client.thread)
+        time.sleep(7)  # Longer than the whole search takes alone.
+        assert len(client.events("stopped")) == 1
+        asked = time.monotonic()
+        client.set_breakpoints(BODY.path, {"line": BODY.line, "condition": "@block(4001) @thread(77)"})
+        assert time.monotonic() - asked < 2
+    finally:
+        rival.end()
+    client.stopped()
+    assert client.thread_name == "(4001,0,0) (77,0,0) wide"
+
+
+@pytest.mark.gpu
+@pytest.mark.alone
+def test_two_searches_on_one_gpu_both_arrive(connect, gdb, build):
+    clients = {block: connect(gdb) for block in (3000, 4000)}
+    for client in clients.values():
+        client.launch(BODY, program=build("wide.cu")).stopped()
+    for block, client in clients.items():
+        client.set_breakpoints(BODY.path, {"line": BODY.line, "condition": f"@block({block}) @thread(77)"})
+        client.request("continue", threadId=client.thread)
+    for block, client in clients.items():
+        client.stopped()
+        assert client.value("i") == str(block * 256 + 77)
