@@ -14,7 +14,6 @@ from cuda_dap.debugger.patterns import outliers
 from cuda_dap.debugger.snapshot import Snapshot
 from cuda_dap.mi.quoting import evaluate
 
-_PAGE = 4096
 _WINDOW = 1 << 24
 
 
@@ -111,7 +110,7 @@ async def _illegal(
         return unreadable, True
     # A read also fails for memory that merely can't be had: dumps lack managed memory, or all of it.
     # Yet some lane did fault, and lanes within one page share their fate.
-    if len({address // (_PAGE if flat else 1) for address in unreadable.values()}) == 1:
+    if len({address // (memory.PAGE if flat else 1) for address in unreadable.values()}) == 1:
         return unreadable, True
     if (windowed or not flat) and len(unreadable) < len(addresses):
         return unreadable, True

@@ -17,7 +17,7 @@ from cuda_dap.mi.quoting import console, evaluate
 from cuda_dap.system import procfs
 from cuda_dap.system.errors import CudaDapError
 
-_PAGE = 4096
+PAGE = 4096
 _LOCAL_MAPPING = re.compile(r"(?m)^([0-9a-f]+)-([0-9a-f]+) ---p \S+ \S+ 0 *$")
 _REMOTE_MAPPING = re.compile(r"(?m)^\s*0x([0-9a-f]+)\s+0x([0-9a-f]+)\s+\S+\s+\S+\s+---p *$")
 
@@ -82,7 +82,7 @@ async def read_host(snapshot: Snapshot, start: int, size: int) -> bytes:
     blocks = reply.records() if reply.ok else []
     data = bytes.fromhex(blocks[0]["contents"]) if blocks and int(blocks[0]["begin"], 16) == start else b""
     # Where memory ends, cuda-gdb makes up the first byte beyond it.
-    if len(data) > 1 and (last := start + len(data) - 1) % _PAGE == 0:
+    if len(data) > 1 and (last := start + len(data) - 1) % PAGE == 0:
         return data[:-1] + await read_host(snapshot, last, 1)
     return data
 

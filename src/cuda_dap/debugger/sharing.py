@@ -1,7 +1,8 @@
 """Speaks up when a kernel may have stalled because another debugger has the same GPU.
 
 The driver can then miss a breakpoint hit. cuda-gdb never hears of it, and the kernel stands still for good: an
-interrupt doesn't free it. From outside that looks like any long kernel, so all we can do is name the risk.
+interrupt doesn't free it. From outside that looks like any long kernel, so this only names the risk.
+`turns.py` makes it rarer.
 """
 
 from collections.abc import Callable

@@ -1,9 +1,8 @@
 """Words a breakpoint's options so that debugpy gives them the meaning that they have in C++."""
 
-import re
-
 from cuda_dap.debugger.breakpoint import Spec
-from cuda_dap.debugger.conditions import LogMessage, parse_hit_condition
+from cuda_dap.debugger.conditions import LogMessage
+from cuda_dap.python.expressions import hit_condition
 
 _BUILTINS = "__import__('builtins')"  # The program may use these names for something else.
 _RENDER = """
@@ -22,14 +21,11 @@ def options(id: int, spec: Spec) -> dict[str, str | None]:
 
 
 def _condition(id: int, spec: Spec) -> str | None:
-    """debugpy's own hit count is ORed with the condition, and takes a form such as `!=2` for one that is never true."""
-    if not ((text := spec.hit_condition) and parse_hit_condition(text)):
+    """debugpy's own hit count is ORed with the condition, so the condition does the counting."""
+    if not (test := hit_condition(spec.hit_condition)):
         return spec.condition
-    relation, number = re.sub(r"[\s\d]", "", text), int(re.sub(r"\D", "", text))
     hits = f"__import__('sys').__dict__.setdefault('_cuda_dap_hits_{id}', __import__('itertools').count(1)).__next__()"
-    test = (
-        f"{hits} % {number} == 0" if relation == "%" else f"{hits} {relation if relation.strip('=') else '=='} {number}"
-    )
+    test = test.replace("@HIT@", hits)
     return f"({spec.condition}\n) and {test}" if (spec.condition or "").strip() else test
 
 
