@@ -15,8 +15,10 @@ from support.programs import dump
 from cuda_dap.binary.dumpfile import open_dump
 from cuda_dap.binary.sass import Instruction
 from cuda_dap.config.envfile import read_env_file
-from cuda_dap.debugger import blame, conditions, expressions, patterns
+from cuda_dap.debugger.breakpoints import conditions
 from cuda_dap.debugger.coords import Dim3, GpuThread
+from cuda_dap.debugger.diagnosis import faulting_lanes, value_patterns
+from cuda_dap.debugger.values import syntax
 from cuda_dap.mi.quoting import quote
 from cuda_dap.mi.records import parse_fields
 from cuda_dap.protocol.framing import Deframer, decode, encode, frame
@@ -69,7 +71,7 @@ def test_expression_parsers_never_crash(text):
     for parse in (conditions.parse_condition, conditions.parse_hit_condition, conditions.parse_log_message):
         with suppress(CudaDapError):
             parse(text)
-    assert all(0 <= start < end <= len(text) for start, end in expressions.analyse(text).objects)
+    assert all(0 <= start < end <= len(text) for start, end in syntax.analyse(text).objects)
 
 
 TERMS = st.builds(
@@ -145,7 +147,7 @@ def test_registers_are_trusted_only_if_nothing_since_could_write_them(following,
     function = {
         16 * n: Instruction.parse(16 * n, text) for n, text in enumerate(["NOP", "ST.E [R2.64],R0", following, "NOP"])
     }
-    assert (blame.untrusted(function, 16, 48, {"R2", "R3"}) == "") == trusted
+    assert (faulting_lanes.untrusted(function, 16, 48, {"R2", "R3"}) == "") == trusted
 
 
 @pytest.mark.parametrize(
@@ -160,13 +162,13 @@ def test_registers_are_trusted_only_if_nothing_since_could_write_them(following,
     ],
 )
 def test_summaries(values, summary):
-    assert patterns.summarise(list(enumerate(map(str, values)))) == summary
+    assert value_patterns.summarise(list(enumerate(map(str, values)))) == summary
 
 
 def test_a_summary_implies_no_value_that_no_thread_holds():
-    assert patterns.summarise([(1, "5"), (4, "6"), (7, "7")]) == "5..7"
-    assert patterns.summarise([(0, "0"), (1, "1"), (2, "2"), (9, "9")]) == "0..9 step 1 per lane"
-    assert patterns.summarise([(0, "0"), (2, "1"), (4, "2"), (10, "5")]) == "0..5 step 1 per 2 lanes"
+    assert value_patterns.summarise([(1, "5"), (4, "6"), (7, "7")]) == "5..7"
+    assert value_patterns.summarise([(0, "0"), (1, "1"), (2, "2"), (9, "9")]) == "0..9 step 1 per lane"
+    assert value_patterns.summarise([(0, "0"), (2, "1"), (4, "2"), (10, "5")]) == "0..5 step 1 per 2 lanes"
 
 
 def test_damaged_dumps_open_or_are_refused_in_words(tmp_path):

@@ -9,7 +9,7 @@ import anyio
 import pytest
 from support.programs import cli, mark
 
-from cuda_dap.debugger import sharing
+from cuda_dap.debugger.control import stall_warning
 from cuda_dap.system.gpus import debugged_beside, debugged_programs
 
 ONE_GPU = "0, H100, 9.0, 580, Disabled"
@@ -58,12 +58,12 @@ def test_doctor_names_the_other_program(rival):
 @pytest.mark.parametrize(("run", "speaks"), [(lambda: 7, True), (lambda: None, False), (object, False)])
 def test_only_one_long_run_is_suspect(rival, smi, monkeypatch, run, speaks):
     smi("")
-    monkeypatch.setattr(sharing, "_LOOK_SECONDS", 0.01)
+    monkeypatch.setattr(stall_warning, "_LOOK_SECONDS", 0.01)
     said = []
 
     async def listen():
         with anyio.move_on_after(30 if speaks else 1):
-            await sharing.watch(SimpleNamespace(local_pid=os.getpid()), run, said.append)
+            await stall_warning.watch(SimpleNamespace(local_pid=os.getpid()), run, said.append)
 
     anyio.run(listen)
     assert [str(rival) in text for text in said] == [True] * speaks

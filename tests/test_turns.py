@@ -7,8 +7,8 @@ import anyio
 import pytest
 from support.programs import mark
 
-from cuda_dap.debugger import turns
-from cuda_dap.debugger.turns import Turns
+from cuda_dap.debugger.control import gpu_lock
+from cuda_dap.debugger.control.gpu_lock import Turns
 
 BODY = mark("wide.cu", "body")
 
@@ -27,13 +27,13 @@ async def comes_at_once(adapter, bus):
 def test_a_turn_holds_up_only_its_gpu_and_only_until_it_ends_or_is_overdue(bus, monkeypatch):
     async def run():
         first, second = Turns(lambda: False), Turns(lambda: False)
-        monkeypatch.setattr(turns, "_TURN_SECONDS", 60)
+        monkeypatch.setattr(gpu_lock, "_TURN_SECONDS", 60)
         await first.take(bus)
         first.end_if_overdue()
         assert not await comes_at_once(second, bus)
         assert await comes_at_once(second, f"other-{bus}")
         first.end()
-        monkeypatch.setattr(turns, "_TURN_SECONDS", 0)
+        monkeypatch.setattr(gpu_lock, "_TURN_SECONDS", 0)
         assert await comes_at_once(second, bus)
         second.end_if_overdue()
         assert await comes_at_once(first, bus)
@@ -63,7 +63,7 @@ def test_whoever_waits_goes_before_the_holder_goes_again(bus):
 
 
 def test_a_frozen_holder_costs_one_wait_and_none_if_the_user_is_waiting(bus, monkeypatch):
-    monkeypatch.setattr(turns, "_WAIT_SECONDS", 0.5)
+    monkeypatch.setattr(gpu_lock, "_WAIT_SECONDS", 0.5)
 
     async def run():
         frozen, patient = Turns(lambda: False), Turns(lambda: False)

@@ -9,28 +9,28 @@ from typing import TYPE_CHECKING, Any
 import anyio
 from anyio.abc import TaskGroup, TaskStatus
 
+from cuda_dap.adapter.client_breakpoints import Wishes
+from cuda_dap.adapter.events import Reporter
 from cuda_dap.adapter.handles import Handles
 from cuda_dap.adapter.outbox import Outbox
-from cuda_dap.adapter.reporter import Reporter
 from cuda_dap.adapter.sources import Sources
 from cuda_dap.adapter.threads import ThreadIds
-from cuda_dap.adapter.wishes import Wishes
 from cuda_dap.config.launch import Config
-from cuda_dap.debugger import frames, grid
-from cuda_dap.debugger.breakpoint import Breakpoint
+from cuda_dap.debugger.breakpoints.model import Breakpoint
+from cuda_dap.debugger.control.execution import NotStopped
 from cuda_dap.debugger.coords import GpuThread, Place, Thread
 from cuda_dap.debugger.debugger import Debugger, open_debugger
 from cuda_dap.debugger.events import Stop
-from cuda_dap.debugger.execution import NotStopped
-from cuda_dap.debugger.targets import Plan
+from cuda_dap.debugger.state import frames, grid
+from cuda_dap.debugger.targets.plan import Plan
 from cuda_dap.mi.spawn import Spare
 from cuda_dap.protocol.connection import Connection
 from cuda_dap.system.errors import CudaDapError
 
 if TYPE_CHECKING:
-    from cuda_dap.adapter.job import Job
-    from cuda_dap.adapter.python import Python
-    from cuda_dap.adapter.relay import Relay
+    from cuda_dap.adapter.python.router import Python
+    from cuda_dap.adapter.ranks.job import Job
+    from cuda_dap.adapter.ranks.relay import Relay
 
 
 @dataclass

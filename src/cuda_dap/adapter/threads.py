@@ -6,11 +6,11 @@ from collections.abc import AsyncIterator
 
 import anyio
 
-from cuda_dap.debugger import grid
 from cuda_dap.debugger.coords import GpuThread, HostThread, Place, Thread
+from cuda_dap.debugger.core.focus import Unreachable
 from cuda_dap.debugger.debugger import Debugger
 from cuda_dap.debugger.events import Stop
-from cuda_dap.debugger.focus import Unreachable
+from cuda_dap.debugger.state import grid
 from cuda_dap.protocol import cuda, types
 from cuda_dap.system.errors import CudaDapError
 from cuda_dap.views.wording import shorten

@@ -1,4 +1,4 @@
-"""What a launcher starts in place of each rank's program. See adapter/job.py."""
+"""What a launcher starts in place of each rank's program. See adapter/ranks/job.py."""
 
 import os
 import socket

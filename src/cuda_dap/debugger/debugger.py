@@ -17,14 +17,15 @@ from cuda_dap.binary.device_code import DeviceCode
 from cuda_dap.binary.dumpfile import Dump, open_dump
 from cuda_dap.config.launch import Config
 from cuda_dap.config.paths import SourceMap
-from cuda_dap.debugger import memcheck, nvrtc, remote, settings, stops, targets, trampoline
-from cuda_dap.debugger.breakpoints import Breakpoints
-from cuda_dap.debugger.chatter import Chatter
-from cuda_dap.debugger.debuggee import Debuggee
+from cuda_dap.debugger.breakpoints.table import Breakpoints
+from cuda_dap.debugger.control import stops
+from cuda_dap.debugger.control.execution import Execution
+from cuda_dap.debugger.core.debuggee import Debuggee
 from cuda_dap.debugger.events import Listener
-from cuda_dap.debugger.execution import Execution
-from cuda_dap.debugger.targets import Plan
-from cuda_dap.debugger.terminal import Terminal
+from cuda_dap.debugger.targets import exec_wrapper, nvrtc, remote, sanitizer, settings
+from cuda_dap.debugger.targets.gdb_output import Chatter
+from cuda_dap.debugger.targets.plan import Plan, explain_attach_failure, require_elf
+from cuda_dap.debugger.targets.terminal import Terminal
 from cuda_dap.mi.gdb import Gdb
 from cuda_dap.mi.quoting import cli_word, console, quote
 from cuda_dap.mi.records import DebuggerDied, MiError, Notice
@@ -89,14 +90,14 @@ class Debugger:
                 self._dump = await open_dump(config.locate(config.core_file), report)
             self.resources.callback(self._dump.close)
         elif plan.kind != "attach" and plan.program:
-            targets.require_elf(plan.program)
+            require_elf(plan.program)
             try:
                 with self._listener.progress(f"Reading {os.path.basename(plan.program)}"):
                     await gdb.run(console(f"file {cli_word(plan.program)}"))
             except MiError as error:
                 raise SetupError(f"cuda-gdb cannot load {plan.program}: {error}") from None
         if config.memcheck:
-            memcheck.find_sanitizer(gdb.path)
+            sanitizer.find_sanitizer(gdb.path)
         await settings.run_commands(gdb, "setupCommands", config.setup_commands, self._listener)
         await self.set_exception_filters(set(), first=True)
         self.ready = True
@@ -179,7 +180,7 @@ class Debugger:
         tracer = os.getpid() if plan.runs_python else None
         handover = self.resources.enter_context(open(os.memfd_create("cuda-dap"), "wb", buffering=0))  # noqa: SIM115
         handover.write(marshal.dumps((plan.argv, plan.environment, self.config.folder, gdb.env, plan.tty, tracer)))
-        wrapper = [sys.executable, "-I", "-S", trampoline.__file__, f"/proc/{os.getpid()}/fd/{handover.fileno()}"]
+        wrapper = [sys.executable, "-I", "-S", exec_wrapper.__file__, f"/proc/{os.getpid()}/fd/{handover.fileno()}"]
         await gdb.pipeline(
             [console(f"set exec-wrapper {shlex.join(wrapper)}"), f"-inferior-tty-set {quote(self._tty())}"]
         )
@@ -223,7 +224,7 @@ class Debugger:
         try:
             await self.execution.start(f"-target-attach {pid}")
         except MiError as error:
-            raise SetupError(targets.explain_attach_failure(pid, str(error))) from None
+            raise SetupError(explain_attach_failure(pid, str(error))) from None
         self._started()
 
     def _started(self) -> None:
@@ -254,8 +255,8 @@ class Debugger:
             "Running under compute-sanitizer. Breakpoints don't stop it; the first bad access does.\n"
         )
         try:
-            finding = await memcheck.run(
-                memcheck.find_sanitizer(self.gdb.path), self.plan, self.config.folder, self.plan.tty or self._tty()
+            finding = await sanitizer.run(
+                sanitizer.find_sanitizer(self.gdb.path), self.plan, self.config.folder, self.plan.tty or self._tty()
             )
             self.flush_output()
             if finding.dump:

@@ -5,11 +5,11 @@ from contextlib import contextmanager
 from dataclasses import dataclass, field
 from typing import Literal
 
-from cuda_dap.debugger.breakpoint import Breakpoint
-from cuda_dap.debugger.census import Group
+from cuda_dap.debugger.breakpoints.model import Breakpoint
 from cuda_dap.debugger.coords import Place, Thread
-from cuda_dap.debugger.faults import Fault
-from cuda_dap.debugger.snapshot import Snapshot
+from cuda_dap.debugger.core.snapshot import Snapshot
+from cuda_dap.debugger.diagnosis.faults import Fault
+from cuda_dap.debugger.diagnosis.thread_groups import Group
 
 Category = Literal["console", "stdout", "stderr", "important"]
 

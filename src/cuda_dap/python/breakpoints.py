@@ -1,7 +1,7 @@
 """Words a breakpoint's options so that debugpy gives them the meaning that they have in C++."""
 
-from cuda_dap.debugger.breakpoint import Spec
-from cuda_dap.debugger.conditions import LogMessage
+from cuda_dap.debugger.breakpoints.conditions import LogMessage
+from cuda_dap.debugger.breakpoints.model import Spec
 from cuda_dap.python.expressions import hit_condition
 
 _BUILTINS = "__import__('builtins')"  # The program may use these names for something else.

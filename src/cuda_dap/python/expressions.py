@@ -3,7 +3,7 @@
 import ast
 import re
 
-from cuda_dap.debugger.conditions import parse_hit_condition
+from cuda_dap.debugger.breakpoints.conditions import parse_hit_condition
 
 _EFFECTS = (ast.Call, ast.NamedExpr, ast.Await, ast.Yield, ast.YieldFrom)
 

@@ -5,7 +5,7 @@ import os
 import shutil
 
 from cuda_dap.config.launch import Config
-from cuda_dap.debugger.targets import Plan, find_program
+from cuda_dap.debugger.targets.plan import Plan, find_program
 from cuda_dap.system.children import capture
 from cuda_dap.system.errors import SetupError
 from cuda_dap.system.toolchain import cupy_cache

@@ -8,12 +8,14 @@ from contextlib import contextmanager
 import anyio
 
 from cuda_dap.config.launch import Config
-from cuda_dap.debugger import binding, census, code, frames
+from cuda_dap.debugger.breakpoints import locations
 from cuda_dap.debugger.coords import Place
 from cuda_dap.debugger.debugger import open_debugger
+from cuda_dap.debugger.diagnosis import thread_groups
+from cuda_dap.debugger.diagnosis.faults import ASSERT, Fault
 from cuda_dap.debugger.events import Listener, Stop
-from cuda_dap.debugger.faults import ASSERT, Fault
-from cuda_dap.debugger.targets import make_plan
+from cuda_dap.debugger.state import disassembly, frames
+from cuda_dap.debugger.targets.plan import make_plan
 from cuda_dap.mi.quoting import evaluate
 from cuda_dap.system.errors import CudaDapError
 from cuda_dap.system.trace import Trace
@@ -63,19 +65,19 @@ async def examine(config: Config, source: str, report: Callable[[str], None]) ->
                 )
             result.fault = await _fault(stop, stop.fault) if stop.fault else None
             result.groups = [_group(stop, group) for group in stop.groups]
-            result.verdict = None if stop.fault else census.verdict(stop.groups)
+            result.verdict = None if stop.fault else thread_groups.verdict(stop.groups)
     except CudaDapError as error:
         result.error = str(error)
     return result
 
 
 def _lines(stop: Stop, file: str | None, line: int | None, context: int) -> list[SourceLine]:
-    text = binding.source_lines(stop.snapshot.debuggee, file) if file and line else []
+    text = locations.source_lines(stop.snapshot.debuggee, file) if file and line else []
     numbers = range(max((line or 0) - context, 1), min((line or 0) + context, len(text)) + 1)
     return [SourceLine(line=number, text=text[number - 1].rstrip()) for number in numbers]
 
 
-def _group(stop: Stop, group: census.Group) -> GroupReport:
+def _group(stop: Stop, group: thread_groups.Group) -> GroupReport:
     return GroupReport(
         kernel=group.kernel.name,
         file=group.file,
@@ -114,7 +116,9 @@ async def _fault(stop: Stop, fault: Fault) -> FaultReport:
         result.locals = {node.name: node.value for node in await Reader(snapshot, frame.place).locals(Page())}
     if not file and fault.name != ASSERT:  # The assert handler has overwritten the registers.
         place = Place(fault.focus)
-        near = [i for at, i in (await code.sass(snapshot, place, fault.pc)).items() if -96 <= at - fault.pc <= 32]
+        near = [
+            i for at, i in (await disassembly.sass(snapshot, place, fault.pc)).items() if -96 <= at - fault.pc <= 32
+        ]
         result.sass = [f"{'=>' if i.address == fault.pc else '  '} {i.address:#x}  {i.text}" for i in near]
         names = list(dict.fromkeys(name for i in near for name in re.findall(r"\bU?[RP]\d+\b", i.text)))
         values = await snapshot.read(place, *(evaluate(f"(unsigned int)${name}") for name in names))

@@ -3,12 +3,14 @@
 import re
 from collections import Counter
 
-from cuda_dap.debugger import evaluation, frames, lanes, patterns
 from cuda_dap.debugger.coords import GpuThread, Place
-from cuda_dap.debugger.expressions import analyse
-from cuda_dap.debugger.focus import Unreachable
-from cuda_dap.debugger.lanes import Peer
-from cuda_dap.debugger.snapshot import Snapshot
+from cuda_dap.debugger.core.focus import Unreachable
+from cuda_dap.debugger.core.snapshot import Snapshot
+from cuda_dap.debugger.diagnosis import value_patterns
+from cuda_dap.debugger.state import frames, lanes
+from cuda_dap.debugger.state.lanes import Peer
+from cuda_dap.debugger.values import evaluation
+from cuda_dap.debugger.values.syntax import analyse
 from cuda_dap.mi.quoting import evaluate
 from cuda_dap.mi.records import Reply
 from cuda_dap.system.errors import CudaDapError
@@ -85,7 +87,7 @@ def _across(
 ) -> Node:
     values = {position: _plain(text) for position, text in values.items()}
     known = [(position, text) for position, text in values.items() if not text.startswith("<")]
-    parts = [patterns.summarise(known, unit)] if known else [next(iter(values.values()), "<not in scope>")]
+    parts = [value_patterns.summarise(known, unit)] if known else [next(iter(values.values()), "<not in scope>")]
     absent = Counter(_absence(peer, values) for peer in peers if known and values.get(peer.position, "<")[0] == "<")
     absent["divergent"] = sum(bool(peer.place) and "divergent" in peer.state for peer in peers)
     if notes := [f"{count} {state}" for state, count in absent.items() if count]:

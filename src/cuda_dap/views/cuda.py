@@ -1,8 +1,8 @@
 """The CUDA scope: where a thread stands in its launch and on the hardware."""
 
-from cuda_dap.debugger import grid
 from cuda_dap.debugger.coords import Dim3, GpuThread, Kernel
-from cuda_dap.debugger.snapshot import Snapshot
+from cuda_dap.debugger.core.snapshot import Snapshot
+from cuda_dap.debugger.state import grid
 from cuda_dap.views import wording
 from cuda_dap.views.tree import Node, fixed, lazy
 

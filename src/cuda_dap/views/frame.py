@@ -1,9 +1,10 @@
 """A frame's locals, or the reason that it has none."""
 
-from cuda_dap.debugger import reasons, symbols
+from cuda_dap.debugger.breakpoints import explanations
 from cuda_dap.debugger.coords import GpuThread
-from cuda_dap.debugger.frames import Frame
-from cuda_dap.debugger.snapshot import Snapshot
+from cuda_dap.debugger.core import symbols
+from cuda_dap.debugger.core.snapshot import Snapshot
+from cuda_dap.debugger.state.frames import Frame
 from cuda_dap.views.tree import Node, Page
 from cuda_dap.views.values import Reader
 
@@ -28,7 +29,7 @@ async def why_no_variables(snapshot: Snapshot, frame: Frame) -> list[Node]:
     elif not isinstance(frame.place.thread, GpuThread):
         why = "" if frame.file else "This code has no debug information. If it is yours, build it with -g."
     elif (frame.file or "").endswith(".py"):
-        why = reasons.NO_PYTHON_VARIABLES
+        why = explanations.NO_PYTHON_VARIABLES
     elif not frame.file:
         why = "Built without -G, or part of the CUDA runtime: there are only registers and SASS."
     elif await symbols.has_variables(snapshot.gdb, frame.pc):

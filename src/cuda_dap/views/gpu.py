@@ -6,10 +6,11 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from itertools import accumulate
 
-from cuda_dap.debugger import census, frames, grid
 from cuda_dap.debugger.coords import Dim3, GpuThread, Kernel
-from cuda_dap.debugger.grid import Warp
-from cuda_dap.debugger.snapshot import Snapshot
+from cuda_dap.debugger.core.snapshot import Snapshot
+from cuda_dap.debugger.diagnosis import thread_groups
+from cuda_dap.debugger.state import frames, grid
+from cuda_dap.debugger.state.grid import Warp
 from cuda_dap.views import wording
 from cuda_dap.views.across import selector
 from cuda_dap.views.cuda import launch_node
@@ -41,7 +42,7 @@ class GpuTree:
         ]
 
     async def _lines(self) -> list[Node]:
-        groups = await census.groups(self.snapshot)
+        groups = await thread_groups.groups(self.snapshot)
         several = len({group.kernel for group in groups}) > 1
         return [
             Node(

@@ -3,11 +3,11 @@
 import math
 import re
 
-from cuda_dap.debugger.containers import numba_element
 from cuda_dap.debugger.coords import Place
-from cuda_dap.debugger.lanes import in_radix
-from cuda_dap.debugger.memory import Address
-from cuda_dap.debugger.snapshot import Snapshot
+from cuda_dap.debugger.core.snapshot import Snapshot
+from cuda_dap.debugger.state.lanes import in_radix
+from cuda_dap.debugger.state.memory import Address
+from cuda_dap.debugger.values.library_types import numba_element
 from cuda_dap.mi.quoting import evaluate
 from cuda_dap.views import wording
 from cuda_dap.views.tree import Children, Node, Page

@@ -3,9 +3,9 @@
 import re
 import struct
 
-from cuda_dap.debugger import liveness, memory
 from cuda_dap.debugger.coords import GpuThread, Place
-from cuda_dap.debugger.snapshot import Snapshot, per_stop
+from cuda_dap.debugger.core.snapshot import Snapshot, per_stop
+from cuda_dap.debugger.state import lost_variables, memory
 from cuda_dap.mi.quoting import evaluate
 from cuda_dap.views.tree import Children, Node, Page, fixed
 from cuda_dap.views.values import Reader
@@ -53,8 +53,8 @@ def _group(snapshot: Snapshot, place: Place, pattern: str) -> Children:
 
 async def _variables_in_registers(snapshot: Snapshot, place: Place) -> dict[str, str]:
     held: dict[str, str] = {}
-    lost = await liveness.lost_variables(snapshot, place)
-    for name, register in (await liveness.registers_of_variables(snapshot, place)).items():
+    lost = await lost_variables.lost_variables(snapshot, place)
+    for name, register in (await lost_variables.registers_of_variables(snapshot, place)).items():
         if name not in lost:
             held[register] = ", ".join(filter(None, (held.get(register), name)))
     return held

@@ -1,6 +1,6 @@
 """Thread groups as text, for the console and the terminal."""
 
-from cuda_dap.debugger.census import Group
+from cuda_dap.debugger.diagnosis.thread_groups import Group
 from cuda_dap.views.wording import shorten
 
 _SHOWN = 12

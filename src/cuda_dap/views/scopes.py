@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 from cuda_dap.debugger.coords import GpuThread
 from cuda_dap.debugger.events import Stop
-from cuda_dap.debugger.frames import Frame
+from cuda_dap.debugger.state.frames import Frame
 from cuda_dap.views.across import warp_scope
 from cuda_dap.views.cuda import cuda_scope
 from cuda_dap.views.frame import frame_locals, why_no_variables

@@ -2,10 +2,10 @@
 
 import re
 
-from cuda_dap.debugger import memory
 from cuda_dap.debugger.coords import Place
-from cuda_dap.debugger.memory import Address
-from cuda_dap.debugger.snapshot import Snapshot
+from cuda_dap.debugger.core.snapshot import Snapshot
+from cuda_dap.debugger.state import memory
+from cuda_dap.debugger.state.memory import Address
 from cuda_dap.system import limits
 from cuda_dap.views import wording
 from cuda_dap.views.tree import Node

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from typing import TypeVar
 
 from cuda_dap.debugger.coords import Place
-from cuda_dap.debugger.memory import Address
+from cuda_dap.debugger.state.memory import Address
 
 T = TypeVar("T")
 

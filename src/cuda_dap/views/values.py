@@ -5,13 +5,14 @@ from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
-from cuda_dap.debugger import classes, evaluation, frames, liveness, memory, printers
-from cuda_dap.debugger.containers import Layout, layout_of
 from cuda_dap.debugger.coords import GpuThread, HostThread, Place
-from cuda_dap.debugger.expressions import COPY, analyse, as_operand, element
-from cuda_dap.debugger.lanes import in_radix
-from cuda_dap.debugger.memory import Address
-from cuda_dap.debugger.snapshot import Resumed, Snapshot
+from cuda_dap.debugger.core.snapshot import Resumed, Snapshot
+from cuda_dap.debugger.state import frames, lost_variables, memory
+from cuda_dap.debugger.state.lanes import in_radix
+from cuda_dap.debugger.state.memory import Address
+from cuda_dap.debugger.values import classes, evaluation, printers
+from cuda_dap.debugger.values.library_types import Layout, layout_of
+from cuda_dap.debugger.values.syntax import COPY, analyse, as_operand, element
 from cuda_dap.mi.quoting import console, evaluate, quote
 from cuda_dap.mi.records import DebuggerDied, MiError, Reply
 from cuda_dap.system.errors import CudaDapError
@@ -45,7 +46,7 @@ class Reader:
             listed = (await self._ask(page, "-stack-list-variables --simple-values"))[0].records()
         else:
             listed = await frames.variables(self.snapshot, self.place)
-        lost = await liveness.lost_variables(self.snapshot, self.place)
+        lost = await lost_variables.lost_variables(self.snapshot, self.place)
         rows = [{**row, "value": f"<{lost[row['name']]}>"} if row["name"] in lost else row for row in listed]
         inner: Counter[str] = Counter()
         items, hidden = [], {}

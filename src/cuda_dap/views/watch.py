@@ -3,11 +3,12 @@
 import re
 from dataclasses import replace
 
-from cuda_dap.debugger import bounds, evaluation, frames, lanes, liveness
-from cuda_dap.debugger.conditions import parse_coordinates
+from cuda_dap.debugger.breakpoints.conditions import parse_coordinates
 from cuda_dap.debugger.coords import Dim3, GpuThread, Place
-from cuda_dap.debugger.expressions import analyse, split_top_level, strip_parentheses
-from cuda_dap.debugger.snapshot import Snapshot
+from cuda_dap.debugger.core.snapshot import Snapshot
+from cuda_dap.debugger.state import frames, lanes, lost_variables
+from cuda_dap.debugger.values import bounds, evaluation
+from cuda_dap.debugger.values.syntax import analyse, split_top_level, strip_parentheses
 from cuda_dap.mi.records import MiError
 from cuda_dap.system.errors import CudaDapError
 from cuda_dap.views import across
@@ -66,7 +67,7 @@ async def reader_for(snapshot: Snapshot, place: Place, text: str) -> tuple[Reade
         if missing := [key for key in ("kernel", "block", "thread") if key not in chosen]:
             raise CudaDapError(f"From a host frame, a GPU thread needs @{missing[0]}(...) too.")
         thread, level = GpuThread(chosen["kernel"].x, chosen["block"], chosen["thread"]), 0
-        if place.level and "frame" not in chosen and await liveness.is_in_system_call(snapshot, thread):
+        if place.level and "frame" not in chosen and await lost_variables.is_in_system_call(snapshot, thread):
             level = 1
     if "frame" in chosen and (level := chosen["frame"].x) >= (depth := await frames.depth_of(snapshot, thread)):
         raise CudaDapError(f"There is no frame {level}: `backtrace` numbers this thread's frames 0 to {depth - 1}.")

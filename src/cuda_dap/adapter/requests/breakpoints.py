@@ -3,8 +3,8 @@
 from cuda_dap.adapter.handles import parse_memory_reference
 from cuda_dap.adapter.registry import CAPABILITIES, request
 from cuda_dap.adapter.session import Session
-from cuda_dap.debugger import watchpoints
-from cuda_dap.debugger.breakpoint import Spec
+from cuda_dap.debugger.breakpoints import watchpoints
+from cuda_dap.debugger.breakpoints.model import Spec
 from cuda_dap.protocol import types
 from cuda_dap.protocol.requests import (
     DataBreakpointInfoArguments,

@@ -5,7 +5,8 @@ import os
 from cuda_dap.adapter.handles import parse_memory_reference
 from cuda_dap.adapter.registry import request
 from cuda_dap.adapter.session import Session
-from cuda_dap.debugger import code, modules, symbols
+from cuda_dap.debugger.core import symbols
+from cuda_dap.debugger.state import disassembly, modules
 from cuda_dap.protocol import types
 from cuda_dap.protocol.requests import DisassembleArguments, ModulesArguments, NoArguments, SourceArguments
 from cuda_dap.protocol.responses import DisassembleBody, LoadedSourcesBody, ModulesBody, SourceBody
@@ -22,13 +23,15 @@ async def disassemble(session: Session, args: DisassembleArguments) -> Disassemb
     anchor = parse_memory_reference(args.memory_reference)[0] + (args.offset or 0)
     if not 0 <= anchor < 1 << 64:
         raise CudaDapError(f"The offset {args.offset} leads outside the address space.")
-    lines = await code.listing(stop.snapshot, stop.thread, anchor, offset, args.instruction_count)
-    functions = {line.function for line in lines if isinstance(line, code.Line) and line.function}
+    lines = await disassembly.listing(stop.snapshot, stop.thread, anchor, offset, args.instruction_count)
+    functions = {line.function for line in lines if isinstance(line, disassembly.Line) and line.function}
     names = {name: await symbols.demangled(stop.snapshot.gdb, name) for name in functions}
     return DisassembleBody(instructions=[_instruction(session, line, names) for line in lines])
 
 
-def _instruction(session: Session, line: code.Line | int, names: dict[str, str]) -> types.DisassembledInstruction:
+def _instruction(
+    session: Session, line: disassembly.Line | int, names: dict[str, str]
+) -> types.DisassembledInstruction:
     if isinstance(line, int):
         return types.DisassembledInstruction(
             address=f"{max(line, 0):#x}", instruction="??", presentation_hint="invalid"

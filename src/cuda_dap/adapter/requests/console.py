@@ -4,9 +4,10 @@ import re
 
 from cuda_dap.adapter.registry import request
 from cuda_dap.adapter.session import Session
-from cuda_dap.debugger import commands, evaluation
+from cuda_dap.debugger.control import console
 from cuda_dap.debugger.coords import Place
-from cuda_dap.debugger.expressions import analyse
+from cuda_dap.debugger.values import evaluation
+from cuda_dap.debugger.values.syntax import analyse
 from cuda_dap.protocol.requests import CompletionsArguments, EvaluateArguments
 from cuda_dap.protocol.responses import CompletionsBody, EvaluateBody
 from cuda_dap.protocol.types import CompletionItem
@@ -48,7 +49,7 @@ async def _is_command(session: Session, text: str, frame_id: int | None) -> bool
     word = re.split(r"[^\w-]", text, maxsplit=1)[0]
     if word == "save-dump":
         return True
-    if not await commands.is_command(session.debugger.gdb, word):
+    if not await console.is_command(session.debugger.gdb, word):
         return False
     return not (
         session.shown
@@ -68,9 +69,9 @@ async def _run_command(session: Session, text: str, frame_id: int | None) -> Eva
     snapshot = shown.stop.snapshot if shown else None
     if re.match(r"save-dump\b", text):
         return EvaluateBody(
-            result=await commands.save_dump(session.handles.stop.snapshot, debugger.config, text[9:].strip())
+            result=await console.save_dump(session.handles.stop.snapshot, debugger.config, text[9:].strip())
         )
-    outcome = await commands.run(debugger.execution.focus, snapshot, _place(session, frame_id), text)
+    outcome = await console.run(debugger.execution.focus, snapshot, _place(session, frame_id), text)
     if shown and shown is session.shown:
         if selected := outcome.selected:
             session.after_response(lambda: session.select(selected) if shown is session.shown else None)
@@ -88,7 +89,7 @@ async def completions(session: Session, args: CompletionsArguments) -> Completio
     forced = _FORCED.match(typed)
     command = typed[forced.end() if forced else 0 :].lstrip()
     asked = [command] if forced else [command, f"print {command}"]
-    queries = [commands.completion(text) for text in asked]
+    queries = [console.completion(text) for text in asked]
     shown = session.shown
     replies = await (
         shown.stop.snapshot.read(_place(session, args.frame_id), *queries)

@@ -5,9 +5,10 @@ from collections.abc import Sequence
 
 from cuda_dap.adapter.registry import request
 from cuda_dap.adapter.session import Session
-from cuda_dap.debugger import census, grid
 from cuda_dap.debugger.coords import WARP_SIZE, Dim3, GpuThread, Kernel, Place
-from cuda_dap.debugger.snapshot import Snapshot
+from cuda_dap.debugger.core.snapshot import Snapshot
+from cuda_dap.debugger.diagnosis import thread_groups
+from cuda_dap.debugger.state import grid
 from cuda_dap.protocol import cuda
 from cuda_dap.system.errors import CudaDapError
 from cuda_dap.views.across import values_at
@@ -46,8 +47,8 @@ async def _kernel(snapshot: Snapshot, number: int | None, focus: GpuThread | Non
     return kernels[wanted]
 
 
-async def _groups(snapshot: Snapshot, kernel: Kernel) -> list[census.Group]:
-    return [group for group in await census.groups(snapshot) if group.kernel == kernel]
+async def _groups(snapshot: Snapshot, kernel: Kernel) -> list[thread_groups.Group]:
+    return [group for group in await thread_groups.groups(snapshot) if group.kernel == kernel]
 
 
 @request("cuda/grid", reads_stop=True)

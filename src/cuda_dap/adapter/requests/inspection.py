@@ -5,10 +5,10 @@ import os
 from cuda_dap.adapter import threads
 from cuda_dap.adapter.registry import request
 from cuda_dap.adapter.session import Session
-from cuda_dap.debugger import frames
 from cuda_dap.debugger.coords import GpuThread
-from cuda_dap.debugger.frames import Frame
-from cuda_dap.debugger.snapshot import Resumed
+from cuda_dap.debugger.core.snapshot import Resumed
+from cuda_dap.debugger.state import frames
+from cuda_dap.debugger.state.frames import Frame
 from cuda_dap.protocol import types
 from cuda_dap.protocol.requests import (
     NoArguments,

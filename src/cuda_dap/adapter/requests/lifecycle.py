@@ -10,7 +10,7 @@ from cuda_dap.adapter.registry import CAPABILITIES, request
 from cuda_dap.adapter.session import Session
 from cuda_dap.config.launch import Config, parse_config, unknown_key_warnings
 from cuda_dap.debugger.debugger import Debugger
-from cuda_dap.debugger.targets import Plan, make_plan
+from cuda_dap.debugger.targets.plan import Plan, make_plan
 from cuda_dap.doctor import at_launch
 from cuda_dap.protocol import requests, responses, types
 from cuda_dap.protocol.model import Model, build_ahead
@@ -66,8 +66,8 @@ async def launch(session: Session, args: StartArguments) -> None:
 
 
 async def _launch_ranks(session: Session, keys: dict[str, Any]) -> None:
-    from cuda_dap.adapter.job import Job
-    from cuda_dap.adapter.relay import Rank, Relay
+    from cuda_dap.adapter.ranks.job import Job
+    from cuda_dap.adapter.ranks.relay import Rank, Relay
 
     if rank := keys.pop("__rank", None):
         session.relay = Relay(session, Rank.model_validate(rank), ends_session=True)
@@ -119,7 +119,7 @@ async def _prepare(session: Session, keys: dict[str, Any]) -> Debugger:
 
 
 def _join_python(session: Session, debugger: Debugger) -> None:
-    from cuda_dap.adapter.python import Python
+    from cuda_dap.adapter.python.router import Python
     from cuda_dap.python.launch import with_debugpy
 
     session.python = python = Python(session, debugger, linked=debugger.plan.kind == "launch")

@@ -6,9 +6,10 @@ import binascii
 from cuda_dap.adapter.handles import parse_memory_reference
 from cuda_dap.adapter.registry import request
 from cuda_dap.adapter.session import Session
-from cuda_dap.debugger import memory, mirror
 from cuda_dap.debugger.coords import GpuThread, Place
-from cuda_dap.debugger.memory import Address
+from cuda_dap.debugger.state import memory
+from cuda_dap.debugger.state.memory import Address
+from cuda_dap.debugger.values import device_mirror
 from cuda_dap.protocol.requests import MemoryArguments, ReadMemoryArguments, WriteMemoryArguments
 from cuda_dap.protocol.responses import ReadMemoryBody, WriteMemoryBody
 from cuda_dap.system import limits
@@ -23,7 +24,9 @@ async def _address(session: Session, args: MemoryArguments) -> tuple[int, Addres
     if not 0 <= value < 1 << 64:
         raise CudaDapError(f"The offset {args.offset} leads outside the address space.")
     if space in (None, "global", "constant"):
-        on_device = await mirror.device_address(stop.snapshot, value) if mirror.applies(stop.snapshot) else None
+        on_device = (
+            await device_mirror.device_address(stop.snapshot, value) if device_mirror.applies(stop.snapshot) else None
+        )
         return value, Address(value) if on_device in (None, value) else Address(on_device or 0, "global")
     thread = session.thread(thread_id) if thread_id else stop.thread
     if not isinstance(thread, GpuThread):

@@ -1,0 +1,103 @@
+"""The breakpoints that the client has asked for. They outlive a debugger, so a restart can set them again."""
+
+import itertools
+from typing import TYPE_CHECKING
+
+from cuda_dap.adapter.sources import Sources
+from cuda_dap.debugger.breakpoints.model import Breakpoint, Spec
+from cuda_dap.debugger.debugger import Debugger
+from cuda_dap.protocol import types
+
+if TYPE_CHECKING:
+    from cuda_dap.adapter.python.breakpoints import PythonBreakpoints
+
+
+class Wishes:
+    def __init__(self, sources: Sources) -> None:
+        self.filters = {"uncaught"}
+        self.new_id = itertools.count(1).__next__
+        self.known_to_client: set[int] = set()
+        self.python: PythonBreakpoints | None = None
+        self._sources = sources
+        self._groups: dict[str, dict[int, Spec]] = {}
+
+    async def replace(self, debugger: Debugger | None, group: str, specs: list[Spec]) -> list[types.Breakpoint]:
+        """A breakpoint that stays the same keeps its id, its hit count and its place in cuda-gdb."""
+        old = dict(self._groups.get(group, {}))
+        new: dict[int, Spec] = {}
+        for spec in specs:
+            id = next((id for id, other in old.items() if other == spec), None)
+            old.pop(id or 0, None)
+            new[id or self.new_id()] = spec
+        self._groups[group] = new
+        self.known_to_client -= old.keys()
+        if debugger and not debugger.config.no_debug:
+            await self._apply(debugger, list(old), await self._for_cuda_gdb(group, new))
+        self.known_to_client |= new.keys()
+        owners = [owner for owner in (self.python, debugger and debugger.breakpoints) if owner]
+        points = [
+            next(filter(None, (owner.get(id) for owner in owners)), Breakpoint(id, spec)) for id, spec in new.items()
+        ]
+        return [self.describe(point) for point in points]
+
+    async def _for_cuda_gdb(self, group: str, specs: dict[int, Spec]) -> dict[int, Spec]:
+        """Hands a Python file's breakpoints to debugpy, except those inside its kernels."""
+        if not (self.python and group.endswith(".py")):
+            return specs
+        from cuda_dap.python.kernels import kernel_lines
+
+        try:
+            with open(self._sources.map.to_build(group)[0], "rb") as file:
+                on_gpu = kernel_lines(file.read())
+        except OSError:
+            on_gpu = set()
+        await self.python.replace(group, {id: spec for id, spec in specs.items() if spec.line not in on_gpu})
+        return {id: spec for id, spec in specs.items() if spec.line in on_gpu}
+
+    async def restore(self, debugger: Debugger) -> list[Breakpoint]:
+        if debugger.config.no_debug:
+            return []
+        for group, specs in list(self._groups.items()):
+            await self._apply(debugger, [], await self._for_cuda_gdb(group, specs))
+        await debugger.set_exception_filters(self.filters)
+        return list(debugger.breakpoints)
+
+    def adopt(self, breakpoint: Breakpoint) -> None:
+        """Editors send a console's breakpoint back with the others of its file, or leave it out to delete it."""
+        self.known_to_client.add(breakpoint.id)
+        if (file := breakpoint.status.file) and (line := breakpoint.status.line):
+            path = self._sources.map.to_editor(file)
+            self._groups.setdefault(path, {})[breakpoint.id] = Spec("source", path, line)
+
+    def drop(self, id: int) -> None:
+        for group in self._groups.values():
+            group.pop(id, None)
+
+    def describe(self, breakpoint: Breakpoint) -> types.Breakpoint:
+        spec, status = breakpoint.spec, breakpoint.status
+        line = status.line or spec.line
+        file = status.file if spec.kind != "source" else None
+        return types.Breakpoint(
+            id=breakpoint.id,
+            verified=status.state == "bound",
+            reason=None if status.state == "bound" else status.state,
+            message=status.message,
+            source=self._sources.describe(file) if file else None,
+            line=self._sources.line_out(line) if line else None,
+            instruction_reference=spec.where if spec.kind == "instruction" else None,
+        )
+
+    @staticmethod
+    async def _apply(debugger: Debugger, removed: list[int], wanted: dict[int, Spec]) -> None:
+        points = debugger.breakpoints
+        added = {id: spec for id, spec in wanted.items() if not points.get(id)}
+
+        async def change() -> None:
+            for id in removed:
+                await points.remove(id)
+            for id, spec in added.items():
+                await points.add(id, spec)
+
+        if (removed or added) and not debugger.execution.ended:
+            await debugger.execution.while_halted(change)
+            await points.settle(list(added))

@@ -1,0 +1,93 @@
+"""The breakpoints that belong to debugpy. It can't be asked before Python starts, or while cuda-gdb holds it."""
+
+from contextlib import suppress
+from typing import TYPE_CHECKING
+
+import anyio
+
+from cuda_dap.debugger.breakpoints.model import Breakpoint, Spec, Status
+from cuda_dap.protocol.connection import RequestFailed
+from cuda_dap.protocol.framing import Message
+from cuda_dap.python.breakpoints import options
+from cuda_dap.python.link import Link
+from cuda_dap.system.errors import CudaDapError
+
+if TYPE_CHECKING:
+    from cuda_dap.adapter.session import Session
+
+_PATIENCE_SECONDS = 0.5
+_FILTERS = ("raised", "uncaught")
+
+
+class PythonBreakpoints:
+    def __init__(self, session: "Session", link: Link) -> None:
+        self._session = session
+        self._link = link
+        self._files: dict[str, list[Breakpoint]] = {}
+        self._by_their_id: dict[int, Breakpoint] = {}
+        self._configured = False
+        self._unsent: set[str] = set()
+
+    def get(self, id: int) -> Breakpoint | None:
+        return next((point for points in self._files.values() for point in points if point.id == id), None)
+
+    async def replace(self, path: str, specs: dict[int, Spec]) -> None:
+        late = " A line that runs right after you continue may be passed first." * self._configured
+        waiting = Status("pending", "Not bound yet: it binds when Python runs." + late)
+        keeps_some, held = any(self.get(id) for id in specs), self._session.shown is not None
+        self._files[path] = [self.get(id) or Breakpoint(id, spec, waiting) for id, spec in specs.items()]
+        if self._configured and held and keeps_some:
+            self._unsent.add(path)
+        elif self._configured:
+            self._unsent.discard(path)
+            self._session.tasks.start_soon(self._send, path, done := anyio.Event())
+            with anyio.move_on_after(0 if held else _PATIENCE_SECONDS):
+                await done.wait()
+
+    async def catch_up(self, python_stopped: anyio.Event) -> None:
+        """debugpy clears a file's breakpoints before it sets them, and a running thread could slip through."""
+        if self._unsent:
+            with anyio.move_on_after(_PATIENCE_SECONDS / 2):
+                await python_stopped.wait()
+        while self._unsent:
+            await self._send(self._unsent.pop(), anyio.Event())
+
+    async def send_all(self) -> None:
+        self._configured = True
+        for path in list(self._files):
+            await self._send(path, anyio.Event())
+        await self.send_filters()
+
+    async def send_filters(self) -> None:
+        if self._configured:
+            with suppress(RequestFailed):
+                wanted = [name for name in _FILTERS if name in self._session.wishes.filters]
+                await self._link.request("setExceptionBreakpoints", {"filters": wanted})
+
+    def changed(self, theirs: Message) -> None:
+        if breakpoint := self._by_their_id.get(theirs.get("id", -1)):
+            line = self._session.sources.line_in(theirs["line"]) if "line" in theirs else None
+            status = Status("bound" if theirs.get("verified") else "failed", theirs.get("message"), line=line)
+            if status != breakpoint.status:
+                breakpoint.status = status
+                self._session.report_breakpoint(breakpoint)
+
+    async def _send(self, path: str, done: anyio.Event) -> None:
+        points, wanted, sources = [], [], self._session.sources
+        for point in self._files[path]:
+            spec = point.spec
+            try:
+                worded = options(point.id, spec)
+            except CudaDapError as error:
+                point.status = Status("failed", str(error))
+                self._session.report_breakpoint(point)
+                continue
+            points.append(point)
+            wanted.append({"line": sources.line_out(spec.line), **worded})
+        with suppress(RequestFailed):
+            arguments = {"source": {"path": sources.map.to_build(path)[0]}, "breakpoints": wanted}
+            answers = (await self._link.request("setBreakpoints", arguments))["breakpoints"]
+            for breakpoint, theirs in zip(points, answers, strict=False):
+                self._by_their_id[theirs.get("id", -1)] = breakpoint
+                self.changed(theirs)
+        done.set()

@@ -1,0 +1,1 @@
+"""Debugs the ranks of a job that a launcher such as mpirun starts."""

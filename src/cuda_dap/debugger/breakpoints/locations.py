@@ -1,0 +1,80 @@
+"""Tells a breakpoint's real locations from the places where cuda-gdb put it for want of better.
+
+Before a kernel's module loads, its lines resolve to the closing brace of the host stub, or to the next function.
+While it loads, they pass through unrelocated addresses.
+"""
+
+import os
+import re
+
+from cuda_dap.debugger.breakpoints.model import Breakpoint, Judgement, Location
+from cuda_dap.debugger.core import symbols
+from cuda_dap.debugger.core.debuggee import Debuggee
+from cuda_dap.mi.gdb import Gdb
+from cuda_dap.mi.quoting import console
+
+_LOWEST_LOADED = 0x400000
+_HOST_ONLY = (".c", ".cc", ".cpp", ".cxx", ".f90", ".rs")
+
+
+async def judge(gdb: Gdb, debuggee: Debuggee, breakpoint: Breakpoint, location: Location) -> Judgement:
+    if debuggee.pid and location.address < _LOWEST_LOADED:
+        return Judgement("unrelocated")
+    symbol = await symbols.symbol_at(gdb, location.address)
+    if not symbol:
+        return Judgement("real")
+    module = symbol.module or debuggee.program
+    if breakpoint.spec.kind == "instruction":
+        return Judgement("real", symbol.on_device, module)
+    moved = breakpoint.spec.kind == "source" and location.line != breakpoint.spec.line
+    suspect = not symbol.on_device and (moved or not is_host_source(location))
+    if suspect and await _is_stub(gdb, symbol, location):
+        return Judgement("stub", False, module)
+    if moved and not await _may_move(gdb, debuggee, breakpoint, symbol, location):
+        return Judgement("slid", symbol.on_device, module)
+    return Judgement("real", symbol.on_device, module)
+
+
+def is_host_source(location: Location) -> bool:
+    return (location.file or "").endswith(_HOST_ONLY)
+
+
+async def _is_stub(gdb: Gdb, symbol: symbols.Symbol, location: Location) -> bool:
+    """nvcc gives each device function a host twin: a kernel's calls `__device_stub_`, any other's holds `___`."""
+    scope, listing = await gdb.pipeline(
+        [console(f"info scope *{location.address:#x}"), console(f"disassemble {symbol.start:#x},{location.address:#x}")]
+    )
+    if re.search(r"(?m)^Symbol (___|__cuda_0) ", scope.output):
+        return True
+    # Optimised host code has launches inlined into ordinary functions, whose locations cuda-gdb leaves enabled.
+    return location.flag == "n" or ("__device_stub_" in listing.output and listing.output.count("call") == 1)
+
+
+async def _may_move(
+    gdb: Gdb, debuggee: Debuggee, breakpoint: Breakpoint, symbol: symbols.Symbol, location: Location
+) -> bool:
+    """A line without code may stand for a later one, but only in its own function."""
+    wanted = breakpoint.spec.line
+    lines = source_lines(debuggee, breakpoint.built_path)
+    if symbol.on_device and holds_statement(lines, wanted) and not await symbols.has_variables(gdb, location.address):
+        return False
+    start = await symbols.line_at(gdb, symbol.start)
+    if not start or os.path.basename(start.file) != os.path.basename(location.file or start.file):
+        return not any(line.startswith("}") for line in lines[wanted - 1 : location.line - 1])  # Inlined from a header.
+    if start.line <= wanted:
+        return True
+    signature = lines[wanted - 1 : start.line - 1]
+    return bool(signature) and all(line.strip() and not re.search(r"[;}]|^\s*(//|/\*|#)", line) for line in signature)
+
+
+def source_lines(debuggee: Debuggee, built_path: str) -> list[str]:
+    try:
+        with open(debuggee.sources.readable(built_path) or built_path, errors="replace", newline="\n") as file:
+            return file.read().split("\n")
+    except OSError:
+        return []
+
+
+def holds_statement(lines: list[str], number: int) -> bool:
+    text = lines[number - 1] if 0 < number <= len(lines) else ""
+    return ";" in re.sub(r"//.*|/\*.*|^\s*\* .*", "", text)

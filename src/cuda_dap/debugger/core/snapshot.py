@@ -1,0 +1,137 @@
+"""Everything read at one stop. Resuming expires it, so nothing stale can be read or kept."""
+
+import itertools
+from collections.abc import Awaitable, Callable, Coroutine, Hashable, Iterator, Sequence
+from contextlib import contextmanager
+from functools import wraps
+from typing import Any, Concatenate, ParamSpec, TypeVar
+
+import anyio
+
+from cuda_dap.debugger.coords import Place, Thread
+from cuda_dap.debugger.core.debuggee import Debuggee
+from cuda_dap.debugger.core.focus import Focus, Unreachable, Visit
+from cuda_dap.mi.gdb import Gdb
+from cuda_dap.mi.quoting import console
+from cuda_dap.mi.records import Reply
+from cuda_dap.system.errors import CudaDapError
+
+T = TypeVar("T")
+P = ParamSpec("P")
+
+# Other requests get their turn between chunks of a long sweep.
+_VISITS_PER_TURN = 32
+
+
+class Resumed(CudaDapError):
+    def __init__(self) -> None:
+        super().__init__("The program has resumed since.")
+
+
+class Snapshot:
+    def __init__(
+        self,
+        gdb: Gdb,
+        focus: Focus,
+        debuggee: Debuggee,
+        breakpoint_numbers: Callable[[], list[str]],
+        interrupt: Callable[[], None],
+    ) -> None:
+        self.gdb = gdb
+        self.debuggee = debuggee
+        self.expired = False
+        # Where a thread really stands, when that isn't its pc: at the faulting instruction, or at a barrier.
+        self.true_positions: dict[tuple[Hashable, int], tuple[int, str]] = {}
+        self.breakpoint_numbers = breakpoint_numbers
+        self.interrupt = interrupt
+        self.mirroring = anyio.Lock(fast_acquire=True)
+        self.calling = anyio.Lock(fast_acquire=True)
+        self._focus = focus
+        self._cache: dict[Hashable, Any] = {}
+        self._filling: dict[Hashable, anyio.Lock] = {}
+        self._names = itertools.count()
+        self._cleanup: list[str] = []
+        self._acts = 0
+
+    async def read(self, place: Place | None, *commands: str) -> list[Reply]:
+        if isinstance(outcome := (await self._focus.read([(place, commands)], self._check))[0], Unreachable):
+            raise outcome
+        return outcome
+
+    async def ask(self, place: Place | None, command: str) -> Reply:
+        return (await self.read(place, command))[0].checked()
+
+    async def text(self, place: Place | None, line: str) -> str:
+        """What a console command prints, or nothing if it fails."""
+        (reply,) = await self.read(place, console(line))
+        return reply.output if reply.ok else ""
+
+    async def sweep(self, visits: Sequence[Visit]) -> list[list[Reply] | Unreachable]:
+        outcomes = []
+        for start in range(0, len(visits), _VISITS_PER_TURN):
+            outcomes += await self._focus.read(visits[start : start + _VISITS_PER_TURN], self._check)
+        return outcomes
+
+    async def act(self, place: Place | None, *commands: str) -> list[Reply]:
+        with self._acting():
+            return await self._focus.act(place, commands, self._check)
+
+    async def follow(self, place: Place | None, *commands: str) -> tuple[list[Reply], Thread | None]:
+        with self._acting():
+            return await self._focus.follow(place, commands, self._check)
+
+    @property
+    def is_busy(self) -> bool:
+        """Whether a command is under way that may be running a function of the program."""
+        return self._acts > 0
+
+    @contextmanager
+    def _acting(self) -> Iterator[None]:
+        self._acts += 1
+        try:
+            yield
+        finally:
+            self._acts -= 1
+
+    def new_name(self, cleanup: str | None = None) -> str:
+        """A name for an object in cuda-gdb. `cleanup`, with `{}` for the name, runs before the program resumes."""
+        name = f"cuda_dap_{next(self._names)}"
+        if cleanup:
+            self._cleanup.append(cleanup.format(name))
+        return name
+
+    def before_resuming(self, command: str) -> None:
+        self._cleanup.append(command)
+
+    def take_cleanup(self) -> list[str]:
+        commands, self._cleanup = self._cleanup, []
+        return commands[::-1]
+
+    def forget(self) -> None:
+        """Drops what was read, after a write or a console command."""
+        self._cache.clear()
+
+    async def remember(self, key: Hashable, compute: Callable[[], Awaitable[T]]) -> T:
+        self._check()
+        async with self._filling.setdefault(key, anyio.Lock(fast_acquire=True)):
+            if key not in self._cache:
+                self._cache[key] = await compute()
+            value: T = self._cache[key]
+            return value
+
+    def _check(self) -> None:
+        if self.expired:
+            raise Resumed()
+
+
+def per_stop(
+    function: Callable[Concatenate[Snapshot, P], Awaitable[T]],
+) -> Callable[Concatenate[Snapshot, P], Coroutine[Any, Any, T]]:
+    """Keeps a function's results for as long as the snapshot lasts."""
+
+    @wraps(function)
+    async def remembered(snapshot: Snapshot, /, *args: P.args, **kwargs: P.kwargs) -> T:
+        key = (function, args, tuple(kwargs.items()))
+        return await snapshot.remember(key, lambda: function(snapshot, *args, **kwargs))
+
+    return remembered

@@ -1,0 +1,1 @@
+"""Reads the stopped program: threads, stacks, memory and code."""

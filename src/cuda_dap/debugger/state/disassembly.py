@@ -1,0 +1,128 @@
+"""Disassembly of host and device code."""
+
+from dataclasses import dataclass
+
+from cuda_dap.binary.sass import INSTRUCTION_BYTES, Instruction
+from cuda_dap.debugger.coords import GpuThread, HostThread, Place, Thread
+from cuda_dap.debugger.core import symbols
+from cuda_dap.debugger.core.snapshot import Snapshot, per_stop
+from cuda_dap.debugger.state import grid, sass_prefetch
+from cuda_dap.mi.records import Reply
+from cuda_dap.system.errors import CudaDapError
+
+# These come back as if they were instructions.
+_NOT_CODE = ("Failed to spawn", "Cannot disassemble")
+_LONGEST_HOST_INSTRUCTION = 15
+
+
+@dataclass(frozen=True)
+class Line:
+    address: int
+    text: str
+    opcodes: str | None = None
+    function: str | None = None
+    file: str | None = None
+    line: int | None = None
+
+
+def _lines(reply: Reply) -> list[Line]:
+    found = []
+    for part in reply.checked().body.split("src_and_asm_line={"):
+        heading, _, _ = part.partition("line_asm_insn=")
+        source = next(iter(Reply("done", "{" + heading.rstrip(",") + "}").records()), {})
+        for row in Reply("done", part).records():
+            if row.get("inst", "").startswith("Failed to spawn"):
+                raise CudaDapError("Device code can't be disassembled: cuobjdump and nvdisasm must be beside cuda-gdb.")
+            if "inst" in row and not row["inst"].startswith(_NOT_CODE):
+                position = source.get("fullname"), int(source.get("line", 0)) or None
+                found.append(
+                    Line(int(row["address"], 16), row["inst"], row.get("opcodes"), row.get("func-name"), *position)
+                )
+    return found
+
+
+@per_stop
+async def device_function(snapshot: Snapshot, place: Place, address: int) -> list[Line]:
+    """All of the device function around `address`. Ranges that leave a function come back as junk."""
+    await sass_prefetch.prepare(snapshot, address)
+    # Mode 5 adds opcode bytes, which for device code read as zeros, or fail in a dump.
+    (reply,) = await snapshot.read(place, f"-data-disassemble -a {address:#x} -- 4")
+    return _lines(reply) if reply.ok else []
+
+
+@per_stop
+async def sass(snapshot: Snapshot, place: Place, address: int) -> dict[int, Instruction]:
+    """Empty where the code can't be had."""
+    try:
+        lines = await device_function(snapshot, place, address)
+    except CudaDapError:
+        return {}
+    return {line.address: Instruction.parse(line.address, line.text) for line in lines}
+
+
+async def position_of(snapshot: Snapshot, place: Place, address: int) -> Line | None:
+    try:
+        return next((line for line in await device_function(snapshot, place, address) if line.address == address), None)
+    except CudaDapError:
+        return None
+
+
+async def listing(snapshot: Snapshot, focus: Thread, anchor: int, offset: int, count: int) -> list[Line | int]:
+    """`count` instructions from `offset` instructions after `anchor`. A bare address stands for no instruction."""
+    symbol = await symbols.symbol_at(snapshot.gdb, anchor)
+    on_device = symbol.on_device if symbol else isinstance(focus, GpuThread)
+    # cuda-gdb decodes for the architecture of the selected thread.
+    if not on_device:
+        host = focus if isinstance(focus, HostThread) else HostThread(next(iter(snapshot.debuggee.threads), 1))
+        return await _host_listing(snapshot, Place(host), anchor, offset, count)
+    thread = focus if isinstance(focus, GpuThread) else None
+    for number in () if thread else await grid.kernels(snapshot):
+        thread = thread or await grid.first_thread(snapshot, number)
+    if not thread:
+        raise CudaDapError("Device code can be disassembled only while a kernel is running.")
+    return await _device_listing(snapshot, Place(thread), anchor, offset, count)
+
+
+async def _device_listing(snapshot: Snapshot, place: Place, anchor: int, offset: int, count: int) -> list[Line | int]:
+    known = {line.address: line for line in await device_function(snapshot, place, anchor)}
+    addresses = (anchor + INSTRUCTION_BYTES * step for step in range(offset, offset + count))
+    return [known.get(address, address) for address in addresses]
+
+
+async def _host_listing(snapshot: Snapshot, place: Place, anchor: int, offset: int, count: int) -> list[Line | int]:
+    """Instructions vary in length, so going back means decoding each earlier function from its start."""
+    before: list[Line] = []
+    end = anchor
+    while len(before) < -offset and (symbol := await _function_before(snapshot, end)):
+        before = await _host_range(snapshot, place, symbol, end) + before
+        end = symbol
+    wanted = max(offset + count, 0)
+    after = await _host_range(snapshot, place, anchor, anchor + wanted * _LONGEST_HOST_INSTRUCTION) if wanted else []
+    lowest, highest = before[0].address if before else anchor, after[-1].address if after else anchor - 1
+    lines: list[Line | int] = []
+    for step in range(offset, offset + count):
+        if step < -len(before):
+            lines.append(lowest + step + len(before))
+        elif step >= len(after):
+            lines.append(highest + 1 + step - len(after))
+        else:
+            lines.append(before[step] if step < 0 else after[step])
+    return lines
+
+
+async def _function_before(snapshot: Snapshot, address: int) -> int | None:
+    for gap in (1, 16):  # Padding between functions belongs to neither.
+        if address >= gap and (symbol := await symbols.symbol_at(snapshot.gdb, address - gap)):
+            return symbol.start if symbol.section.startswith((".text", ".plt", ".init")) else None
+    return None
+
+
+async def _host_range(snapshot: Snapshot, place: Place, start: int, end: int) -> list[Line]:
+    while end > start:
+        # With source lines, code that has none is left out; the plain listing fills those gaps.
+        plain, mixed = await snapshot.read(place, *(f"-data-disassemble -s {start} -e {end} -- {m}" for m in (2, 5)))
+        if plain.ok:
+            sourced = {line.address: line for line in _lines(mixed)} if mixed.ok else {}
+            return [sourced.get(line.address, line) for line in _lines(plain)]
+        end = start + (end - start) // 2  # The range ran off the mapped code.
+    return []

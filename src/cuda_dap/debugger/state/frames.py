@@ -1,0 +1,147 @@
+"""Call stacks, with inlined calls as frames and each thread on the line where it really stands."""
+
+import os
+import re
+from dataclasses import dataclass, replace
+
+from cuda_dap.binary.inlining import Inlining, read_inlining
+from cuda_dap.debugger.coords import GpuThread, Place, Thread
+from cuda_dap.debugger.core import symbols
+from cuda_dap.debugger.core.snapshot import Snapshot, per_stop
+from cuda_dap.debugger.state import disassembly, grid
+
+_SHALLOW = 64
+_TOOLKIT = re.compile(r"/(cuda[^/]*|targets/[^/]+)/include/|^/usr/(include|lib)/|tmpxft_|\.cudafe1\.")
+
+
+@dataclass(frozen=True)
+class Frame:
+    place: Place
+    function: str
+    pc: int
+    file: str | None
+    line: int
+    library: str | None = None
+    inlined: bool = False
+    note: str = ""
+    has_variables: bool = True
+
+    @property
+    def is_users(self) -> bool:
+        return is_users_file(self.file)
+
+
+def is_users_file(path: str | None) -> bool:
+    return bool(path and not _TOOLKIT.search(path))
+
+
+async def stack(snapshot: Snapshot, thread: Thread, depth: int = _SHALLOW) -> list[Frame]:
+    """At least the innermost `depth` frames."""
+    is_shallow = len(await rows(snapshot, thread)) < _SHALLOW
+    return await _stack(snapshot, thread, _SHALLOW if is_shallow else -(-depth // _SHALLOW) * _SHALLOW)
+
+
+async def depth_of(snapshot: Snapshot, thread: Thread) -> int:
+    if (count := len(await rows(snapshot, thread))) < _SHALLOW:
+        return count
+    return int((await snapshot.ask(Place(thread), "-stack-info-depth")).fields["depth"])
+
+
+@per_stop
+async def variables(snapshot: Snapshot, place: Place) -> list[dict[str, str]]:
+    """A frame's arguments and locals, inner blocks first. Aggregates come without a value."""
+    return (await snapshot.ask(place, "-stack-list-variables --simple-values")).records()
+
+
+async def rows(snapshot: Snapshot, thread: Thread) -> list[dict[str, str]]:
+    """The innermost frames, as cuda-gdb has them."""
+    return await _rows(snapshot, thread, _SHALLOW)
+
+
+@per_stop
+async def _rows(snapshot: Snapshot, thread: Thread, depth: int) -> list[dict[str, str]]:
+    return (await snapshot.ask(Place(thread), f"-stack-list-frames 0 {depth - 1}")).records()
+
+
+@per_stop
+async def _stack(snapshot: Snapshot, thread: Thread, depth: int) -> list[Frame]:
+    frames = []
+    for row in await _rows(snapshot, thread, depth):
+        frame = Frame(
+            place=Place(thread, int(row["level"])),
+            function=symbols.tidy_name(row.get("func", "??")),
+            pc=int(row["addr"], 16) if row.get("addr", "").startswith("0x") else 0,
+            file=row.get("fullname") or row.get("file"),
+            line=int(row.get("line", 0)),
+            library=row.get("from"),
+        )
+        frames += await _device_frames(snapshot, thread, frame, row) if isinstance(thread, GpuThread) else [frame]
+    return frames
+
+
+async def _device_frames(snapshot: Snapshot, thread: GpuThread, frame: Frame, row: dict[str, str]) -> list[Frame]:
+    if frame.function == "??":
+        frame = replace(frame, function=f"?? in {(await grid.kernel(snapshot, thread.kernel)).name}")
+    places = snapshot.true_positions
+    moved = None
+    if frame.place.level == 0 and places:
+        warp = (await grid.kernel(snapshot, thread.kernel)).warp_of(thread)[0]
+        moved = places.get((warp, frame.pc)) or places.get((thread.kernel, frame.pc))
+    if not moved:
+        return await _with_inlined_calls(snapshot, frame) if "inline_function" in row else [frame]
+    address, note = moved
+    frames = await frames_at(snapshot, frame, address)
+    frames[0] = replace(frames[0], note=note)
+    # The warp may have left the function since, for its caller or for the driver's nameless code.
+    return frames if frames[0].has_variables or row.get("func") == "??" else [*frames, frame]
+
+
+async def frames_at(snapshot: Snapshot, frame: Frame, address: int) -> list[Frame]:
+    """The frame as it would look at another instruction."""
+    here, there = [await symbols.symbol_at(snapshot.gdb, at) for at in (frame.pc, address)]
+    if there and here != there:
+        frame = replace(frame, function=_without_parameters(symbols.tidy_name(there.name)), has_variables=False)
+    position = await disassembly.position_of(snapshot, Place(frame.place.thread), address)
+    source = await symbols.line_at(snapshot.gdb, address)
+    file = position.file if position and position.file else source.file if source else None
+    frame = replace(frame, pc=address, file=file, line=source.line if source else 0)
+    return await _with_inlined_calls(snapshot, frame) if source and source.inlined_function else [frame]
+
+
+async def _with_inlined_calls(snapshot: Snapshot, frame: Frame) -> list[Frame]:
+    address = frame.pc - (16 if frame.place.level else 0)  # A caller's pc is the instruction after its call.
+    symbol = await symbols.symbol_at(snapshot.gdb, address)
+    inlining = await _inlining(snapshot, symbol) if symbol else Inlining()
+    *calls, own = inlining.chains.get(address) or [("", 0)]
+    if not calls:
+        return [replace(frame, note="in an inlined call; nvdisasm can't name its callers")]
+    frames = []
+    for file, line in calls:
+        # cuda-gdb's `inline_function` is the outermost inlined function, although its line is the innermost's.
+        names = {await symbols.demangled(snapshot.gdb, name) for name in inlining.functions_at((file, line))}
+        short = {re.sub(r"<.*>", "<…>", name) if len(names) > 1 else name for name in map(_without_parameters, names)}
+        name = " or ".join(sorted(short)[:3]) or f"function at {os.path.basename(file)}:{line}"
+        frames.append(replace(frame, function=name, file=file, line=line, inlined=True))
+    return [*frames, replace(frame, file=own[0], line=own[1])]
+
+
+def _without_parameters(name: str) -> str:
+    return re.sub(r"\((?:[^()]|\([^()]*\))*\)( const)?$", "", name)
+
+
+async def _inlining(snapshot: Snapshot, function: symbols.Symbol) -> Inlining:
+    known, nvdisasm = snapshot.debuggee.inlinings, snapshot.debuggee.nvdisasm
+    if not (nvdisasm and function.module and os.path.exists(function.module)):
+        return Inlining()
+    if (key := (function.module, function.start)) not in known:
+        known[key] = await read_inlining(nvdisasm, *key)
+    return known[key]
+
+
+async def first_users_frame(snapshot: Snapshot, thread: Thread) -> int:
+    """How many frames of the runtime lie above the user's own code."""
+    frames = await stack(snapshot, thread)
+    # A failed launch has the kernel's host stub, in the user's file, between the runtime and the caller.
+    stubs = [index for index, frame in enumerate(frames) if "__device_stub_" in frame.function]
+    start = stubs[-1] + 2 if stubs else 0
+    return next((index for index, frame in enumerate(frames) if index >= start and frame.is_users), 0)

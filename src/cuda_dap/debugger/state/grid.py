@@ -1,0 +1,143 @@
+"""Kernels, blocks, warps and lanes. Filters never say `all`, which cuda-gdb 13.0 refuses."""
+
+import re
+from dataclasses import dataclass, replace
+
+from cuda_dap.debugger.coords import WARP_SIZE, Dim3, GpuThread, Kernel, Place
+from cuda_dap.debugger.core.snapshot import Snapshot, per_stop
+from cuda_dap.debugger.core.symbols import tidy_name
+from cuda_dap.system.errors import CudaDapError
+
+
+@dataclass(frozen=True)
+class Warp:
+    leader: GpuThread  # Its first active lane.
+    index: int  # In the block; cuda-gdb's own number is a hardware slot.
+    active: int
+    divergent: int
+    pc: int
+
+    @property
+    def key(self) -> tuple[int, Dim3, int]:
+        return self.leader.kernel, self.leader.block, self.index
+
+    def active_threads(self, kernel: Kernel) -> list[GpuThread]:
+        return [thread for lane, thread in enumerate(kernel.warp_of(self.leader)) if self.active >> lane & 1]
+
+
+@dataclass(frozen=True)
+class Lane:
+    number: int
+    thread: GpuThread
+    active: bool
+    pc: int
+    exception: str | None
+
+
+@dataclass(frozen=True)
+class ThreadRun:
+    """Consecutive threads at one pc. A run can cross blocks."""
+
+    ranks: range
+    pc: int
+    file: str
+    line: int
+
+
+@per_stop
+async def kernels(snapshot: Snapshot) -> dict[int, Kernel]:
+    if not snapshot.debuggee.uses_cuda:
+        return {}
+    rows = (await snapshot.ask(None, "-cuda-info-kernels")).rows()
+    found = [replace(kernel, name=tidy_name(kernel.name)) for kernel in map(Kernel.from_row, rows)]
+    return {kernel.id: kernel for kernel in sorted(found, key=lambda kernel: kernel.id)}
+
+
+async def kernel(snapshot: Snapshot, number: int) -> Kernel:
+    """A launch never changes its name or shape, so this asks only once for each."""
+    known = snapshot.debuggee.launches
+    if number not in known:
+        running = await kernels(snapshot)
+        known.clear()
+        known.update(running)
+    if number not in known:
+        raise CudaDapError(f"Kernel {number} is not running.")
+    return known[number]
+
+
+@per_stop
+async def blocks(snapshot: Snapshot, number: int) -> list[range]:
+    """The resident blocks, as runs of ranks."""
+    size = (await kernel(snapshot, number)).grid
+    rows = (await snapshot.ask(None, f"-cuda-info-blocks kernel {number}")).rows()
+    starts = [size.rank(Dim3.parse(row.get("from") or row["blockIdx"])) for row in rows]
+    return [range(start, start + int(row.get("count", 1))) for start, row in zip(starts, rows, strict=True)]
+
+
+@per_stop
+async def warps(snapshot: Snapshot, number: int, block: Dim3 | None = None) -> list[Warp]:
+    return await _warps(snapshot, f"kernel {number}" + (f" block {block}" if block else ""))
+
+
+async def warps_on_sm(snapshot: Snapshot, device: int, sm: int) -> list[Warp]:
+    return await _warps(snapshot, f"device {device} sm {sm}")
+
+
+async def _warps(snapshot: Snapshot, selection: str) -> list[Warp]:
+    found = []
+    for row in (await snapshot.ask(None, f"-cuda-info-warps {selection}")).rows():
+        if row["kernel"].isdigit() and row["threadIdx"].startswith("("):
+            leader = GpuThread.from_focus(row)
+            launch = await kernel(snapshot, leader.kernel)
+            masks = int(row["active_lanes_mask"], 16), int(row["divergent_lanes_mask"], 16)
+            index = launch.block.rank(leader.thread) // WARP_SIZE
+            found.append(Warp(leader, index, *masks, int(row["active_physical_pc"], 16)))
+    return sorted(found, key=lambda warp: (warp.leader.kernel, warp.leader.block[::-1], warp.index))
+
+
+@per_stop
+async def lanes(snapshot: Snapshot, thread: GpuThread) -> list[Lane]:
+    """The lanes of a thread's warp that have not exited."""
+    return [
+        Lane(
+            number=int(row["lane"]),
+            thread=thread.sibling(Dim3.parse(row["threadIdx"])),
+            active=row["state"] == "active",
+            pc=int(row["physical_pc"], 16),
+            exception=None if row["exception"] == "None" else row["exception"],
+        )
+        for row in (await snapshot.ask(Place(thread), "-cuda-info-lanes")).rows()
+        if row["threadIdx"].startswith("(")
+    ]
+
+
+@per_stop
+async def thread_runs(snapshot: Snapshot, number: int) -> list[ThreadRun]:
+    launch = await kernel(snapshot, number)
+    runs = []
+    for row in (await snapshot.ask(None, f"-cuda-info-threads kernel {number}")).rows():
+        # `set cuda coalescing off` changes the columns.
+        block, thread = (Dim3.parse(row.get(f"from_{key}") or row[key]) for key in ("blockIdx", "threadIdx"))
+        start = launch.rank(GpuThread(number, block, thread))
+        ranks = range(start, start + int(row.get("count", 1)))
+        runs.append(ThreadRun(ranks, int(row["virtual_pc"], 16), row["filename"], int(row["line"])))
+    return runs
+
+
+async def first_thread(snapshot: Snapshot, number: int) -> GpuThread | None:
+    if resident := await blocks(snapshot, number):
+        block = (await kernel(snapshot, number)).grid.at(resident[0].start)
+        return next((warp.leader for warp in await warps(snapshot, number, block)), None)
+    return None
+
+
+async def hardware(snapshot: Snapshot, thread: GpuThread) -> dict[str, str]:
+    """The thread's device, sm, warp and lane."""
+    reply = await snapshot.ask(Place(thread), "-cuda-focus-query device sm warp lane")
+    return dict(re.findall(r'(device|sm|warp|lane)[ ="]+(\d+)', reply.body))  # Fields, or in 12.4 words.
+
+
+async def table(snapshot: Snapshot, name: str, thread: GpuThread | None = None) -> list[dict[str, str]]:
+    """Any other `info cuda` table, as cuda-gdb words it. Empty if this cuda-gdb lacks it."""
+    (reply,) = await snapshot.read(Place(thread) if thread else None, f"-cuda-info-{name}")
+    return reply.rows() if reply.ok else []

@@ -1,0 +1,51 @@
+"""Variables whose register no longer holds them, although cuda-gdb reads it as if it did."""
+
+import re
+
+from cuda_dap.debugger.coords import GpuThread, Place
+from cuda_dap.debugger.core.snapshot import Snapshot, per_stop
+from cuda_dap.debugger.state import frames
+from cuda_dap.mi.quoting import evaluate
+
+_OVERWRITTEN = "lost: the CUDA runtime has reused its register"
+_NUMBA_ZERO = "unknown: Numba's debug information gives 0 for a kernel's scalar argument, whatever it holds"
+
+# These call into the driver, whose frames cuda-gdb hides without restoring the registers that they overwrote.
+_SYSTEM_CALL = re.compile(r"__assert_?fail|vprintf|malloc|free|__cuda_syscall\w*")
+
+
+@per_stop
+async def registers_of_variables(snapshot: Snapshot, place: Place) -> dict[str, str]:
+    """cuda-gdb names a variable's register only when it refuses to take its address. Empty for several registers."""
+    names = list({row["name"]: 0 for row in await frames.variables(snapshot, place)})
+    replies = await snapshot.read(place, *(evaluate(f"&{name}") for name in names))
+    held = (
+        (name, re.search(r"in register \$(\w*)|not located in memory", r.error))
+        for name, r in zip(names, replies, strict=True)
+    )
+    return {name: match[1] or "" for name, match in held if match}
+
+
+async def is_in_system_call(snapshot: Snapshot, thread: GpuThread) -> bool:
+    return bool(_SYSTEM_CALL.fullmatch((await frames.rows(snapshot, thread))[0].get("func", "")))
+
+
+async def lost_in_stack(snapshot: Snapshot, thread: GpuThread) -> dict[str, str]:
+    """The lost variables of all the thread's frames."""
+    lost: dict[str, str] = {}
+    for level in range(len(await frames.rows(snapshot, thread))):
+        lost |= await lost_variables(snapshot, Place(thread, level))
+    return lost
+
+
+async def lost_variables(snapshot: Snapshot, place: Place | None) -> dict[str, str]:
+    """The reason for each."""
+    if not (place and isinstance(place.thread, GpuThread) and (place.level or snapshot.debuggee.may_run_python)):
+        return {}
+    stack = await frames.rows(snapshot, place.thread)
+    if place.level and await is_in_system_call(snapshot, place.thread):
+        return dict.fromkeys(await registers_of_variables(snapshot, place), _OVERWRITTEN)
+    if place.level == len(stack) - 1 and stack[-1].get("file", "").endswith(".py"):
+        rows = await frames.variables(snapshot, place)
+        return {row["name"]: _NUMBA_ZERO for row in rows if "arg" in row and row.get("value") in ("0", "0x0", "false")}
+    return {}

@@ -1,0 +1,146 @@
+"""Reads and writes bytes in host and device memory.
+
+`-data-read-memory-bytes` gives zeros for device memory and `-data-write-memory-bytes` silently writes nothing: both
+reach the inaccessible host pages that the driver reserves at the same addresses. Device bytes go through casts.
+"""
+
+import os
+import re
+from bisect import bisect_right
+from dataclasses import dataclass, replace
+
+import anyio
+
+from cuda_dap.debugger.coords import Place
+from cuda_dap.debugger.core.snapshot import Snapshot, per_stop
+from cuda_dap.mi.quoting import console, evaluate
+from cuda_dap.system import procfs
+from cuda_dap.system.errors import CudaDapError
+
+PAGE = 4096
+_LOCAL_MAPPING = re.compile(r"(?m)^([0-9a-f]+)-([0-9a-f]+) ---p \S+ \S+ 0 *$")
+_REMOTE_MAPPING = re.compile(r"(?m)^\s*0x([0-9a-f]+)\s+0x([0-9a-f]+)\s+\S+\s+\S+\s+---p *$")
+
+
+@dataclass(frozen=True)
+class Address:
+    """Without a space, the address is one of the process, whether its memory is on the host or on the device."""
+
+    value: int
+    space: str | None = None
+    place: Place | None = None
+
+    def __add__(self, offset: int) -> "Address":
+        return replace(self, value=self.value + offset)
+
+
+@per_stop
+async def _reserved_ranges(snapshot: Snapshot) -> list[int]:
+    """Starts and ends, in order."""
+    if pid := snapshot.debuggee.local_pid:
+        found = _LOCAL_MAPPING.findall(procfs.read(pid, "maps"))
+    else:
+        found = _REMOTE_MAPPING.findall(await snapshot.text(None, "info proc mappings"))
+    return [int(edge, 16) for pair in found for edge in pair]
+
+
+async def _region(snapshot: Snapshot, address: int) -> tuple[bool, int]:
+    """Whether only the device can hold memory at the address, and where that stops being so."""
+    if snapshot.debuggee.kind == "dump" or not snapshot.debuggee.uses_cuda:
+        return snapshot.debuggee.kind == "dump", 1 << 64
+    edges = await _reserved_ranges(snapshot)
+    index = bisect_right(edges, address)
+    return index % 2 == 1, edges[index] if index < len(edges) else 1 << 64
+
+
+async def is_reserved(snapshot: Snapshot, address: int) -> bool:
+    return (await _region(snapshot, address))[0]
+
+
+def probe(space: str, address: int, size: int = 1) -> str:
+    """A command that succeeds if the bytes can be read."""
+    return evaluate(f"*(@{space} unsigned char(*)[{size}]){address:#x}")
+
+
+async def read(snapshot: Snapshot, address: Address, count: int) -> bytes:
+    """The bytes up to the first unreadable one."""
+    data = b""
+    while len(data) < count and 0 <= (start := address.value + len(data)) < 1 << 64:
+        on_device, end = (True, 1 << 64) if address.space else await _region(snapshot, start)
+        size = min(count - len(data), end - start)
+        part = await (
+            _read_device(snapshot, address + len(data), size) if on_device else read_host(snapshot, start, size)
+        )
+        data += part
+        if len(part) < size:
+            break
+    return data
+
+
+async def read_host(snapshot: Snapshot, start: int, size: int) -> bytes:
+    (reply,) = await snapshot.read(None, f"-data-read-memory-bytes {start:#x} {size}")
+    blocks = reply.records() if reply.ok else []
+    data = bytes.fromhex(blocks[0]["contents"]) if blocks and int(blocks[0]["begin"], 16) == start else b""
+    # Where memory ends, cuda-gdb makes up the first byte beyond it.
+    if len(data) > 1 and (last := start + len(data) - 1) % PAGE == 0:
+        return data[:-1] + await read_host(snapshot, last, 1)
+    return data
+
+
+def host_write(start: int, data: bytes) -> str:
+    return f"-data-write-memory-bytes {start:#x} {data.hex()}"
+
+
+async def _read_device(snapshot: Snapshot, address: Address, size: int) -> bytes:
+    data, step = b"", size
+    # cuda-gdb refuses a range with one bad byte; halving the step finds where the readable part ends.
+    while step and len(data) < size:
+        step = min(step, size - len(data))
+        if part := await _dump(snapshot, address + len(data), step):
+            data += part
+        else:
+            step = step // 2 if data or step != size or await _dump(snapshot, address, 1) else 0
+    return data
+
+
+async def _dump(snapshot: Snapshot, address: Address, size: int) -> bytes:
+    with open(os.memfd_create("cuda-dap"), "rb") as file:
+        value = f"*(@{address.space or 'global'} unsigned char(*)[{size}]){address.value:#x}"
+        dump = f"dump binary value /proc/{os.getpid()}/fd/{file.fileno()} {value}"
+        with anyio.CancelScope(shield=True):  # cuda-gdb must be done with the descriptor before its number is reused.
+            (reply,) = await snapshot.read(address.place, console(f"with max-value-size unlimited -- {dump}"))
+        return file.read() if reply.ok else b""
+
+
+async def write(snapshot: Snapshot, address: Address, data: bytes) -> None:
+    require_live(snapshot)
+    if len(await read(snapshot, address, len(data))) < len(data):
+        raise CudaDapError(f"Not all of the {len(data)} bytes at {address.value:#x} are memory; nothing was written.")
+    if address.space or await is_reserved(snapshot, address.value):
+        commands = _device_writes(address, data)
+    else:
+        commands = [host_write(address.value, data)] if data else []
+    replies = await snapshot.act(address.place, *commands)
+    snapshot.forget()
+    for reply in replies:
+        reply.checked()
+    if await read(snapshot, address, len(data)) != data:
+        raise CudaDapError(f"cuda-gdb did not change the memory at {address.value:#x}. It may be read-only.")
+
+
+def _device_writes(address: Address, data: bytes) -> list[str]:
+    # Constant banks can't be written as such, but are global memory underneath.
+    space = "global" if address.space in (None, "constant") else address.space
+    commands, offset = [], 0
+    while offset < len(data):
+        wide = len(data) - offset >= 8 and (address.value + offset) % 8 == 0
+        size, name = (8, "long") if wide else (1, "char")
+        value = int.from_bytes(data[offset : offset + size], "little")
+        commands.append(evaluate(f"*(@{space} unsigned {name}*){address.value + offset:#x} = {value:#x}"))
+        offset += size
+    return commands
+
+
+def require_live(snapshot: Snapshot) -> None:
+    if snapshot.debuggee.kind == "dump":
+        raise CudaDapError("A core dump is read-only: it can't be changed or run.")

@@ -1,0 +1,48 @@
+"""The executable, its libraries, and the cubins loaded on the GPU."""
+
+import os
+from dataclasses import dataclass
+from glob import escape, glob
+
+import anyio.to_thread
+
+from cuda_dap.binary import elf
+from cuda_dap.binary.device_code import FLAGS
+from cuda_dap.debugger.core.debuggee import Debuggee
+from cuda_dap.mi.gdb import Gdb
+
+
+@dataclass(frozen=True)
+class Module:
+    name: str
+    path: str
+    symbols: str
+
+
+def cubin_paths(gdb: Gdb) -> list[str]:
+    """cuda-gdb keeps a relocated copy of each loaded cubin. No command lists them without risk of a crash."""
+    return sorted(path for path in glob(os.path.join(escape(gdb.scratch), "*", "elf.*")) if ".sass-" not in path)
+
+
+async def loaded(gdb: Gdb, debuggee: Debuggee) -> list[Module]:
+    on_host = [*filter(None, [debuggee.program]), *(path for path, loaded in debuggee.libraries.items() if loaded)]
+    return await anyio.to_thread.run_sync(lambda: [*map(_host_module, on_host), *map(_cubin, cubin_paths(gdb))])
+
+
+def _host_module(path: str) -> Module:
+    status = "Debug information loaded" if elf.has_section(path, "debug_info") else "No debug information in this file"
+    return Module(os.path.basename(path), path, status)
+
+
+def _cubin(path: str) -> Module:
+    from cuda_dap.binary.cubin import read_symbols
+
+    kernels = [symbol.name for symbol in read_symbols(path) if symbol.kind == "kernel"]
+    name = (
+        f"GPU module of {kernels[0]}" + f" and {len(kernels) - 1} more" * (len(kernels) > 1)
+        if kernels
+        else "GPU module"
+    )
+    if elf.has_section(path, ".debug_info"):
+        return Module(name, path, f"Built with {FLAGS['debug']}")
+    return Module(name, path, f"Built with {FLAGS['lineinfo' if elf.has_section(path, '.debug_line') else 'none']}")

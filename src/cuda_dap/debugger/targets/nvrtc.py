@@ -1,0 +1,50 @@
+"""Keeps the source of kernels that are compiled at run time. Their files are gone, or never were."""
+
+import os
+import tempfile
+from contextlib import ExitStack
+
+from cuda_dap.debugger.coords import Place, Thread
+from cuda_dap.debugger.core.snapshot import Snapshot
+from cuda_dap.debugger.state import memory
+from cuda_dap.debugger.state.memory import Address
+from cuda_dap.mi.quoting import evaluate
+from cuda_dap.system import limits
+
+INSERTION = "-break-insert -f --function nvrtcCreateProgram"
+
+_ARGUMENT_REGISTERS = (("$rsi", "$rdx"), ("$x1", "$x2"))
+_CHUNK = 64 * limits.KIB
+
+
+class KeptSources:
+    def __init__(self, resources: ExitStack) -> None:
+        self._resources = resources
+        self._folder: str | None = None
+
+    async def keep(self, snapshot: Snapshot, thread: Thread) -> None:
+        """At the start of nvrtcCreateProgram(program, source, name, ...)."""
+        for registers in _ARGUMENT_REGISTERS:
+            replies = await snapshot.read(Place(thread), *(evaluate(f"(unsigned long){name}") for name in registers))
+            if all(reply.ok for reply in replies):
+                source, name = [await _string(snapshot, int(reply.value, 0)) for reply in replies]
+                self._save(snapshot, os.path.basename(os.fsdecode(name))[:200].lstrip(".") or "default_program", source)
+
+    def _save(self, snapshot: Snapshot, name: str, source: bytes) -> None:
+        if not self._folder:
+            self._folder = self._resources.enter_context(tempfile.TemporaryDirectory(prefix="cuda-dap-"))
+            snapshot.debuggee.sources.copies.append(self._folder)
+        path = os.path.join(self._folder, name)
+        if os.path.exists(path):
+            with open(path, "rb") as file:
+                if file.read() != source:  # Two programs of one name: either text could be the wrong one.
+                    source = b"// Several NVRTC programs have this name. Give each its own to see their source.\n"
+        with open(path, "wb") as file:
+            file.write(source)
+
+
+async def _string(snapshot: Snapshot, address: int) -> bytes:
+    data = b""
+    while address and b"\0" not in data and len(data) < limits.SOURCE_BYTES:
+        data += await memory.read(snapshot, Address(address + len(data)), _CHUNK) or b"\0"
+    return data.partition(b"\0")[0]

@@ -1,0 +1,97 @@
+"""cuda-gdb's settings: ours, and the user's."""
+
+import os
+import re
+
+from cuda_dap.config.launch import Config, SetupCommand
+from cuda_dap.debugger.control.console import Script, as_mi
+from cuda_dap.debugger.events import Listener
+from cuda_dap.mi.gdb import Gdb
+from cuda_dap.mi.quoting import console
+from cuda_dap.system.errors import SetupError
+
+BASE = [
+    "-gdb-set mi-async on",
+    "-gdb-set confirm off",
+    "-gdb-set pagination off",
+    "-gdb-set width 0",
+    "-gdb-set breakpoint pending on",
+    "-gdb-set print pretty off",
+    "-gdb-set print object off",
+    "-gdb-set print static-members off",
+    # Addresses in shared and local memory are small, and get the name of whatever unloaded code is there.
+    "-gdb-set print symbol off",
+    # Every focus switch prints a frame, and reading its arguments is most of the cost.
+    "-gdb-set print frame-arguments none",
+    "-gdb-set print thread-events off",
+    "-gdb-set unwindonsignal on",
+    "-gdb-set debuginfod enabled off",
+    # The cache answers with the last value that cuda-gdb happened to see, which the thread may have changed since.
+    "-gdb-set cuda ptx_cache off",
+    "-enable-pretty-printing",
+    # Where distributions keep libstdc++'s pretty printers. Their own gdb trusts this folder too.
+    console("add-auto-load-scripts-directory /usr/share/gdb/auto-load"),
+    console("add-auto-load-safe-path /usr/share/gdb/auto-load"),
+    console("handle SIGSTOP nopass"),
+]
+
+_GONE = {
+    "memcheck": 'Use the launch key `"memcheck": true`, which runs compute-sanitizer.',
+    "software_preemption": "Nothing replaces it: GPUs since Pascal preempt in hardware.",
+    "hide_internal_frame": "Nothing replaces it: the runtime's frames are listed, and dimmed.",
+    "gpu_busy_check": "`cuda-dap doctor` warns when a GPU also drives the desktop.",
+    "defer_kernel_launch_notifications": "Use `kernel_events`, which is `none` unless set.",
+}
+_LOCKFILE = "--cuda-use-lockfile"
+_STOPPING_SIGNALS = "SIGSEGV SIGABRT SIGBUS SIGFPE SIGILL SIGPIPE SIGTERM SIGHUP SIGQUIT SIGUSR1 SIGUSR2 SIGSYS"
+
+
+def debugger_arguments(config: Config, listener: Listener) -> list[str]:
+    arguments = list(config.mi_debugger_args)
+    if any(argument.startswith(_LOCKFILE) for argument in arguments):
+        listener.output(f"{_LOCKFILE} was left out: cuda-gdb no longer uses a lock file.\n")
+    return [argument for argument in arguments if not argument.startswith(_LOCKFILE)]
+
+
+async def set_cuda(gdb: Gdb, name: str, value: bool | int | str) -> str | None:
+    """Returns a warning if the setting had no effect."""
+    text = ("on" if value else "off") if isinstance(value, bool) else str(value)
+    if name in ("break_on_launch", "kernel_events") and isinstance(value, bool):
+        text = "application" if value else "none"
+    if not re.fullmatch(r"\w+", name) or not re.fullmatch(r"[\w .,-]+", text):
+        return f"`cuda.{name}` was not set: {text!r} is not a setting's value."
+    shown, reply = await gdb.pipeline([console(f"show cuda {name}"), console(f"set cuda {name} {text}")])
+    # An unknown `set cuda NAME` is an error or a help text, by version. 12.9 accepts `memcheck` and does nothing.
+    if not shown.ok or shown.output.count("\n") > 3 or name == "memcheck":
+        advice = _GONE.get(name, "`help set cuda` in the console lists those it has.")
+        return f"This cuda-gdb has no setting `cuda {name}`. {advice}"
+    return None if reply.ok else f"`cuda.{name}` was not set to {text}: {reply.error}"
+
+
+async def apply(gdb: Gdb, config: Config, listener: Listener) -> None:
+    folders = config.additional_so_lib_search_path
+    folders = folders.split(os.pathsep) if isinstance(folders, str) else folders
+    if config.no_debug:
+        await gdb.run(console(f"handle {_STOPPING_SIGNALS} nostop noprint pass"))
+    if config.sysroot:
+        await gdb.run(
+            console(f"set sysroot {config.sysroot if ':' in config.sysroot else config.locate(config.sysroot)}")
+        )
+    if folders:
+        await gdb.run(console(f"set solib-search-path {os.pathsep.join(map(config.locate, folders))}"))
+    for name, value in config.cuda.items():
+        if warning := await set_cuda(gdb, name, value):
+            listener.output(warning + "\n")
+
+
+async def run_commands(gdb: Gdb, key: str, commands: list[SetupCommand | str] | list[str], listener: Listener) -> None:
+    for entry in commands:
+        command = SetupCommand(text=entry) if isinstance(entry, str) else entry
+        with Script() as script:
+            (reply,) = await gdb.pipeline([as_mi(command.text, script)])
+        if reply.ok:
+            listener.output(reply.output)
+        elif command.ignore_failures:
+            listener.output(f"Ignored the failure of `{command.text}`: {reply.error}\n")
+        else:
+            raise SetupError(f"`{command.text}` in {key} failed: {reply.error}")

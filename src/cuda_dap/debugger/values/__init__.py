@@ -1,0 +1,1 @@
+"""Expressions and the values that they name, as typed data."""

@@ -1,0 +1,115 @@
+"""Makes device memory readable from host frames.
+
+Seen from the host, memory from cudaMalloc is a reserved, inaccessible mapping, and a `__device__` variable is a
+placeholder. cuda-gdb reads both as zeros, with no warning. Before an expression is evaluated, the device's bytes are
+copied into those host pages, which the program never reads; then every type, cast and pretty printer just works.
+The pages are put back before the program resumes.
+"""
+
+from dataclasses import dataclass
+
+import anyio.to_thread
+
+from cuda_dap.debugger.coords import Place
+from cuda_dap.debugger.core import symbols
+from cuda_dap.debugger.core.snapshot import Snapshot, per_stop
+from cuda_dap.debugger.state import memory
+from cuda_dap.debugger.state.memory import Address
+from cuda_dap.debugger.state.modules import cubin_paths
+from cuda_dap.debugger.values.syntax import analyse
+from cuda_dap.mi.quoting import evaluate
+from cuda_dap.system.errors import CudaDapError
+
+PREVIEW_BYTES = 64 * 1024
+
+
+@dataclass(frozen=True)
+class Copy:
+    host: int
+    device: int
+    data: bytes
+
+
+def applies(snapshot: Snapshot) -> bool:
+    debuggee = snapshot.debuggee
+    return debuggee.kind != "dump" and (debuggee.uses_cuda or debuggee.has_device_code)
+
+
+async def prepare(snapshot: Snapshot, place: Place, expression: str) -> list[Copy]:
+    """Copies whatever device memory the expression reads. It must have no calls or increments inside its operands."""
+    analysis = analyse(expression)
+    texts = [expression[start:end] for start, end in analysis.objects]
+    if "@" in expression and not analysis.has_effects:
+        texts.append(expression)
+    copies = []
+    for text in dict.fromkeys(texts):
+        if not analyse(text).has_effects:
+            where, size = await snapshot.read(place, evaluate(f"(unsigned long)&({text})"), evaluate(f"sizeof({text})"))
+            if where.ok and size.ok and (copy := await fill(snapshot, int(where.value, 0), int(size.value, 0))):
+                copies.append(copy)
+    return copies
+
+
+async def fill(snapshot: Snapshot, host: int, size: int) -> Copy | None:
+    """None for ordinary host memory. Of a large object only the start is copied; its parts are as they are read."""
+    if (device := await device_address(snapshot, host)) is None:
+        return None
+    size = min(size, PREVIEW_BYTES)
+    data = await memory.read(snapshot, Address(device, "global"), size)
+    if len(data) < size:
+        raise CudaDapError(
+            f"Cannot read {device + len(data):#x}: it is neither host memory nor a live device allocation."
+        )
+    if data:
+        before = await memory.read_host(snapshot, host, size)
+        snapshot.before_resuming(memory.host_write(host, before))
+        await snapshot.act(None, memory.host_write(host, data))
+        if await memory.read_host(snapshot, host, size) != data:
+            raise CudaDapError(f"{device:#x} is device memory, which this system doesn't let host frames show.")
+    return Copy(host, device, data)
+
+
+async def write_back(snapshot: Snapshot, copies: list[Copy]) -> None:
+    """Passes on to the device what an assignment changed."""
+    for copy in copies:
+        if (now := await memory.read_host(snapshot, copy.host, len(copy.data))) != copy.data:
+            changed = [index for index, (new, old) in enumerate(zip(now, copy.data, strict=True)) if new != old]
+            await memory.write(snapshot, Address(copy.device + changed[0], "global"), now[changed[0] : changed[-1] + 1])
+
+
+@per_stop
+async def device_address(snapshot: Snapshot, host: int) -> int | None:
+    """Where the device keeps what the host sees at an address."""
+    if await memory.is_reserved(snapshot, host):
+        return host
+    symbol = await symbols.symbol_at(snapshot.gdb, host)
+    module = symbol and (symbol.module or snapshot.debuggee.program)
+    if not (symbol and module and symbol.section == ".bss"):
+        return None
+    name = symbol.name.replace("(anonymous namespace)::", "")
+    units = await snapshot.debuggee.device_code.units(module, with_lines=False)
+    if units is None:
+        raise CudaDapError(f"`{name}` may be a device variable's placeholder; cuobjdump is needed to tell.")
+    if not (kind := next((unit.variables[name] for unit in units if name in unit.variables), None)):
+        return None
+    addresses = await anyio.to_thread.run_sync(_loaded_addresses, cubin_paths(snapshot.gdb), name)
+    if len(addresses) == 1:
+        return addresses.pop() + host - symbol.start
+    reason = "several loaded modules or GPUs have one" if addresses else "its module is not loaded on the GPU yet"
+    raise CudaDapError(
+        f"`{name}` is a {kind} variable, and the host holds only a placeholder: {reason}. Stop in a kernel to see it."
+    )
+
+
+def _loaded_addresses(cubins: list[str], name: str) -> set[int]:
+    """cuda-gdb has no syntax for the device's symbol of a name that the host has too, but keeps the cubins."""
+    from cuda_dap.binary.cubin import read_symbols, variable_name
+
+    addresses = set()
+    for path in cubins:
+        with open(path, "rb") as file:
+            if name.rpartition("::")[2].encode() not in file.read():
+                continue
+        found = [symbol for symbol in read_symbols(path) if symbol.kind.startswith("__")]
+        addresses |= {symbol.address for symbol in found if variable_name(symbol.name) == name}
+    return {address for address in addresses if address >= 1 << 32}
