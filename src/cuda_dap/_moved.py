@@ -74,10 +74,10 @@ NAMES: dict[str, dict[str, str]] = {
     "debugger.breakpoints": {"Breakpoints": "debugger.breakpoints.table.Breakpoints"},
     "debugger.targets": {
         "Plan": "debugger.targets.plan.Plan",
-        "explain_attach_failure": "debugger.targets.plan.explain_attach_failure",
+        "explain_attach_failure": "debugger.targets.attach.explain_attach_failure",
         "find_program": "debugger.targets.plan.find_program",
         "make_plan": "debugger.targets.plan.make_plan",
-        "require_elf": "debugger.targets.plan.require_elf",
+        "require_elf": "debugger.targets.program.require_elf",
     },
 }
 

@@ -4,7 +4,7 @@ import itertools
 from typing import TYPE_CHECKING
 
 from cuda_dap.adapter.sources import Sources
-from cuda_dap.debugger.breakpoints.model import Breakpoint, Spec
+from cuda_dap.debugger.breakpoints.model import Breakpoint, Kind, Spec
 from cuda_dap.debugger.debugger import Debugger
 from cuda_dap.protocol import types
 
@@ -59,7 +59,7 @@ class Wishes:
             return []
         for group, specs in list(self._groups.items()):
             await self._apply(debugger, [], await self._for_cuda_gdb(group, specs))
-        await debugger.set_exception_filters(self.filters)
+        await debugger.exception_filters.set(self.filters)
         return list(debugger.breakpoints)
 
     def adopt(self, breakpoint: Breakpoint) -> None:
@@ -67,7 +67,7 @@ class Wishes:
         self.known_to_client.add(breakpoint.id)
         if (file := breakpoint.status.file) and (line := breakpoint.status.line):
             path = self._sources.map.to_editor(file)
-            self._groups.setdefault(path, {})[breakpoint.id] = Spec("source", path, line)
+            self._groups.setdefault(path, {})[breakpoint.id] = Spec(Kind.SOURCE, path, line)
 
     def drop(self, id: int) -> None:
         for group in self._groups.values():
@@ -76,7 +76,7 @@ class Wishes:
     def describe(self, breakpoint: Breakpoint) -> types.Breakpoint:
         spec, status = breakpoint.spec, breakpoint.status
         line = status.line or spec.line
-        file = status.file if spec.kind != "source" else None
+        file = status.file if spec.kind is not Kind.SOURCE else None
         return types.Breakpoint(
             id=breakpoint.id,
             verified=status.state == "bound",
@@ -84,7 +84,7 @@ class Wishes:
             message=status.message,
             source=self._sources.describe(file) if file else None,
             line=self._sources.line_out(line) if line else None,
-            instruction_reference=spec.where if spec.kind == "instruction" else None,
+            instruction_reference=spec.where if spec.kind is Kind.INSTRUCTION else None,
         )
 
     @staticmethod
@@ -100,4 +100,4 @@ class Wishes:
 
         if (removed or added) and not debugger.execution.ended:
             await debugger.execution.while_halted(change)
-            await points.settle(list(added))
+            await points.wait_for_status(list(added))

@@ -6,8 +6,10 @@ from typing import TYPE_CHECKING, Literal
 
 from cuda_dap.debugger.breakpoints.model import Breakpoint
 from cuda_dap.debugger.coords import Place
+from cuda_dap.debugger.core.output import Category
 from cuda_dap.debugger.core.snapshot import Resumed, Snapshot
-from cuda_dap.debugger.events import Category, Listener, Stop
+from cuda_dap.debugger.events import Listener
+from cuda_dap.debugger.stop import Stop
 from cuda_dap.mi.records import DebuggerDied
 from cuda_dap.system.errors import CudaDapError
 from cuda_dap.views.report import describe_groups

@@ -8,9 +8,9 @@ from anyio import CancelScope
 
 from cuda_dap.adapter.threads import ThreadIds
 from cuda_dap.debugger.coords import Place
-from cuda_dap.debugger.events import Stop
 from cuda_dap.debugger.state.frames import Frame
 from cuda_dap.debugger.state.memory import Address
+from cuda_dap.debugger.stop import Stop
 from cuda_dap.protocol.types import Variable, VariablePresentationHint
 from cuda_dap.system.errors import CudaDapError
 from cuda_dap.views import wording

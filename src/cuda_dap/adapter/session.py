@@ -20,8 +20,8 @@ from cuda_dap.debugger.breakpoints.model import Breakpoint
 from cuda_dap.debugger.control.execution import NotStopped
 from cuda_dap.debugger.coords import GpuThread, Place, Thread
 from cuda_dap.debugger.debugger import Debugger, open_debugger
-from cuda_dap.debugger.events import Stop
 from cuda_dap.debugger.state import frames, grid
+from cuda_dap.debugger.stop import Stop
 from cuda_dap.debugger.targets.plan import Plan
 from cuda_dap.mi.spawn import Spare
 from cuda_dap.protocol.connection import Connection
@@ -71,7 +71,11 @@ class Session:
     @property
     def ready_debugger(self) -> Debugger | None:
         """The debugger, if it can take breakpoints."""
-        return self._run.debugger if self._run and self._run.debugger.ready and not self._run.release.is_set() else None
+        return (
+            self._run.debugger
+            if self._run and self._run.debugger.is_loaded and not self._run.release.is_set()
+            else None
+        )
 
     @property
     def debugger(self) -> Debugger:
@@ -191,7 +195,7 @@ class Session:
         self.threads.focused(stop.thread)
         body: dict[str, Any] = {"reason": "goto", "description": "Focus changed"}
         if not moved:
-            body = {"reason": stop.reason, "description": stop.description, "hitBreakpointIds": stop.breakpoints}
+            body = {"reason": stop.reason.value, "description": stop.description, "hitBreakpointIds": stop.breakpoints}
             body["text"] = stop.fault.headline if stop.fault else stop.text
         body = {key: value for key, value in body.items() if value}
         self.outbox.event("stopped", {**body, "threadId": self.threads.id_of(stop.thread), "allThreadsStopped": True})

@@ -9,8 +9,8 @@ import anyio
 from cuda_dap.debugger.coords import GpuThread, HostThread, Place, Thread
 from cuda_dap.debugger.core.focus import Unreachable
 from cuda_dap.debugger.debugger import Debugger
-from cuda_dap.debugger.events import Stop
-from cuda_dap.debugger.state import grid
+from cuda_dap.debugger.state import grid, host_threads
+from cuda_dap.debugger.stop import Stop
 from cuda_dap.protocol import cuda, types
 from cuda_dap.system.errors import CudaDapError
 from cuda_dap.views.wording import shorten
@@ -70,19 +70,16 @@ class ThreadIds:
         self.recent.clear()
 
 
-async def host_threads(debugger: Debugger) -> list[types.Thread]:
-    names = debugger.debuggee.threads
-    if None in names.values() and not debugger.execution.ended:
+async def list_host_threads(debugger: Debugger) -> list[types.Thread]:
+    if not debugger.execution.ended:
         # A running cuda-gdb may be too busy to answer, and `threads` must not wait for it.
         with anyio.move_on_after(None if debugger.execution.stop else _BUSY_SECONDS):
-            (reply,) = await debugger.gdb.pipeline(["-thread-info"])
-            for row in reply.fields.get("threads", ()):
-                if names.get(number := int(row["id"]), "") is None:
-                    names[number] = row.get("name", "")
+            await host_threads.read_names(debugger.gdb, debugger.debuggee)
+    names = debugger.debuggee.threads
     return [types.Thread(id=number, name=f"Host {number} {name or ''}".strip()) for number, name in names.items()]
 
 
-async def gpu_threads(stop: Stop, ids: ThreadIds, limit: int) -> list[types.Thread]:
+async def list_gpu_threads(stop: Stop, ids: ThreadIds, limit: int) -> list[types.Thread]:
     chosen: dict[GpuThread, None] = {}
     async for thread in _by_priority(stop, ids.recent, limit):
         if len(chosen) < limit:

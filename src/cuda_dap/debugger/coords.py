@@ -8,6 +8,8 @@ WARP_SIZE = 32
 
 
 class Dim3(NamedTuple):
+    """The size of a grid or block, or an index into one."""
+
     x: int
     y: int = 0
     z: int = 0
@@ -33,6 +35,8 @@ class Dim3(NamedTuple):
 
 @dataclass(frozen=True)
 class HostThread:
+    """A thread on the processor, by cuda-gdb's number."""
+
     id: int
 
     def __str__(self) -> str:
@@ -41,6 +45,8 @@ class HostThread:
 
 @dataclass(frozen=True)
 class GpuThread:
+    """A thread of a kernel, by its block and its index in that block."""
+
     kernel: int
     block: Dim3
     thread: Dim3
@@ -69,6 +75,8 @@ class Place:
 
 @dataclass(frozen=True)
 class Kernel:
+    """One launch of a kernel."""
+
     id: int
     name: str
     device: int
@@ -103,6 +111,11 @@ class Kernel:
 
     def rank(self, thread: GpuThread) -> int:
         return self.grid.rank(thread.block) * self.block.volume + self.block.rank(thread.thread)
+
+    def blocks_of(self, ranks: list[range]) -> set[int]:
+        """Returns the ranks of the blocks that hold the threads of these ranks."""
+        size = self.block.volume
+        return {block for run in ranks for block in range(run.start // size, run[-1] // size + 1)}
 
     def warp_of(self, thread: GpuThread) -> list[GpuThread]:
         """Every thread that the warp started with, by lane."""

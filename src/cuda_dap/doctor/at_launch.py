@@ -5,16 +5,17 @@ from collections.abc import Callable
 from cuda_dap.debugger.debugger import Debugger
 from cuda_dap.doctor.machine import Machine, cheap_checks
 from cuda_dap.doctor.tools import check_gpus
+from cuda_dap.system.gpus import list_gpus_once
 
 
 async def warn(debugger: Debugger, say: Callable[[str], None]) -> None:
     debuggee, environment = debugger.debuggee, debugger.plan.environment
-    if debuggee.kind != "launch" or not (debuggee.has_device_code or debuggee.runs_python):
+    if not debugger.target.starts_program or not (debuggee.has_device_code or debuggee.runs_python):
         return
     checks = cheap_checks(Machine(environment), debugger.gdb.path)
     # nvidia-smi slows the program's own start, so it is asked only where there is a desktop to freeze.
     if environment.get("DISPLAY") or environment.get("WAYLAND_DISPLAY"):
-        checks += check_gpus(await debuggee.list_gpus())
+        checks += check_gpus(await list_gpus_once())
     for check in checks:
         if check.status == "blocker" or (check.status == "warning" and check.name != "ptrace"):
             say(f"{check.name}: {check.detail} {check.fix}\n")

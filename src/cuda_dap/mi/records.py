@@ -8,7 +8,7 @@ from typing import Any
 from pygdbmi.gdbescapes import unescape
 from pygdbmi.gdbmiparser import parse_response
 
-from cuda_dap.system.errors import CudaDapError
+from cuda_dap.system.errors import CudaDapError, RequestAborted
 
 Fields = dict[str, Any]
 
@@ -21,8 +21,8 @@ class MiError(CudaDapError):
     """cuda-gdb refused a command."""
 
 
-class DebuggerDied(CudaDapError):
-    pass
+class DebuggerDied(RequestAborted):
+    """cuda-gdb has ended, so no command can be answered."""
 
 
 def text_of(escaped: str) -> str:

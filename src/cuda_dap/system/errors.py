@@ -13,6 +13,10 @@ class SetupError(CudaDapError):
     show_user = True
 
 
+class RequestAborted(CudaDapError):
+    """A failure that ends a whole request, and that must not be shown as the problem of one value."""
+
+
 def first_cause(error: BaseException) -> BaseException:
     """The first exception inside the groups that task groups wrap around it."""
     while inner := getattr(error, "exceptions", None):

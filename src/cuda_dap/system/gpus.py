@@ -8,10 +8,13 @@ import anyio
 
 from cuda_dap.system import procfs
 from cuda_dap.system.children import capture
+from cuda_dap.system.toolchain import has_gpu
 
 
 @dataclass(frozen=True)
 class Gpu:
+    """One GPU, as nvidia-smi describes it."""
+
     index: str
     name: str
     capability: int
@@ -19,9 +22,19 @@ class Gpu:
     drives_display: bool
 
 
+_known_gpus: list[Gpu] = []
+
+
 async def list_gpus() -> list[Gpu]:
     rows = await _query("gpu", "index", "name", "compute_cap", "driver_version", "display_active")
     return [Gpu(row[0], row[1], int(re.sub(r"\D", "", row[2]) or 0), row[3], row[4] == "Enabled") for row in rows]
+
+
+async def list_gpus_once() -> list[Gpu]:
+    """Returns the GPUs, if the machine has a driver. nvidia-smi is slow, so its answer is kept."""
+    if not _known_gpus and has_gpu():
+        _known_gpus[:] = await list_gpus()
+    return _known_gpus
 
 
 def debugged_programs() -> list[int]:

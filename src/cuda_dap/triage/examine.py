@@ -13,8 +13,9 @@ from cuda_dap.debugger.coords import Place
 from cuda_dap.debugger.debugger import open_debugger
 from cuda_dap.debugger.diagnosis import thread_groups
 from cuda_dap.debugger.diagnosis.faults import ASSERT, Fault
-from cuda_dap.debugger.events import Listener, Stop
-from cuda_dap.debugger.state import disassembly, frames
+from cuda_dap.debugger.events import Listener
+from cuda_dap.debugger.state import disassembly
+from cuda_dap.debugger.stop import Stop
 from cuda_dap.debugger.targets.plan import make_plan
 from cuda_dap.mi.quoting import evaluate
 from cuda_dap.system.errors import CudaDapError
@@ -55,7 +56,7 @@ async def examine(config: Config, source: str, report: Callable[[str], None]) ->
     waiter = _Waiter(report)
     try:
         async with open_debugger(config, make_plan(config), waiter, Trace()) as debugger:
-            await debugger.prepare()
+            await debugger.load()
             await debugger.start()
             with anyio.move_on_after(_ATTACH_SECONDS) as waiting:
                 await waiter.over.wait()
@@ -108,7 +109,7 @@ async def _fault(stop: Stop, fault: Fault) -> FaultReport:
         details=fault.details,
         stack=[
             FrameReport(function=each.function, file=each.file, line=each.line or None, inlined=each.inlined)
-            for each in await frames.stack(snapshot, fault.focus)
+            for each in await stop.stack(fault.focus)
         ],
         source=_lines(stop, file, line, _CONTEXT),
     )

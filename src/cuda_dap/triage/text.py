@@ -4,8 +4,8 @@ import os
 import re
 
 from cuda_dap.debugger.coords import Dim3
+from cuda_dap.system.plurals import counted
 from cuda_dap.triage.report import FaultReport, GroupReport, ProcessReport, Report
-from cuda_dap.views.tree import counted
 from cuda_dap.views.wording import shorten
 
 _NAMED = 6

@@ -123,7 +123,7 @@ def _child(snapshot: Snapshot, peer: Peer, expression: str | None, value: str | 
         node.expression = reader.prefix + expression
         if value.startswith("{"):
             node.children = Children(lambda page: _members(reader, expression, page))
-        elif snapshot.debuggee.kind != "dump":
+        elif snapshot.debuggee.can_write:
             node.assign = lambda new, hex: reader.assign(expression, new, hex, name)
     return node
 

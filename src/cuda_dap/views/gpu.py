@@ -8,14 +8,15 @@ from itertools import accumulate
 
 from cuda_dap.debugger.coords import Dim3, GpuThread, Kernel
 from cuda_dap.debugger.core.snapshot import Snapshot
-from cuda_dap.debugger.diagnosis import thread_groups
-from cuda_dap.debugger.state import frames, grid
+from cuda_dap.debugger.state import grid
 from cuda_dap.debugger.state.grid import Warp
+from cuda_dap.debugger.stop import Stop
+from cuda_dap.system.plurals import counted
 from cuda_dap.views import wording
 from cuda_dap.views.across import selector
 from cuda_dap.views.cuda import launch_node
 from cuda_dap.views.frame import frame_locals
-from cuda_dap.views.tree import Children, Node, Page, counted, lazy, paged
+from cuda_dap.views.tree import Children, Node, Page, lazy, paged
 
 
 def _over_runs(runs: list[range], make: Callable[[int], Node]) -> Children:
@@ -31,7 +32,13 @@ def _over_runs(runs: list[range], make: Callable[[int], Node]) -> Children:
 
 @dataclass(frozen=True)
 class GpuTree:
-    snapshot: Snapshot
+    """Builds the nodes of the GPU scope for one stop."""
+
+    stop: Stop
+
+    @property
+    def snapshot(self) -> Snapshot:
+        return self.stop.snapshot
 
     async def roots(self) -> list[Node]:
         return [
@@ -42,7 +49,7 @@ class GpuTree:
         ]
 
     async def _lines(self) -> list[Node]:
-        groups = await thread_groups.groups(self.snapshot)
+        groups = await self.stop.group_threads()
         several = len({group.kernel for group in groups}) > 1
         return [
             Node(
@@ -62,7 +69,7 @@ class GpuTree:
 
     def _thread(self, name: str, value: str, thread: GpuThread) -> Node:
         async def fetch(page: Page) -> list[Node]:
-            frame = (await frames.stack(self.snapshot, thread))[0]
+            frame = (await self.stop.stack(thread))[0]
             return await frame_locals(self.snapshot, frame, page, selector(thread))
 
         return Node(name, value, children=Children(fetch))
@@ -114,7 +121,7 @@ class GpuTree:
         return Node(name, f"{await self._position(warp.leader)}, {masks}", children=lazy(lambda: self._lanes(warp)))
 
     async def _position(self, thread: GpuThread) -> str:
-        frame = (await frames.stack(self.snapshot, thread))[0]
+        frame = (await self.stop.stack(thread))[0]
         where = f"{os.path.basename(frame.file)}:{frame.line}" if frame.file else f"{frame.pc:#x}"
         return f"{where}, {frame.note}" if frame.note else where
 

@@ -70,7 +70,7 @@ def _register(snapshot: Snapshot, place: Place, name: str, text: str, holds: str
         return _register(snapshot, place, name, written.value, holds)
 
     is_word = bool(re.fullmatch(r"U?R\d+", name)) and text.startswith("0x")
-    if snapshot.debuggee.kind != "dump" and name not in _PSEUDO and name != "errorpc":
+    if snapshot.debuggee.can_write and name not in _PSEUDO and name != "errorpc":
         node.assign = assign
     if re.fullmatch(r"U?P\d", name) and text.startswith("0x"):
         node.value = str(int(text, 16))

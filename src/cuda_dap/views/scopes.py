@@ -3,8 +3,8 @@
 from dataclasses import dataclass
 
 from cuda_dap.debugger.coords import GpuThread
-from cuda_dap.debugger.events import Stop
 from cuda_dap.debugger.state.frames import Frame
+from cuda_dap.debugger.stop import Stop
 from cuda_dap.views.across import warp_scope
 from cuda_dap.views.cuda import cuda_scope
 from cuda_dap.views.frame import frame_locals, why_no_variables
@@ -35,7 +35,7 @@ def scopes_of(stop: Stop, frame: Frame) -> list[Scope]:
 
     own = Scope("Locals", Children(locals_), "locals")
     registers = Scope("Registers", lazy(lambda: register_groups(snapshot, place)), "registers")
-    gpu = Scope("GPU", lazy(GpuTree(snapshot).roots))
+    gpu = Scope("GPU", lazy(GpuTree(stop).roots))
     if not isinstance(thread, GpuThread):
         return [own, registers, gpu] if snapshot.debuggee.uses_cuda else [own, registers]
 

@@ -62,7 +62,3 @@ def paged(items: Sequence[T], make: Callable[[T], Node]) -> Children:
         return [make(item) for item in page.of(items)]
 
     return Children(fetch, len(items))
-
-
-def counted(count: int, noun: str) -> str:
-    return f"{count:,} {noun}{'s' * (count != 1)}"

@@ -82,7 +82,7 @@ class Reader:
         return (await self._nodes([item], page))[0]
 
     async def assign(self, target: str, value: str, hex: bool, name: str | None = None) -> Node:
-        memory.require_live(self.snapshot)
+        self.snapshot.debuggee.require_writable()
         if analyse(target).has_effects:
             raise CudaDapError(f"`{target}` has effects of its own, so it can't be set. Assign to it in the console.")
         word = value.strip()
@@ -176,7 +176,7 @@ class Reader:
             if not item.value and item.source:
                 node.value = self._plain((await self._ask(page, evaluate(item.source)))[0].value)
             is_copy = re.fullmatch(r"\$(cuda_dap_)?\d+[^>*]*", item.source or "")
-            if item.source and not is_copy and self.snapshot.debuggee.kind != "dump":
+            if item.source and not is_copy and self.snapshot.debuggee.can_write:
                 target = item.source
                 node.assign = lambda value, hex: self.assign(target, value, hex, item.name)
             if (pointer := _POINTER.fullmatch(item.value or "")) and await self._is_pointer(item, page):
@@ -387,9 +387,8 @@ class Reader:
         return nodes
 
     def _reason(self, error: str) -> str:
-        debuggee = self.snapshot.debuggee
-        in_dump = debuggee.kind == "dump"
-        return wording.reason(error, in_dump, in_dump and not debuggee.dumped_spaces)
+        dump = self.snapshot.debuggee.dump
+        return wording.reason(error, bool(dump), bool(dump and not dump.has_memory))
 
     def _plain(self, value: str) -> str:
         if error := re.fullmatch(r"<error(?: reading variable)?:? ?(.*)>", value, re.DOTALL):

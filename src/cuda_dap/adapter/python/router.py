@@ -245,7 +245,7 @@ class Python:
             self.stop = {key: body[key] for key in ("reason", "description", "text") if body.get(key)}
             self.stop |= {"threadId": body["threadId"] + _THREAD_OFFSET, "allThreadsStopped": True}
             self._stopped.set()
-            self._debugger.flush_output()
+            self._debugger.target.flush_output()
             if not self._session.shown:
                 outbox.event("stopped", self.stop)
         elif name == "thread" and body["reason"] == "exited":

@@ -3,8 +3,7 @@
 from cuda_dap.adapter.handles import parse_memory_reference
 from cuda_dap.adapter.registry import CAPABILITIES, request
 from cuda_dap.adapter.session import Session
-from cuda_dap.debugger.breakpoints import watchpoints
-from cuda_dap.debugger.breakpoints.model import Spec
+from cuda_dap.debugger.breakpoints.model import Kind, Spec
 from cuda_dap.protocol import types
 from cuda_dap.protocol.requests import (
     DataBreakpointInfoArguments,
@@ -15,6 +14,7 @@ from cuda_dap.protocol.requests import (
     SetInstructionBreakpointsArguments,
 )
 from cuda_dap.protocol.responses import BreakpointsBody, DataBreakpointInfoBody
+from cuda_dap.system.errors import CudaDapError, RequestAborted
 
 _FILTERS = {
     "launch": ("CUDA kernel launch", "Stop at the first line of every kernel."),
@@ -45,7 +45,7 @@ async def set_breakpoints(session: Session, args: SetBreakpointsArguments) -> Br
     wanted = args.breakpoints or [types.SourceBreakpoint(line=line) for line in args.lines or ()]
     specs = [
         Spec(
-            "source",
+            Kind.SOURCE,
             path,
             session.sources.line_in(at.line),
             at.condition or None,
@@ -59,7 +59,7 @@ async def set_breakpoints(session: Session, args: SetBreakpointsArguments) -> Br
 
 @request("setFunctionBreakpoints", "supportsFunctionBreakpoints", ordered=True)
 async def set_function_breakpoints(session: Session, args: SetFunctionBreakpointsArguments) -> BreakpointsBody:
-    specs = [Spec("function", at.name, 0, at.condition, at.hit_condition) for at in args.breakpoints]
+    specs = [Spec(Kind.FUNCTION, at.name, 0, at.condition, at.hit_condition) for at in args.breakpoints]
     return await _replace(session, "\0functions", specs)
 
 
@@ -68,7 +68,7 @@ async def set_instruction_breakpoints(session: Session, args: SetInstructionBrea
     specs = []
     for at in args.breakpoints:
         address = parse_memory_reference(at.instruction_reference)[0] + (at.offset or 0)
-        specs.append(Spec("instruction", f"{address:#x}", 0, at.condition, at.hit_condition))
+        specs.append(Spec(Kind.INSTRUCTION, f"{address:#x}", 0, at.condition, at.hit_condition))
     return await _replace(session, "\0instructions", specs)
 
 
@@ -81,15 +81,20 @@ async def data_breakpoint_info(session: Session, args: DataBreakpointInfoArgumen
         if not (node and node.lvalue):
             return DataBreakpointInfoBody(data_id=None, description=f"`{args.name}` is not in memory.")
         place, expression = node.lvalue[0] or place, node.lvalue[1]
-    watched, description = await watchpoints.target_of(handles.stop.snapshot, place, expression)
-    kinds = ["write", "read", "readWrite"] if watched else None
-    return DataBreakpointInfoBody(data_id=watched, description=description, access_types=kinds)
+    watchpoints = session.debugger.breakpoints.watchpoints
+    try:
+        watched, description = await watchpoints.expression_for(handles.stop.snapshot, place, expression)
+    except RequestAborted:
+        raise
+    except CudaDapError as error:
+        return DataBreakpointInfoBody(data_id=None, description=str(error))
+    return DataBreakpointInfoBody(data_id=watched, description=description, access_types=["write", "read", "readWrite"])
 
 
 @request("setDataBreakpoints", ordered=True)
 async def set_data_breakpoints(session: Session, args: SetDataBreakpointsArguments) -> BreakpointsBody:
     specs = [
-        Spec("data", at.data_id, 0, at.condition, at.hit_condition, access=at.access_type) for at in args.breakpoints
+        Spec(Kind.DATA, at.data_id, 0, at.condition, at.hit_condition, access=at.access_type) for at in args.breakpoints
     ]
     return await _replace(session, "\0data", specs)
 
@@ -99,7 +104,7 @@ async def set_exception_breakpoints(session: Session, args: SetExceptionBreakpoi
     session.wishes.filters = filters = set(args.filters)
     debugger = session.ready_debugger
     if debugger and not debugger.execution.ended and not debugger.config.no_debug:
-        await debugger.execution.while_halted(lambda: debugger.set_exception_filters(filters))
+        await debugger.execution.while_halted(lambda: debugger.exception_filters.set(filters))
     if session.wishes.python:
         session.tasks.start_soon(session.wishes.python.send_filters)
     unknown = types.Breakpoint(verified=False, message="cuda-dap has no such exception filter.")

@@ -1,7 +1,5 @@
 """Disassembly, modules and sources."""
 
-import os
-
 from cuda_dap.adapter.handles import parse_memory_reference
 from cuda_dap.adapter.registry import request
 from cuda_dap.adapter.session import Session
@@ -56,8 +54,7 @@ async def list_modules(session: Session, args: ModulesArguments) -> ModulesBody:
 
 @request("loadedSources", "supportsLoadedSourcesRequest")
 async def loaded_sources(session: Session, args: NoArguments) -> LoadedSourcesBody:
-    rows = (await session.debugger.gdb.run("-file-list-exec-source-files")).records()
-    paths = sorted({os.path.normpath(path) for row in rows if os.path.isabs(path := row.get("fullname", row["file"]))})
+    paths = await modules.source_files(session.debugger.gdb)
     return LoadedSourcesBody(sources=[session.sources.describe(path) for path in paths])
 
 

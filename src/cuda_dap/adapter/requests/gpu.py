@@ -9,6 +9,7 @@ from cuda_dap.debugger.coords import WARP_SIZE, Dim3, GpuThread, Kernel, Place
 from cuda_dap.debugger.core.snapshot import Snapshot
 from cuda_dap.debugger.diagnosis import thread_groups
 from cuda_dap.debugger.state import grid
+from cuda_dap.debugger.stop import Stop
 from cuda_dap.protocol import cuda
 from cuda_dap.system.errors import CudaDapError
 from cuda_dap.views.across import values_at
@@ -47,8 +48,8 @@ async def _kernel(snapshot: Snapshot, number: int | None, focus: GpuThread | Non
     return kernels[wanted]
 
 
-async def _groups(snapshot: Snapshot, kernel: Kernel) -> list[thread_groups.Group]:
-    return [group for group in await thread_groups.groups(snapshot) if group.kernel == kernel]
+async def _groups(stop: Stop, kernel: Kernel) -> list[thread_groups.Group]:
+    return [group for group in await stop.group_threads() if group.kernel == kernel]
 
 
 @request("cuda/grid", reads_stop=True)
@@ -65,7 +66,7 @@ async def describe_grid(session: Session, args: cuda.GridArguments) -> cuda.Grid
         return body
     kernel = await _kernel(snapshot, args.kernel, thread if isinstance(thread, GpuThread) else None)
     size, counts, firsts = kernel.block.volume, dict[int, Counter[int]](), dict[int, int]()
-    for index, group in enumerate(await _groups(snapshot, kernel)):
+    for index, group in enumerate(await _groups(session.handles.stop, kernel)):
         body.lines.append(cuda.LineSummary(label=group.position, count=group.count, barrier=group.at_barrier))
         for run in group.runs:
             for block in range(run.start // size, run[-1] // size + 1):
@@ -92,7 +93,7 @@ async def describe_block(session: Session, args: cuda.BlockArguments) -> cuda.Bl
         raise CudaDapError(f"Block {block} is not resident on the GPU.")
     size, start = kernel.block.volume, kernel.rank(GpuThread(kernel.id, block, Dim3(0)))
     threads = [cuda.ThreadSummary(thread=kernel.block.at(rank), state="exited") for rank in range(size)]
-    for index, group in enumerate(await _groups(snapshot, kernel)):
+    for index, group in enumerate(await _groups(session.handles.stop, kernel)):
         for rank in (
             rank for run in group.runs for rank in range(max(run.start - start, 0), min(run.stop - start, size))
         ):

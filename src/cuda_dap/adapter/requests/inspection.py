@@ -7,8 +7,8 @@ from cuda_dap.adapter.registry import request
 from cuda_dap.adapter.session import Session
 from cuda_dap.debugger.coords import GpuThread
 from cuda_dap.debugger.core.snapshot import Resumed
-from cuda_dap.debugger.state import frames
 from cuda_dap.debugger.state.frames import Frame
+from cuda_dap.debugger.stop import StopReason
 from cuda_dap.protocol import types
 from cuda_dap.protocol.requests import (
     NoArguments,
@@ -43,10 +43,10 @@ async def list_threads(session: Session, args: NoArguments) -> ThreadsBody:
     on_gpu = []
     if shown := session.shown:
         try:
-            on_gpu = await threads.gpu_threads(shown.stop, session.threads, debugger.config.max_gpu_threads)
+            on_gpu = await threads.list_gpu_threads(shown.stop, session.threads, debugger.config.max_gpu_threads)
         except Resumed:
             on_gpu = []
-    return ThreadsBody(threads=[*on_gpu, *await threads.host_threads(debugger)])
+    return ThreadsBody(threads=[*on_gpu, *await threads.list_host_threads(debugger)])
 
 
 @request("stackTrace", "supportsDelayedStackTraceLoading", reads_stop=True)
@@ -55,7 +55,7 @@ async def stack_trace(session: Session, args: StackTraceArguments) -> StackTrace
     hidden = handles.stop.hidden_frames if thread == handles.stop.origin else 0
     start = hidden + (args.start_frame or 0)
     end = start + min(args.levels or limits.FRAMES_PER_PAGE, limits.FRAMES_PER_PAGE)
-    stack = await frames.stack(handles.stop.snapshot, thread, end + 1)
+    stack = await handles.stop.stack(thread, end + 1)
     page = [
         _describe(session, frame, handles.frame_id(frame, index)) for index, frame in enumerate(stack[start:end], start)
     ]
@@ -129,8 +129,9 @@ async def set_variable(session: Session, args: SetVariableArguments) -> Assigned
     if not (node := container.shown.get(args.name)):
         raise CudaDapError(f"There is no variable `{args.name}` here.")
     if not node.assign:
-        in_dump = session.debugger.debuggee.kind == "dump"
-        why = "a core dump is read-only" if in_dump else "only a single value that an expression can name can be set"
+        why = "only a single value that an expression can name can be set"
+        if not session.debugger.debuggee.can_write:
+            why = "a core dump is read-only"
         raise CudaDapError(f"`{args.name}` can't be changed: {why}.")
     return _assigned(session, await node.assign(args.value, args.hex))
 
@@ -145,7 +146,7 @@ async def set_expression(session: Session, args: SetExpressionArguments) -> Assi
 @request("exceptionInfo", "supportsExceptionInfoRequest", reads_stop=True)
 async def exception_info(session: Session, args: ThreadArguments) -> ExceptionInfoBody:
     stop = session.handles.stop
-    if stop.reason != "exception" or not (stop.description and stop.text):
+    if stop.reason is not StopReason.EXCEPTION or not (stop.description and stop.text):
         raise CudaDapError("The program did not stop for an exception.")
     details = ExceptionDetails(message=stop.text, type_name=stop.description)
     return ExceptionInfoBody(exception_id=stop.description, description=stop.text, details=details)

@@ -103,7 +103,7 @@ async def _prepare(session: Session, keys: dict[str, Any]) -> Debugger:
     try:
         if plan.runs_python and not (config.no_debug or config.memcheck):
             _join_python(session, debugger)
-        await debugger.prepare()
+        await debugger.load()
         session.tasks.start_soon(at_launch.warn, debugger, session.outbox.output)
         if plan.kind == "launch" and config.console != "internalConsole":
             plan.tty = await editor_terminal.borrow(session.outbox, config, debugger.resources)
@@ -126,7 +126,7 @@ def _join_python(session: Session, debugger: Debugger) -> None:
     session.wishes.python = python.breakpoints
     if python.link:
         debugger.plan.argv = with_debugpy(debugger.plan.argv, python.link.port)
-        debugger.start_beside(python.serve)
+        debugger.start_task(python.serve)
 
 
 async def _start(session: Session, debugger: Debugger) -> None:

@@ -53,6 +53,8 @@ class Condition:
 
     @property
     def whole(self) -> str:
+        if not self.bounds:
+            return self.rest
         return " && ".join([*map(str, self.bounds), *([f"({self.rest})"] if self.rest else [])])
 
     @property

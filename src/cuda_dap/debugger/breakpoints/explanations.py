@@ -6,8 +6,9 @@ from dataclasses import replace
 from cuda_dap.binary import elf
 from cuda_dap.binary.device_code import Unit
 from cuda_dap.debugger.breakpoints.locations import source_lines
-from cuda_dap.debugger.breakpoints.model import Breakpoint, Status
+from cuda_dap.debugger.breakpoints.model import Breakpoint, Kind, Status
 from cuda_dap.debugger.core.debuggee import Debuggee
+from cuda_dap.system.gpus import list_gpus_once
 from cuda_dap.system.toolchain import has_gpu
 
 LINEINFO = "This kernel was built with -lineinfo only: stops work, variables don't. Build with -g -G to see them."
@@ -21,7 +22,9 @@ _SYSTEM_FOLDERS = ("/lib", "/usr/lib", "/usr/local/cuda", "/usr/local/nvidia")
 
 
 def modules_of(debuggee: Debuggee, breakpoint: Breakpoint) -> list[str]:
-    hosts = [verdict.module for verdict in breakpoint.judgements.values() if verdict.module and not verdict.on_device]
+    """Returns the executables and libraries that may hold the breakpoint's code."""
+    placements = breakpoint.binding.placements.values()
+    hosts = [placement.module for placement in placements if placement.module and not placement.on_device]
     return list(dict.fromkeys(hosts or filter(None, [debuggee.program])))
 
 
@@ -35,38 +38,42 @@ async def _units(debuggee: Debuggee, breakpoint: Breakpoint, ended: bool) -> lis
 
 
 async def unbound(debuggee: Debuggee, breakpoint: Breakpoint, ended: bool = False) -> Status:
+    """Returns the status of a breakpoint that has no real location, before or after the program has `ended`."""
     spec = breakpoint.spec
     units = await _units(debuggee, breakpoint, ended)
     if units is None:
         return Status("pending", f"{WAITING} cuobjdump is missing or failed, so the device code can't be checked.")
-    stubs = [at.function for at in breakpoint.locations if _verdict(breakpoint, at.address) == "stub" and at.function]
-    if spec.kind != "source":
-        owners = [unit for unit in units if unit.defines(spec.where)] if spec.kind == "function" else []
-        if owners:
-            return await _awaiting_kernel(debuggee, owners, ended)
-        if stubs:
-            return Status("failed", "This device function was inlined or removed. Rebuild with `nvcc -g -G`.")
-        return Status("pending", f"No function `{spec.where}` {'was ever' if ended else 'is'} loaded.")
-    path = debuggee.sources.readable(breakpoint.built_path) or breakpoint.built_path
-    described = [(unit, unit.lines_of(breakpoint.built_path) or unit.lines_of(path)) for unit in units]
+    in_stub = any(location.function for location in breakpoint.binding.locations_of_kind("host stub"))
+    if spec.kind is not Kind.SOURCE:
+        return await _unbound_function(debuggee, breakpoint, units, in_stub, ended)
+    path = debuggee.sources.readable(breakpoint.binding.built_path) or breakpoint.binding.built_path
+    described = [(unit, unit.lines_of(breakpoint.binding.built_path) or unit.lines_of(path)) for unit in units]
     described = [(unit, lines) for unit, lines in described if lines]
     if owners := [unit for unit, lines in described if spec.line in lines]:
         return await _awaiting_kernel(debuggee, owners, ended)
     if described:
-        return await _line_without_code(debuggee, breakpoint, described, bool(stubs), ended)
+        return await _line_without_code(debuggee, breakpoint, described, in_stub, ended)
     bare = [unit for unit in units if unit.level == "none"]
-    if bare and (stubs or (path.endswith(_CUDA_SOURCES) and _has_kernels(debuggee, breakpoint))):
+    if bare and (in_stub or (path.endswith(_CUDA_SOURCES) and _is_in_device_function(debuggee, breakpoint))):
         return Status("failed", _NO_G)
     return _unbound_on_host(debuggee, breakpoint, units, ended)
 
 
-def _verdict(breakpoint: Breakpoint, address: int) -> str | None:
-    return verdict.kind if (verdict := breakpoint.judgements.get(address)) else None
+async def _unbound_function(
+    debuggee: Debuggee, breakpoint: Breakpoint, units: list[Unit], in_stub: bool, ended: bool
+) -> Status:
+    spec = breakpoint.spec
+    owners = [unit for unit in units if spec.kind is Kind.FUNCTION and unit.defines(spec.where)]
+    if owners:
+        return await _awaiting_kernel(debuggee, owners, ended)
+    if in_stub:
+        return Status("failed", "This device function was inlined or removed. Rebuild with `nvcc -g -G`.")
+    return Status("pending", f"No function `{spec.where}` {'was ever' if ended else 'is'} loaded.")
 
 
-def _has_kernels(debuggee: Debuggee, breakpoint: Breakpoint) -> bool:
+def _is_in_device_function(debuggee: Debuggee, breakpoint: Breakpoint) -> bool:
     """Whether the last function that starts above the line is a device function."""
-    above = source_lines(debuggee, breakpoint.built_path)[: breakpoint.spec.line]
+    above = source_lines(debuggee, breakpoint.binding.built_path)[: breakpoint.spec.line]
     for line in reversed(above):
         if "__global__" in line or "__device__" in line:
             return True
@@ -81,29 +88,29 @@ async def _line_without_code(
     line = breakpoint.spec.line
     units = [unit for unit, _ in described]
     later = min((number for _, lines in described for number in lines if number > line), default=None)
-    between = source_lines(debuggee, breakpoint.built_path)[line - 1 : later - 1] if later else []
-    if not (in_stub or _has_kernels(debuggee, breakpoint)):
+    between = source_lines(debuggee, breakpoint.binding.built_path)[line - 1 : later - 1] if later else []
+    if not (in_stub or _is_in_device_function(debuggee, breakpoint)):
         return _unbound_on_host(debuggee, breakpoint, units, ended)
     if all(unit.level == "lineinfo" for unit in units):
         hint = f" The next line with code is {later}." if later else ""
         return Status("failed", f"Line {line} was optimized away in this -lineinfo build.{hint} Rebuild with -g -G.")
-    slid = any(verdict.on_device for verdict in breakpoint.judgements.values())
-    if later and not slid and not any(text.startswith("}") for text in between):
+    is_loaded = any(placement.on_device for placement in breakpoint.binding.placements.values())
+    if later and not is_loaded and not any(text.startswith("}") for text in between):
         return await _awaiting_kernel(debuggee, units, ended)
     return Status("failed", f"Line {line} has no device code: no kernel uses it, or the compiler removed it.")
 
 
 def _unbound_on_host(debuggee: Debuggee, breakpoint: Breakpoint, units: list[Unit], ended: bool) -> Status:
     spec, program = breakpoint.spec, debuggee.program
-    if breakpoint.locations or breakpoint.file_is_known:
+    if breakpoint.binding.locations or breakpoint.binding.file_is_known:
         return Status("pending", f"Line {spec.line} has no code in the modules loaded{'' if ended else ' so far'}.")
-    name = os.path.basename(breakpoint.built_path)
-    twin = next((file for unit in units for file in unit.lines if os.path.basename(file) == name), None)
-    twin = twin or breakpoint.namesake
-    if twin and os.path.realpath(twin) != os.path.realpath(breakpoint.built_path):
-        mapping = f'{{"{os.path.dirname(twin)}": "{os.path.dirname(spec.where)}"}}'
+    name = os.path.basename(breakpoint.binding.built_path)
+    namesake = next((file for unit in units for file in unit.lines if os.path.basename(file) == name), None)
+    namesake = namesake or breakpoint.binding.namesake
+    if namesake and os.path.realpath(namesake) != os.path.realpath(breakpoint.binding.built_path):
+        mapping = f'{{"{os.path.dirname(namesake)}": "{os.path.dirname(spec.where)}"}}'
         return Status(
-            "pending", f'The program was built from {twin}. If this is that file, set "sourceFileMap": {mapping}.'
+            "pending", f'The program was built from {namesake}. If this is that file, set "sourceFileMap": {mapping}.'
         )
     if program and not debuggee.runs_python and not elf.has_section(program, "debug_info"):
         return Status("pending", f"{os.path.basename(program)} has no host debug information. Rebuild with -g.")
@@ -113,7 +120,8 @@ def _unbound_on_host(debuggee: Debuggee, breakpoint: Breakpoint, units: list[Uni
 
 
 async def _awaiting_kernel(debuggee: Debuggee, units: list[Unit], ended: bool) -> Status:
-    gpus = await debuggee.list_gpus() if ended else []  # nvidia-smi slows the program's own start.
+    # nvidia-smi would slow the program's own start, so it is asked only at the end.
+    gpus = await list_gpus_once() if ended and debuggee.is_local else []
     if gpus and not any(unit.runs_on(gpu.capability) for unit in units for gpu in gpus):
         built, gpu = ", ".join(dict.fromkeys(unit.target for unit in units)), gpus[0]
         fix = f"Add -arch=sm_{gpu.capability}."
@@ -129,28 +137,34 @@ def never_ran(debuggee: Debuggee) -> str | None:
     if debuggee.backend_error:
         return f"The GPU debugger back end is unavailable: {debuggee.backend_error} Run `cuda-dap doctor`."
     if error := debuggee.launch_error:
-        hint = " -G needs more registers: use fewer threads per block, or -maxrregcount." * ("Resources" in error)
-        return f"A kernel launch failed: {error}.{hint}"
-    if debuggee.kind != "remote" and not has_gpu():
+        cause = f"A kernel launch failed: {error}."
+        if "Resources" in error:
+            cause += " -G needs more registers: use fewer threads per block, or -maxrregcount."
+        return cause
+    if debuggee.is_local and not has_gpu():
         return "No kernel could run: this machine has no NVIDIA GPU or driver. Run `cuda-dap doctor`."
     return None
 
 
 def never_hit(debuggee: Debuggee, breakpoint: Breakpoint) -> str:
-    """For a breakpoint that was bound."""
-    if breakpoint.reached or (breakpoint.delegated and not debuggee.launch_error):
+    """Returns why a breakpoint that was bound never stopped the program."""
+    binding = breakpoint.binding
+    if breakpoint.hits.reached or (binding.condition_in_gdb and not debuggee.launch_error):
         return "It was bound, but no thread reached it with its condition and hit count met."
-    cause = never_ran(debuggee) if breakpoint.was_on_device else None
-    cause = cause or "It was bound, but no thread reached it" + (
-        ": its kernel was never launched, or never takes that path." if breakpoint.was_on_device else "."
-    )
-    return cause + " The program forked, and its child processes run without breakpoints." * debuggee.forked
+    cause = "It was bound, but no thread reached it."
+    if binding.was_on_device:
+        unreached = "It was bound, but no thread reached it: its kernel was never launched, or never takes that path."
+        cause = never_ran(debuggee) or unreached
+    if debuggee.forked:
+        cause += " The program forked, and its child processes run without breakpoints."
+    return cause
 
 
 def staleness(debuggee: Debuggee, breakpoint: Breakpoint) -> str | None:
-    source = debuggee.sources.readable(breakpoint.built_path) if breakpoint.spec.kind == "source" else None
+    """Returns a warning if the source file was changed after the build."""
+    source = debuggee.sources.readable(breakpoint.binding.built_path) if breakpoint.spec.kind is Kind.SOURCE else None
     modules = [module for module in modules_of(debuggee, breakpoint) if os.path.exists(module)]
-    known = breakpoint.file_is_known and not (debuggee.runs_python and modules == [debuggee.program])
+    known = breakpoint.binding.file_is_known and not (debuggee.runs_python and modules == [debuggee.program])
     if source and known and modules and os.path.getmtime(source) > max(map(os.path.getmtime, modules)) + 1:
         binary = os.path.basename(modules[0])
         return f"{os.path.basename(source)} is newer than {binary}, so its lines may not match. Rebuild."

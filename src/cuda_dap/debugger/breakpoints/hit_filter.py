@@ -1,232 +1,164 @@
-"""Decides which threads at a breakpoint count: conditions, hit counts and log messages.
+"""Finds the threads that stand at breakpoints, and decides which of them stop the program.
 
-cuda-gdb reports one thread for all the warps that stand at breakpoints, and resuming steps every one of them past.
-So while a breakpoint filters or logs, each stop looks at every warp that stands at one.
+cuda-gdb reports one thread for all the warps that stand at breakpoints, and resuming takes every one of them past.
+So while a breakpoint filters or logs, each halt checks every warp that stands at it.
 """
 
-import re
-from collections.abc import Callable, Iterator
-from dataclasses import dataclass
-from itertools import islice
+from collections.abc import Callable
 
-from cuda_dap.debugger.breakpoints import watchpoints
-from cuda_dap.debugger.breakpoints.model import Breakpoint
-from cuda_dap.debugger.breakpoints.search_progress import Search
+from cuda_dap.debugger.breakpoints.hit_test import Describe, Hit, HitTester
+from cuda_dap.debugger.breakpoints.model import Breakpoint, Kind
+from cuda_dap.debugger.breakpoints.search_progress import SearchProgress
 from cuda_dap.debugger.breakpoints.table import Breakpoints
-from cuda_dap.debugger.coords import GpuThread, HostThread, Kernel, Place, Thread
-from cuda_dap.debugger.core.focus import Unreachable
+from cuda_dap.debugger.coords import GpuThread, HostThread, Kernel, Thread
+from cuda_dap.debugger.core.output import Output
 from cuda_dap.debugger.core.snapshot import Snapshot
-from cuda_dap.debugger.events import Listener
 from cuda_dap.debugger.state import grid
-from cuda_dap.debugger.state.grid import Warp
-from cuda_dap.debugger.values import evaluation
-from cuda_dap.debugger.values.syntax import analyse
-from cuda_dap.mi.quoting import evaluate
-from cuda_dap.mi.records import DebuggerDied, Reply
-from cuda_dap.system import limits
-from cuda_dap.system.errors import CudaDapError
+from cuda_dap.debugger.state.grid import Warp, WarpKey
 
 _WARPS_PER_BATCH = 4
-_WATCH_FORM = re.compile(r"[,@]|\$(lanes|block)\b")
 
 
-@dataclass(frozen=True)
-class Hit:
-    breakpoint: Breakpoint
-    thread: Thread
-    problem: str | None = None
+class HitFilter:
+    """Turns halts at the user's breakpoints into hits. It cuts long checks short once `is_pausing` holds."""
 
-
-class Screening:
     def __init__(
-        self, breakpoints: Breakpoints, listener: Listener, search: Search, give_up: Callable[[], bool]
+        self, breakpoints: Breakpoints, output: Output, describe: Describe, is_pausing: Callable[[], bool]
     ) -> None:
+        self.progress = SearchProgress(output)
         self._breakpoints = breakpoints
-        self._listener = listener
-        self._give_up = give_up
-        self._search = search
-        self._passed: tuple[Breakpoint | None, Thread | None] = None, None  # What cuda-gdb itself found true.
+        self._tester = HitTester(breakpoints.inserter, output, describe)
+        self._is_pausing = is_pausing
 
-    @property
-    def is_owed(self) -> bool:
-        return any(point.owes_screening and point.device_addresses() for point in self._breakpoints)
+    def with_unchecked_warps(self) -> list[Breakpoint]:
+        """Returns the breakpoints where warps may stand that a resume would take past unchecked."""
+        return [point for point in self._breakpoints if point.hits.has_unchecked_warps and point.device_addresses()]
 
-    def forget(self, warp: tuple[object, ...] | None = None) -> None:
-        """One warp has moved, or all have."""
+    def forget_checked_warps(self, stepped: WarpKey | None = None) -> None:
+        """Forgets which warps were checked: the one that stepped, or all of them after a continue."""
         for breakpoint in self._breakpoints:
-            breakpoint.owes_screening &= warp is not None
-            breakpoint.seen = {key for key in breakpoint.seen if warp and key != warp}
+            if stepped:
+                breakpoint.hits.checked_warps.discard(stepped)
+            else:
+                breakpoint.hits.checked_warps.clear()
+                breakpoint.hits.has_unchecked_warps = False
 
-    async def at_halt(self, snapshot: Snapshot, thread: Thread, pc: int, reported: Breakpoint | None) -> list[Hit]:
-        """The hits to stop for."""
-        self._passed = reported, thread
+    async def hits_at_halt(self, snapshot: Snapshot, thread: Thread, pc: int, reported: Breakpoint | None) -> list[Hit]:
+        """Returns the hits to stop for, at a halt that cuda-gdb put down to the `reported` breakpoint or to none."""
         for breakpoint in self._breakpoints:
-            await self._breakpoints.judge(breakpoint)
-        if reported and reported.spec.kind == "console":
+            await self._breakpoints.inserter.classify_locations(breakpoint)
+        if reported and isinstance(thread, GpuThread):
+            self.progress.count_halt(reported.label)
+        if reported and reported.spec.kind is Kind.CONSOLE:
             return [Hit(reported, thread)]
-        if reported and (ended := await watchpoints.has_ended(snapshot, reported.spec.where)):
-            await self._breakpoints.retire(reported, ended)
+        if reported and (reason := await self._breakpoints.watchpoints.has_ended(snapshot, reported.spec.where)):
+            await self._breakpoints.remove_with_reason(reported, reason)
             return []
-        here = [point for point in self._breakpoints if point is reported or _stands_at(point, pc)] if reported else []
-        for breakpoint in here:
-            breakpoint.reached = True
-            if (verdict := breakpoint.judgements.get(pc)) and verdict.kind == "slid":
-                await self._breakpoints.disable(breakpoint, {pc})
-        here = [point for point in here if (verdict := point.judgements.get(pc)) is None or verdict.kind == "real"]
+        hits = await self._hits_of_reported_thread(snapshot, thread, pc, reported) if reported else []
         if isinstance(thread, HostThread):
-            hits = [await self._test(snapshot, point, [thread]) for point in here if point.spec.kind != "console"]
-            return list(filter(None, hits))
-        on_device = [point for point in self._breakpoints if point.device_addresses() and point.spec.kind != "console"]
-        hits = [await self._without_looking(snapshot, point, thread) for point in here]
-        settled = {hit.breakpoint for hit in hits if hit}
-        # A stop that is certain already owes a look only to breakpoints that filter.
-        stopping = bool(settled) or not reported
-        others = [point for point in on_device if point not in settled and (point.is_filtered or not stopping)]
-        return [*filter(None, hits), *await self._parked(snapshot, others, reported_at=thread if reported else None)]
+            return hits
+        return hits + await self._hits_of_other_warps(snapshot, hits, reported is not None)
 
-    async def before_resuming(self, snapshot: Snapshot, current: Thread) -> list[Hit]:
-        """Looks at warps that stood at a breakpoint before its condition was set, or that a pause cut short."""
-        owed = [point for point in self._breakpoints if point.owes_screening and point.device_addresses()]
-        return await self._parked(snapshot, owed, skip=current)
-
-    async def _without_looking(self, snapshot: Snapshot, breakpoint: Breakpoint, thread: GpuThread) -> Hit | None:
-        """The reported thread settles it, unless every thread counts."""
-        if breakpoint.counts_every_thread or not breakpoint.condition.admits(thread):
-            return None
-        return await self._test(snapshot, breakpoint, [thread])
-
-    async def _parked(
-        self,
-        snapshot: Snapshot,
-        points: list[Breakpoint],
-        skip: Thread | None = None,
-        reported_at: Thread | None = None,
-    ) -> list[Hit]:
+    async def hits_of_unchecked_warps(self, snapshot: Snapshot, shown: Thread) -> list[Hit]:
+        """Checks the warps that stood at a breakpoint before its filter was set, or whose check a pause cut short."""
         hits = []
-        for breakpoint in points:
-            # cuda-gdb has tested this condition in every lane, unless it stopped at a match or was interrupted.
-            untested = breakpoint.owes_screening or (reported_at and breakpoint.counts_every_thread)
-            if breakpoint.delegated and not untested and not self._give_up():
-                continue
-            breakpoint.owes_screening = True
-            for kernel in (await grid.kernels(snapshot)).values():
-                if hit := await self._parked_in(snapshot, breakpoint, kernel, skip):
-                    hits.append(hit)
-                    if not breakpoint.counts_every_thread:
-                        break
-            breakpoint.owes_screening = self._give_up()
+        for breakpoint in self.with_unchecked_warps():
+            hits += await self._check_warps(snapshot, breakpoint, skip=shown)
         return hits
 
-    async def _parked_in(
-        self, snapshot: Snapshot, breakpoint: Breakpoint, kernel: Kernel, skip: Thread | None
+    async def _hits_of_reported_thread(
+        self, snapshot: Snapshot, thread: Thread, pc: int, reported: Breakpoint
+    ) -> list[Hit]:
+        """Tests the thread at every breakpoint on its instruction. cuda-gdb names only one of them."""
+        hits = []
+        for breakpoint in await self._really_at(pc, reported):
+            # Where every GPU thread counts, this one is tested together with the rest of its warp.
+            if isinstance(thread, GpuThread) and (
+                breakpoint.filter.counts_every_thread or not breakpoint.filter.condition.admits(thread)
+            ):
+                continue
+            gdb_found_true = breakpoint is reported and breakpoint.binding.condition_in_gdb
+            if hit := await self._tester.first_hit(snapshot, breakpoint, [thread], gdb_found_true):
+                hits.append(hit)
+        return hits
+
+    async def _really_at(self, pc: int, reported: Breakpoint) -> list[Breakpoint]:
+        """Returns the breakpoints at an instruction, without those that cuda-gdb put there wrongly."""
+        real = []
+        for breakpoint in self._breakpoints:
+            if breakpoint is not reported and not breakpoint.binding.is_enabled_at(pc):
+                continue
+            breakpoint.hits.reached = True
+            placement = breakpoint.binding.placements.get(pc)
+            if placement and placement.kind == "other code":
+                await self._breakpoints.inserter.disable_at(breakpoint, {pc})
+            elif (not placement or placement.kind == "real") and breakpoint.spec.kind is not Kind.CONSOLE:
+                real.append(breakpoint)
+        return real
+
+    async def _hits_of_other_warps(self, snapshot: Snapshot, found: list[Hit], at_breakpoint: bool) -> list[Hit]:
+        already_hit = {hit.breakpoint for hit in found}
+        # If we will stop anyway, only conditions and logpoints still need the other warps checked.
+        stopping = bool(found) or not at_breakpoint
+        hits = []
+        for breakpoint in self._breakpoints:
+            if breakpoint in already_hit or breakpoint.spec.kind is Kind.CONSOLE or not breakpoint.device_addresses():
+                continue
+            if (breakpoint.filter or not stopping) and not self._gdb_checked_every_lane(breakpoint, at_breakpoint):
+                hits += await self._check_warps(snapshot, breakpoint)
+        return hits
+
+    def _gdb_checked_every_lane(self, breakpoint: Breakpoint, at_breakpoint: bool) -> bool:
+        """cuda-gdb tests a condition that it has in every lane, unless it halts at a match or is interrupted."""
+        if not breakpoint.binding.condition_in_gdb or breakpoint.hits.has_unchecked_warps or self._is_pausing():
+            return False
+        return not (at_breakpoint and breakpoint.filter.counts_every_thread)
+
+    async def _check_warps(self, snapshot: Snapshot, breakpoint: Breakpoint, skip: Thread | None = None) -> list[Hit]:
+        """Returns the first hit among the warps that stand at the breakpoint, or each kernel's first if all count."""
+        hits = []
+        breakpoint.hits.has_unchecked_warps = True
+        for kernel in (await grid.kernels(snapshot)).values():
+            warps = await self._unchecked_warps(snapshot, breakpoint, kernel)
+            if hit := await self._first_hit_in(snapshot, breakpoint, kernel, warps, skip):
+                hits.append(hit)
+                if not breakpoint.filter.counts_every_thread:
+                    break
+        breakpoint.hits.has_unchecked_warps = self._is_pausing()
+        return hits
+
+    async def _unchecked_warps(self, snapshot: Snapshot, breakpoint: Breakpoint, kernel: Kernel) -> list[Warp]:
+        condition, addresses = breakpoint.filter.condition, breakpoint.device_addresses()
+        if self._is_pausing() and breakpoint.binding.condition_in_gdb:
+            return []
+        if impossible := condition.impossible_in(kernel.grid, kernel.block):
+            if len(await grid.kernels(snapshot)) == 1 and breakpoint.hits.reached:
+                self._tester.complain(breakpoint, f"No thread of {kernel.launch} has {impossible}.")
+            return []
+        return [
+            warp
+            for warp in await grid.warps(snapshot, kernel.id, condition.only_block(kernel.grid))
+            if warp.pc in addresses
+            and warp.key not in breakpoint.hits.checked_warps
+            and condition.admits_block(warp.leader.block)
+        ]
+
+    async def _first_hit_in(
+        self, snapshot: Snapshot, breakpoint: Breakpoint, kernel: Kernel, warps: list[Warp], skip: Thread | None
     ) -> Hit | None:
-        condition, addresses = breakpoint.condition, breakpoint.device_addresses()
-        if self._give_up() and breakpoint.delegated:
-            return None
-        if beyond := condition.impossible_in(kernel.grid, kernel.block):
-            if len(await grid.kernels(snapshot)) == 1 and breakpoint.reached:
-                self._complain(breakpoint, f"No thread of {kernel.launch} has {beyond}.")
-            return None
-        warps = await grid.warps(snapshot, kernel.id, condition.only_block(kernel.grid))
-        warps = [w for w in warps if w.pc in addresses and w.key not in breakpoint.seen]
-        warps = [warp for warp in warps if condition.admits_block(warp.leader.block)]
+        condition, hits = breakpoint.filter.condition, breakpoint.hits
         first: Hit | None = None
-        for done, batch in enumerate(_batches(warps)):
-            if breakpoint.spent or (done and self._give_up()):
+        for done in range(0, len(warps), _WARPS_PER_BATCH):
+            if hits.log_limit_reached or (done and self._is_pausing()):
                 break
-            threads = [t for warp in batch for t in warp.active_threads(kernel) if condition.admits(t) and t != skip]
-            hit = await self._test(snapshot, breakpoint, list(threads))
+            batch = warps[done : done + _WARPS_PER_BATCH]
+            active = [thread for warp in batch for thread in warp.active_threads(kernel)]
+            threads = [thread for thread in active if condition.admits(thread) and thread != skip]
+            hit = await self._tester.first_hit(snapshot, breakpoint, threads)
             first = first or hit
-            breakpoint.seen.update(warp.key for warp in batch)
-            if first and not breakpoint.counts_every_thread:
-                breakpoint.seen.update(warp.key for warp in warps)  # One stop for all that arrived together.
+            hits.checked_warps.update(warp.key for warp in batch)
+            if first and not breakpoint.filter.counts_every_thread:
+                hits.checked_warps.update(warp.key for warp in warps)  # Warps that arrived together stop once.
                 break
-            self._search.report(
-                breakpoint.label, f"{done * _WARPS_PER_BATCH:,} of {len(warps):,} waiting warps checked"
-            )
+            self.progress.report(breakpoint.label, f"{done:,} of {len(warps):,} waiting warps checked")
         return first
-
-    async def _test(self, snapshot: Snapshot, breakpoint: Breakpoint, threads: list[Thread]) -> Hit | None:
-        """Counts and logs the threads, and returns the first to stop in."""
-        condition = breakpoint.condition
-        if condition.bounds:
-            threads = [thread for thread in threads if isinstance(thread, GpuThread)]
-        # A condition with effects must run only once for each hit.
-        tested = breakpoint.delegated and self._passed == (breakpoint, *threads) and analyse(condition.rest).has_effects
-        if condition.rest and not tested:
-            results = await _values(snapshot, threads, [f"!!({condition.rest})"])
-            for thread, (result,) in zip(threads, results, strict=True):
-                if not result.ok:
-                    problem = f"The condition `{breakpoint.spec.condition}` failed in {thread}: {result.error}"
-                    breakpoint.fired = True
-                    return Hit(breakpoint, thread, problem)
-            threads = [t for t, (result,) in zip(threads, results, strict=True) if result.value not in ("false", "0")]
-        first, breakpoint.hits = breakpoint.hits + 1, breakpoint.hits + len(threads)
-        if test := breakpoint.hit_test:
-            threads = [thread for number, thread in enumerate(threads, first) if test(number)]
-        breakpoint.fired |= bool(threads)
-        if breakpoint.log:
-            await self._log(snapshot, breakpoint, threads)
-            return None
-        return Hit(breakpoint, threads[0]) if threads else None
-
-    async def _log(self, snapshot: Snapshot, breakpoint: Breakpoint, threads: list[Thread]) -> None:
-        assert breakpoint.log
-        on_gpu = bool(threads) and isinstance(threads[0], GpuThread)
-        shown = threads[: limits.GPU_LOG_MESSAGES - breakpoint.logged] if on_gpu else threads
-        # Thousands of GPU threads are read in one batch, except for what only a watch can show.
-        expressions = breakpoint.log.expressions
-        batched = [text for text in expressions if on_gpu and not _WATCH_FORM.search(text)]
-        for thread, replies in zip(shown, await _values(snapshot, shown, batched), strict=True):
-            known = {t: r.value for t, r in zip(batched, replies, strict=True) if r.ok and "@0x" not in r.value}
-            values = [known.get(t) or await self._listener.describe(snapshot, Place(thread), t) for t in expressions]
-            text = breakpoint.log.render(values)
-            self._listener.output(f"[{thread}] {text}\n" if on_gpu else f"{text}\n")
-        await self._listener.output_drained()
-        breakpoint.logged += len(shown) * on_gpu
-        if len(shown) < len(threads):
-            await self._breakpoints.disable(breakpoint, breakpoint.device_addresses())
-            breakpoint.spent = True
-            self._complain(
-                breakpoint,
-                f"It has logged {limits.GPU_LOG_MESSAGES:,} GPU threads, its cap, and is off until it is edited. "
-                "A condition such as `@block(3)` picks the threads that matter.",
-            )
-
-    def _complain(self, breakpoint: Breakpoint, text: str) -> None:
-        if text not in breakpoint.complaints:
-            breakpoint.complaints.add(text)
-            self._listener.output(f"Breakpoint at {breakpoint.label}: {text}\n")
-
-
-def _stands_at(breakpoint: Breakpoint, pc: int) -> bool:
-    return not breakpoint.disabled and any(at.address == pc and at.flag == "y" for at in breakpoint.locations)
-
-
-def _batches(warps: list[Warp]) -> Iterator[list[Warp]]:
-    remaining = iter(warps)
-    while batch := list(islice(remaining, _WARPS_PER_BATCH)):
-        yield batch
-
-
-async def _values(snapshot: Snapshot, threads: list[Thread], expressions: list[str]) -> list[list[Reply]]:
-    if not (threads and expressions):
-        return [[] for _ in threads]
-    if isinstance(threads[0], HostThread):
-        return [[await _host_value(snapshot, Place(threads[0]), text) for text in expressions]]
-    plain = [
-        text if analyse(text).has_effects else await evaluation.prepare(snapshot, Place(threads[0]), text)
-        for text in expressions
-    ]
-    outcomes = await snapshot.sweep([(Place(thread), list(map(evaluate, plain))) for thread in threads])
-    return [[Reply.refusal(str(got))] * len(plain) if isinstance(got, Unreachable) else got for got in outcomes]
-
-
-async def _host_value(snapshot: Snapshot, place: Place, text: str) -> Reply:
-    try:
-        prepared = await evaluation.prepare(snapshot, place, text)
-    except DebuggerDied:
-        raise
-    except CudaDapError as error:
-        return Reply.refusal(str(error))
-    return (await snapshot.act(place, evaluate(prepared)))[0]

@@ -1,13 +1,13 @@
-"""Tells a breakpoint's real locations from the places where cuda-gdb put it for want of better.
+"""Tells a breakpoint's real locations from the wrong places where cuda-gdb puts it.
 
-Before a kernel's module loads, its lines resolve to the closing brace of the host stub, or to the next function.
-While it loads, they pass through unrelocated addresses.
+Before a kernel's module loads, its lines resolve to the closing brace of its host stub, or to other code, such as the
+next function. While the module loads, they pass through unrelocated addresses.
 """
 
 import os
 import re
 
-from cuda_dap.debugger.breakpoints.model import Breakpoint, Judgement, Location
+from cuda_dap.debugger.breakpoints.model import Breakpoint, Kind, Location, Placement
 from cuda_dap.debugger.core import symbols
 from cuda_dap.debugger.core.debuggee import Debuggee
 from cuda_dap.mi.gdb import Gdb
@@ -17,22 +17,22 @@ _LOWEST_LOADED = 0x400000
 _HOST_ONLY = (".c", ".cc", ".cpp", ".cxx", ".f90", ".rs")
 
 
-async def judge(gdb: Gdb, debuggee: Debuggee, breakpoint: Breakpoint, location: Location) -> Judgement:
+async def classify(gdb: Gdb, debuggee: Debuggee, breakpoint: Breakpoint, location: Location) -> Placement:
     if debuggee.pid and location.address < _LOWEST_LOADED:
-        return Judgement("unrelocated")
+        return Placement("unrelocated")
     symbol = await symbols.symbol_at(gdb, location.address)
     if not symbol:
-        return Judgement("real")
+        return Placement("real")
     module = symbol.module or debuggee.program
-    if breakpoint.spec.kind == "instruction":
-        return Judgement("real", symbol.on_device, module)
-    moved = breakpoint.spec.kind == "source" and location.line != breakpoint.spec.line
+    if breakpoint.spec.kind is Kind.INSTRUCTION:
+        return Placement("real", symbol.on_device, module)
+    moved = breakpoint.spec.kind is Kind.SOURCE and location.line != breakpoint.spec.line
     suspect = not symbol.on_device and (moved or not is_host_source(location))
     if suspect and await _is_stub(gdb, symbol, location):
-        return Judgement("stub", False, module)
+        return Placement("host stub", False, module)
     if moved and not await _may_move(gdb, debuggee, breakpoint, symbol, location):
-        return Judgement("slid", symbol.on_device, module)
-    return Judgement("real", symbol.on_device, module)
+        return Placement("other code", symbol.on_device, module)
+    return Placement("real", symbol.on_device, module)
 
 
 def is_host_source(location: Location) -> bool:
@@ -40,29 +40,35 @@ def is_host_source(location: Location) -> bool:
 
 
 async def _is_stub(gdb: Gdb, symbol: symbols.Symbol, location: Location) -> bool:
-    """nvcc gives each device function a host twin: a kernel's calls `__device_stub_`, any other's holds `___`."""
+    """Whether the location is in the host function that nvcc makes for each device function.
+
+    That of a kernel calls a `__device_stub_` function, and that of any other has a variable named `___`.
+    """
     scope, listing = await gdb.pipeline(
         [console(f"info scope *{location.address:#x}"), console(f"disassemble {symbol.start:#x},{location.address:#x}")]
     )
     if re.search(r"(?m)^Symbol (___|__cuda_0) ", scope.output):
         return True
     # Optimised host code has launches inlined into ordinary functions, whose locations cuda-gdb leaves enabled.
-    return location.flag == "n" or ("__device_stub_" in listing.output and listing.output.count("call") == 1)
+    disabled_by_gdb = not (location.enabled or location.rejects_condition)
+    return disabled_by_gdb or ("__device_stub_" in listing.output and listing.output.count("call") == 1)
 
 
 async def _may_move(
     gdb: Gdb, debuggee: Debuggee, breakpoint: Breakpoint, symbol: symbols.Symbol, location: Location
 ) -> bool:
-    """A line without code may stand for a later one, but only in its own function."""
+    """Whether the location may stand for the wanted line, which has no code. It must be in the same function."""
     wanted = breakpoint.spec.line
-    lines = source_lines(debuggee, breakpoint.built_path)
+    lines = source_lines(debuggee, breakpoint.binding.built_path)
     if symbol.on_device and holds_statement(lines, wanted) and not await symbols.has_variables(gdb, location.address):
         return False
     start = await symbols.line_at(gdb, symbol.start)
     if not start or os.path.basename(start.file) != os.path.basename(location.file or start.file):
-        return not any(line.startswith("}") for line in lines[wanted - 1 : location.line - 1])  # Inlined from a header.
+        # The code was inlined from a header, so only the source can tell whether a function ends in between.
+        return not any(line.startswith("}") for line in lines[wanted - 1 : location.line - 1])
     if start.line <= wanted:
         return True
+    # The wanted line lies above the function's first code, which is right only if it is part of the signature.
     signature = lines[wanted - 1 : start.line - 1]
     return bool(signature) and all(line.strip() and not re.search(r"[;}]|^\s*(//|/\*|#)", line) for line in signature)
 

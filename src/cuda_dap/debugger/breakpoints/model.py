@@ -1,19 +1,40 @@
-"""One breakpoint: what the user asked for, and what is known of it."""
+"""One breakpoint: what the user asked for, where it bound, and its hits."""
 
 import os
 from collections.abc import Callable
 from dataclasses import dataclass, field
+from enum import Enum
 from typing import Literal
 
-from cuda_dap.debugger.breakpoints.conditions import Condition, LogMessage
-from cuda_dap.debugger.coords import Dim3
+from cuda_dap.debugger.breakpoints.conditions import (
+    Condition,
+    LogMessage,
+    parse_condition,
+    parse_hit_condition,
+    parse_log_message,
+)
+from cuda_dap.debugger.state.grid import WarpKey
 from cuda_dap.mi.records import Fields, as_list
+
+Change = Literal["new", "changed", "removed"]
+
+
+class Kind(str, Enum):
+    """What a breakpoint is set on."""
+
+    SOURCE = "source"
+    FUNCTION = "function"
+    INSTRUCTION = "instruction"
+    DATA = "data"
+    CONSOLE = "console"  # The user made it with a cuda-gdb command, and cuda-gdb runs it as typed.
 
 
 @dataclass(frozen=True)
 class Spec:
-    kind: Literal["source", "function", "instruction", "data", "console"]
-    where: str
+    """What the user asked for, as it was typed."""
+
+    kind: Kind
+    where: str  # A file, a function, an address or a watched expression.
     line: int = 0
     condition: str | None = None
     hit_condition: str | None = None
@@ -22,7 +43,31 @@ class Spec:
 
 
 @dataclass(frozen=True)
+class Filter:
+    """A spec's condition, hit count and log message, parsed. They decide which hits stop the program."""
+
+    condition: Condition = field(default_factory=Condition)
+    hit_test: Callable[[int], bool] | None = None
+    log: LogMessage | None = None
+
+    @classmethod
+    def parse(cls, spec: Spec) -> "Filter":
+        condition, hit_test = parse_condition(spec.condition), parse_hit_condition(spec.hit_condition)
+        return cls(condition, hit_test, parse_log_message(spec.log_message) if spec.log_message else None)
+
+    def __bool__(self) -> bool:
+        return bool(self.condition) or self.counts_every_thread
+
+    @property
+    def counts_every_thread(self) -> bool:
+        """Whether one matching GPU thread is not enough, because each has to be counted or logged."""
+        return bool(self.hit_test or self.log)
+
+
+@dataclass(frozen=True)
 class Status:
+    """What the user is told about a breakpoint."""
+
     state: Literal["bound", "pending", "failed"]
     message: str | None = None
     file: str | None = None
@@ -31,78 +76,101 @@ class Status:
 
 @dataclass(frozen=True)
 class Location:
+    """One address where cuda-gdb has put a breakpoint."""
+
     number: str
     address: int
-    flag: str  # y, n, or N where the condition makes no sense.
+    enabled: bool
+    rejects_condition: bool  # cuda-gdb has disabled it, because the condition makes no sense there.
     function: str
     file: str | None
     line: int
 
 
 @dataclass(frozen=True)
-class Judgement:
-    kind: Literal["real", "stub", "slid", "unrelocated"]
+class Placement:
+    """Whether a location is the code that the user meant. `locations.py` explains the other kinds."""
+
+    kind: Literal["real", "host stub", "other code", "unrelocated"]
     on_device: bool = False
     module: str | None = None
 
 
+@dataclass
+class Binding:
+    """How a breakpoint stands in cuda-gdb. Only the table of breakpoints and its helpers change this."""
+
+    number: str | None = None
+    built_path: str = ""  # The source file, by the name that the build knows.
+    file_is_known: bool = False
+    namesake: str | None = None  # A file of the same name in another folder, which the program was built from.
+    locations: list[Location] = field(default_factory=list)
+    placements: dict[int, Placement] = field(default_factory=dict)  # By address, for every location so far.
+    condition_in_gdb: bool = False  # Whether cuda-gdb tests the condition, and halts only where it holds.
+    refusal: str | None = None  # Why cuda-gdb could not set it in a module that loaded later.
+    disabled: bool = False
+
+    @property
+    def was_on_device(self) -> bool:
+        return any(placement.on_device and placement.kind == "real" for placement in self.placements.values())
+
+    def locations_of_kind(self, kind: str) -> list[Location]:
+        placed = [location for location in self.locations if location.address in self.placements]
+        return [location for location in placed if self.placements[location.address].kind == kind]
+
+    def real_locations(self) -> list[Location]:
+        return self.locations_of_kind("real")
+
+    def is_enabled_at(self, address: int) -> bool:
+        return not self.disabled and any(at.address == address and at.enabled for at in self.locations)
+
+
+@dataclass
+class Hits:
+    """What has happened at a breakpoint so far. Only the hit filter changes this."""
+
+    reached: bool = False  # Whether any thread has come here.
+    fired: bool = False  # Whether any has passed the filter too.
+    count: int = 0
+    logged: int = 0
+    log_limit_reached: bool = False
+    checked_warps: set[WarpKey] = field(default_factory=set)  # They stand here, and have been through the filter.
+    has_unchecked_warps: bool = False  # Whether others may stand here that have not.
+    complaints: set[str] = field(default_factory=set)
+
+
 @dataclass(eq=False)
 class Breakpoint:
+    """A breakpoint of the user's."""
+
     id: int
     spec: Spec
     status: Status = Status("pending", "The debugger has not started yet.")
-    number: str | None = None
-    built_path: str = ""
-    file_is_known: bool = False
-    namesake: str | None = None  # A file of the same name in another folder, which the program was built from.
-    was_on_device: bool = False
-    locations: list[Location] = field(default_factory=list)
-    judgements: dict[int, Judgement] = field(default_factory=dict)
-    condition: Condition = field(default_factory=Condition)
-    hit_test: Callable[[int], bool] | None = None
-    log: LogMessage | None = None
-    delegated: bool = False  # cuda-gdb tests the condition.
-    refusal: str | None = None
-    disabled: bool = False
-    reached: bool = False
-    fired: bool = False
-    hits: int = 0
-    logged: int = 0
-    spent: bool = False
-    # Warps that stand at the breakpoint and are dealt with, and whether others may stand there that are not.
-    seen: set[tuple[int, Dim3, int]] = field(default_factory=set)
-    owes_screening: bool = False
-    complaints: set[str] = field(default_factory=set)
+    filter: Filter = field(default_factory=Filter)
+    binding: Binding = field(default_factory=Binding)
+    hits: Hits = field(default_factory=Hits)
 
     @property
     def label(self) -> str:
         spec = self.spec
-        return f"{os.path.basename(spec.where)}:{spec.line}" if spec.kind == "source" else spec.where
-
-    @property
-    def is_filtered(self) -> bool:
-        return bool(self.condition or self.hit_test or self.log)
-
-    @property
-    def counts_every_thread(self) -> bool:
-        return bool(self.hit_test or self.log)
-
-    def real_locations(self) -> list[Location]:
-        judged = ((location, self.judgements.get(location.address)) for location in self.locations)
-        return [location for location, verdict in judged if verdict and verdict.kind == "real"]
+        return f"{os.path.basename(spec.where)}:{spec.line}" if spec.kind is Kind.SOURCE else spec.where
 
     def device_addresses(self) -> set[int]:
-        live = [location for location in self.real_locations() if location.flag == "y" and not self.spent]
-        return {location.address for location in live if self.judgements[location.address].on_device}
+        """Returns the addresses in kernels where it can halt the program now."""
+        if self.hits.log_limit_reached:
+            return set()
+        enabled = [location.address for location in self.binding.real_locations() if location.enabled]
+        return {address for address in enabled if self.binding.placements[address].on_device}
 
 
 def locations_of(record: Fields) -> list[Location]:
-    """The locations that have an address."""
+    """Returns the locations in cuda-gdb's record of a breakpoint that have an address."""
     return [
         Location(
             number=row["number"] if "." in row["number"] else row["number"] + ".1",
             address=int(row["addr"], 16),
-            flag=row["enabled"][0],
+            enabled=row["enabled"].startswith("y"),
+            rejects_condition=row["enabled"].startswith("N"),
             function=row.get("func", ""),
             file=row.get("fullname") or row.get("file"),
             line=int(row.get("line", 0)),

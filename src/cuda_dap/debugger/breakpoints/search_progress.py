@@ -3,19 +3,22 @@
 from collections.abc import Callable
 from contextlib import ExitStack
 
-from cuda_dap.debugger.events import Listener
+from cuda_dap.debugger.core.output import Output
 
 
-class Search:
-    def __init__(self, listener: Listener) -> None:
-        self._listener = listener
-        self._shown = ExitStack()
+class SearchProgress:
+    """One progress display, which opens with the first report and lasts until `end`."""
+
+    def __init__(self, output: Output) -> None:
+        self._output = output
+        self._display = ExitStack()
         self._report: Callable[[str], None] | None = None
         self._halts = 0
 
     def report(self, label: str, message: str) -> None:
-        title = f"Looking for a matching GPU thread at {label}"
-        self._report = self._report or self._shown.enter_context(self._listener.progress(title))
+        if not self._report:
+            title = f"Looking for a matching GPU thread at {label}"
+            self._report = self._display.enter_context(self._output.progress(title))
         self._report(message)
 
     def count_halt(self, label: str) -> None:
@@ -23,5 +26,5 @@ class Search:
         self.report(label, f"{self._halts} batches of warps checked")
 
     def end(self) -> None:
-        self._shown.close()
+        self._display.close()
         self._report, self._halts = None, 0

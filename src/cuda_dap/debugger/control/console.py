@@ -116,7 +116,7 @@ def completion(text: str) -> str:
 
 async def save_dump(snapshot: Snapshot, config: Config, name: str) -> str:
     """Plain `gcore` also writes a CPU core, of many gigabytes for even a toy program."""
-    if snapshot.debuggee.kind == "dump":
+    if snapshot.debuggee.dump:
         raise CudaDapError("This is a dump already. Copy its file.")
     if not await grid.kernels(snapshot):
         raise CudaDapError("There is nothing to dump: no kernel is running.")

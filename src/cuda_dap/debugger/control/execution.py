@@ -14,19 +14,22 @@ import anyio
 import anyio.lowlevel
 from anyio.abc import TaskGroup
 
-from cuda_dap.debugger.breakpoints.hit_filter import Hit, Screening
-from cuda_dap.debugger.breakpoints.search_progress import Search
+from cuda_dap.debugger.breakpoints.hit_filter import HitFilter
+from cuda_dap.debugger.breakpoints.hit_test import Hit
+from cuda_dap.debugger.breakpoints.internal import InternalBreakpoint
 from cuda_dap.debugger.breakpoints.table import Breakpoints
 from cuda_dap.debugger.control import stall_warning, stepping, stops
 from cuda_dap.debugger.control.gpu_lock import Turns
-from cuda_dap.debugger.control.interrupts import Interrupts, is_interrupt
+from cuda_dap.debugger.control.interrupts import Interrupts
 from cuda_dap.debugger.control.stepping import Step
 from cuda_dap.debugger.coords import WARP_SIZE, GpuThread, Place, Thread
 from cuda_dap.debugger.core.debuggee import Debuggee
 from cuda_dap.debugger.core.focus import Focus
+from cuda_dap.debugger.core.memo import Memo
 from cuda_dap.debugger.core.snapshot import Snapshot
-from cuda_dap.debugger.events import Listener, Stop
-from cuda_dap.debugger.state import grid, memory, sass_prefetch
+from cuda_dap.debugger.events import Listener
+from cuda_dap.debugger.state import grid, sass_prefetch
+from cuda_dap.debugger.stop import Stop, StopReason
 from cuda_dap.mi.gdb import Gdb
 from cuda_dap.mi.records import DebuggerDied, Fields, Notice
 from cuda_dap.system.errors import CudaDapError
@@ -49,14 +52,19 @@ class _Errand:
 
 class Execution:
     def __init__(
-        self, gdb: Gdb, debuggee: Debuggee, breakpoints: Breakpoints, listener: Listener, tasks: TaskGroup
+        self,
+        gdb: Gdb,
+        debuggee: Debuggee,
+        breakpoints: Breakpoints,
+        listener: Listener,
+        tasks: TaskGroup,
+        before_exit: Callable[[], Awaitable[None]],
     ) -> None:
         self.stop: Stop | None = None
         self.ended = False
-        self.entry_number: str | None = None
-        self.hooks: dict[str, Callable[[Snapshot, Thread], Awaitable[None]]] = {}  # By breakpoint number.
+        self._session_memo = Memo()
         self.quiet_start = False  # Whether to run on from the halt that connecting causes.
-        self.before_exit: Callable[[], Awaitable[None]] = anyio.lowlevel.checkpoint
+        self.before_exit = before_exit
         self.focus = Focus(gdb, debuggee.launches)
         self.interrupts = Interrupts(gdb, debuggee)
         self._gdb = gdb
@@ -64,8 +72,8 @@ class Execution:
         self._debuggee = debuggee
         self._breakpoints = breakpoints
         self._listener = listener
-        self._search = Search(listener)
-        self._screening = Screening(breakpoints, listener, self._search, lambda: self._pause_wanted)
+        self._screening = HitFilter(breakpoints, listener, listener.describe, lambda: self._pause_wanted)
+        self._search = self._screening.progress
         self._turns = Turns(self._is_awaited)
         self._control = anyio.Lock(fast_acquire=True)
         self._send, self._jobs = anyio.create_memory_object_stream[Callable[[], Awaitable[None]]](math.inf)
@@ -104,12 +112,13 @@ class Execution:
             self._running, run = False, self._runs
             self._turns.end()
             self.focus.moved(None)
-            self._send.send_nowait(lambda: self._halted(notice.fields, thread, run))
+            internal = self._breakpoints.internal.by_number.get(stops.breakpoint_number(notice.fields) or "")
+            self._send.send_nowait(lambda: self._halted(notice.fields, thread, run, internal))
         elif notice.name == "=thread-group-exited":
             was_running, self._running = self._running, False
             self._send.send_nowait(lambda: self._gone(was_running))
 
-    def abandon(self) -> None:
+    def end(self) -> None:
         """Nothing more will run or stop."""
         self.ended = True
         self._expire()
@@ -125,7 +134,9 @@ class Execution:
 
     def new_snapshot(self) -> Snapshot:
         self._expire()
-        self._snapshot = Snapshot(self._gdb, self.focus, self._debuggee, self._breakpoints.enabled_numbers, self.pause)
+        self._snapshot = Snapshot(
+            self._gdb, self.focus, self._debuggee, self._session_memo, self._breakpoints.enabled_numbers, self.pause
+        )
         return self._snapshot
 
     def publish(self, stop: Stop) -> None:
@@ -133,7 +144,7 @@ class Execution:
         self.stop, self._step, self._pause_wanted = stop, None, False
         self._listener.stopped(stop)
         if isinstance(stop.thread, GpuThread) and stop.thread == self._halted_in and self._halted_at:
-            self._tasks.start_soon(sass_prefetch.prepare, stop.snapshot, self._halted_at)
+            self._tasks.start_soon(sass_prefetch.prefetch, stop.snapshot, self._halted_at)
 
     async def start(self, command: str) -> None:
         """Runs, attaches or connects."""
@@ -151,8 +162,8 @@ class Execution:
     async def resume(self) -> None:
         async with self._control:
             stop = self.current()
-            memory.require_live(stop.snapshot)
-            if self._queued_hits or self._screening.is_owed:
+            self._debuggee.require_resumable()
+            if self._queued_hits or self._screening.with_unchecked_warps():
                 self.stop = None
                 self._listener.resumed(requested=True)
                 self._send.send_nowait(lambda: self._resume_after_screening(stop))
@@ -162,7 +173,7 @@ class Execution:
     async def step(self, thread: Thread, kind: stepping.Kind, by_instruction: bool) -> None:
         async with self._control:
             snapshot = self.current().snapshot
-            memory.require_live(snapshot)
+            self._debuggee.require_resumable()
             step = await stepping.begin(snapshot, thread, kind, by_instruction)
             await self._move(snapshot, Place(thread), step.command, step)
 
@@ -178,7 +189,7 @@ class Execution:
             # One of our interrupts may still be on its way, and would end the process once it is free.
             if self._snapshot and self.interrupts.is_on_its_way:
                 return await self._continue(self._snapshot)
-            self.abandon()
+            self.end()
             await self._gdb.run("-target-detach")
 
         self.pause()
@@ -213,9 +224,9 @@ class Execution:
                 self._listener.output(traceback.format_exc(), "stderr")
             # The program stands still, so the user must get it back, with the reason.
             if self._snapshot and not self._snapshot.expired and self._halted_in and not self.stop:
-                self.publish(Stop(self._snapshot, self._halted_in, "pause", "Stopped by an error", str(error)))
+                self.publish(Stop(self._snapshot, self._halted_in, StopReason.PAUSE, "Stopped by an error", str(error)))
 
-    async def _halted(self, record: Fields, thread: Thread, run: int) -> None:
+    async def _halted(self, record: Fields, thread: Thread, run: int, internal: InternalBreakpoint | None) -> None:
         if run != self._runs or self.ended:  # cuda-gdb has resumed by itself since.
             return
         if self.stop:  # A function that the user called has halted. Running on would not end at the user's stop.
@@ -228,7 +239,7 @@ class Execution:
         await self._do_errands()
         if snapshot.expired:
             return
-        if stop := await self._judge(snapshot, record, thread):
+        if stop := await self._judge(snapshot, record, thread, internal):
             self.publish(stop)
         elif not self._step:
             if isinstance(thread, GpuThread):
@@ -238,30 +249,25 @@ class Execution:
             await self._move(snapshot, *move, self._step)
         elif await stepping.is_alive(snapshot, self._step.thread):
             returned = await stepping.own_return_value(snapshot, self._step, record)
-            self.publish(Stop(snapshot, self._step.thread, "step", returned=returned))
+            self.publish(Stop(snapshot, self._step.thread, StopReason.STEP, returned=returned))
         else:
             self.publish(stops.for_step(snapshot, thread, self._step, {}))
 
-    async def _judge(self, snapshot: Snapshot, record: Fields, thread: Thread) -> Stop | None:
+    async def _judge(
+        self, snapshot: Snapshot, record: Fields, thread: Thread, internal: InternalBreakpoint | None
+    ) -> Stop | None:
         """None if the user needn't see this halt."""
         reason, number = record.get("reason"), stops.breakpoint_number(record)
-        ours = self.interrupts.claim(record)
-        if reason == "signal-received" and not is_interrupt(record):
+        is_interrupt = record.get("signal-name") in ("SIGINT", "SIGSTOP", "0")
+        ours = is_interrupt and self.interrupts.claim()
+        if reason == "signal-received" and not is_interrupt:
             return await stops.for_signal(snapshot, thread, record)
-        if hook := self.hooks.get(number or ""):
-            await hook(snapshot, thread)
-        if number and number == self.entry_number:
-            return Stop(snapshot, thread, "entry")
+        if internal and (stop := await internal.on_hit(snapshot, thread)):
+            return stop
         if record.get("disp") == "del":  # A `tbreak` from the console, which is gone already.
-            return Stop(snapshot, thread, "breakpoint")
-        if number and number == self._breakpoints.throw_number:
-            return await stops.in_users_frame(
-                Stop(snapshot, thread, "exception", "C++ exception", "A C++ exception was thrown.")
-            )
+            return Stop(snapshot, thread, StopReason.BREAKPOINT)
         reported = self._breakpoints.numbered(number)
-        if reported and isinstance(thread, GpuThread):
-            self._search.count_halt(reported.label)
-        if hits := await self._screening.at_halt(snapshot, thread, self._halted_at, reported):
+        if hits := await self._screening.hits_at_halt(snapshot, thread, self._halted_at, reported):
             stepped_there = reason in _STEP_ENDS and hits[0].thread != thread
             self._queued_hits += [hit for hit in hits if stepped_there or hit.thread != hits[0].thread]
             if not stepped_there:
@@ -270,7 +276,7 @@ class Execution:
         if reason in _STEP_ENDS and not unfinished:
             return stops.for_step(snapshot, thread, self._step, record)
         if reason == "breakpoint-hit" and not number:
-            return Stop(snapshot, thread, "entry", "Kernel launch")
+            return Stop(snapshot, thread, StopReason.ENTRY, "Kernel launch")
         expected, self.quiet_start = self.quiet_start or ours or bool(number) or reason in _STEP_ENDS, False
         if expected and not self._pause_wanted:
             return None
@@ -281,7 +287,7 @@ class Execution:
 
     async def _resume_after_screening(self, last: Stop) -> None:
         snapshot = self.new_snapshot()
-        self._queued_hits += await self._screening.before_resuming(snapshot, last.thread)
+        self._queued_hits += await self._screening.hits_of_unchecked_warps(snapshot, last.thread)
         self._queued_hits = [hit for hit in self._queued_hits if self._breakpoints.get(hit.breakpoint.id)]
         if self._queued_hits:
             self.publish(stops.for_hit(snapshot, [self._queued_hits.pop(0)], {}))
@@ -310,7 +316,7 @@ class Execution:
             raise
         finally:
             self._resuming = False
-        self._screening.forget(moved)
+        self._screening.forget_checked_warps(moved)
         self._queued_hits = [hit for hit in self._queued_hits if step and moved and hit.thread != step.thread]
         if self._pause_wanted:
             self._interrupt()
@@ -324,7 +330,7 @@ class Execution:
         was_shown = self.stop is not None
         self._expire()
         if not self._resuming:
-            self._screening.forget()
+            self._screening.forget_checked_warps()
         if was_shown:
             self._listener.resumed(requested=self._resuming)
 
@@ -337,8 +343,8 @@ class Execution:
 
     def _interrupt(self, again: bool = False) -> None:
         if self._running:
-            if self._pause_wanted and any(point.delegated for point in self._breakpoints):
-                self.interrupts.tripwire.set(True)
+            if self._pause_wanted and any(point.binding.condition_in_gdb for point in self._breakpoints):
+                self.interrupts.pause_flag.set(True)
             self.interrupts.send(again)
 
     async def _keep_watch(self) -> None:
@@ -350,7 +356,7 @@ class Execution:
                 self._interrupt(again=True)
             elif self._running and not self._step:
                 for point in self._breakpoints:
-                    if point.delegated and point.device_addresses():
+                    if point.binding.condition_in_gdb and point.device_addresses():
                         self._search.report(point.label, "cuda-gdb tests each thread; `@block(N)` is faster")
 
     def _is_awaited(self) -> bool:
@@ -380,8 +386,8 @@ class Execution:
         if self._debuggee.pid or self.ended:
             return
         await self._do_errands()
-        self.abandon()
-        if self._debuggee.kind == "remote" and self._exit_code is None and was_running:
+        self.end()
+        if not self._debuggee.is_local and self._exit_code is None and was_running:
             return self._listener.died("The connection to cuda-gdbserver was lost.")
         await self.before_exit()
         self._listener.exited(self._exit_code)

@@ -1,42 +1,58 @@
 """Interrupts the program, and tells our own interrupts from other signals."""
 
-from cuda_dap.debugger.breakpoints.pause_flag import Tripwire
+import os
+import signal
+from contextlib import suppress
+
+from cuda_dap.debugger.breakpoints.pause_flag import PauseFlag
 from cuda_dap.debugger.core.debuggee import Debuggee
 from cuda_dap.mi.gdb import Gdb
-from cuda_dap.mi.records import Fields
-
-_SIGNALS = ("SIGINT", "SIGSTOP", "0")
-
-
-def is_interrupt(record: Fields) -> bool:
-    return record.get("signal-name") in _SIGNALS
+from cuda_dap.system import procfs
 
 
 class Interrupts:
+    """Sends interrupts, and remembers whether one of them has yet to arrive."""
+
     def __init__(self, gdb: Gdb, debuggee: Debuggee) -> None:
-        self.tripwire = Tripwire(gdb)
+        self.pause_flag = PauseFlag(gdb)
         self._gdb = gdb
         self._debuggee = debuggee
-        self._unclaimed = False
-        self._sent_this_run = False
+        self._is_expected = False
+        self._sent_since_last_halt = False
 
     def send(self, again: bool = False) -> None:
-        """One for each run, unless the last was lost: a spare one would stop the next run."""
-        self._unclaimed = True
-        if (again or not self._sent_this_run) and not self._debuggee.interrupt():
+        """Interrupts the program once for each run, because a second interrupt would halt the next run."""
+        self._is_expected = True
+        if self._sent_since_last_halt and not again:
+            return
+        self._sent_since_last_halt = True
+        if pid := self._debuggee.local_pid:
+            _signal(pid)  # This works even while cuda-gdb reads no commands.
+        else:
             self._gdb.post(["-exec-interrupt"])
-        self._sent_this_run = True
 
     def halted(self) -> None:
-        self._sent_this_run = False
-        self.tripwire.set(False)
+        self._sent_since_last_halt = False
+        self.pause_flag.set(False)
 
-    def claim(self, record: Fields) -> bool:
-        """Whether a halt is for an interrupt of ours, which may be a late one."""
-        ours = self._unclaimed and is_interrupt(record)
-        self._unclaimed &= not ours
+    def claim(self) -> bool:
+        """At a halt for an interrupt, returns whether we sent it. We may have done so before an earlier halt."""
+        ours, self._is_expected = self._is_expected, False
         return ours
 
     @property
     def is_on_its_way(self) -> bool:
-        return self._unclaimed and self._debuggee.has_pending_interrupt()
+        """Whether the process has an interrupt of ours pending, which it will get when it next runs."""
+        pid = self._debuggee.local_pid
+        if not (self._is_expected and pid):
+            return False
+        pending = procfs.status(pid).get("ShdPnd", "")
+        return any(procfs.has_signal(pending, number) for number in (signal.SIGINT, signal.SIGSTOP))
+
+
+def _signal(pid: int) -> None:
+    # A program that blocks SIGINT would take it later, through sigwait, as an order to quit.
+    blocked = procfs.has_signal(procfs.status(pid).get("SigBlk", ""), signal.SIGINT)
+    waiting = "sigtimedwait" in procfs.read(pid, "wchan")
+    with suppress(OSError):
+        os.kill(pid, signal.SIGSTOP if blocked or waiting else signal.SIGINT)

@@ -11,10 +11,11 @@ import anyio
 from cuda_dap.debugger.coords import Place, Thread
 from cuda_dap.debugger.core.debuggee import Debuggee
 from cuda_dap.debugger.core.focus import Focus, Unreachable, Visit
+from cuda_dap.debugger.core.memo import Memo
 from cuda_dap.mi.gdb import Gdb
 from cuda_dap.mi.quoting import console
 from cuda_dap.mi.records import Reply
-from cuda_dap.system.errors import CudaDapError
+from cuda_dap.system.errors import RequestAborted
 
 T = TypeVar("T")
 P = ParamSpec("P")
@@ -23,32 +24,35 @@ P = ParamSpec("P")
 _VISITS_PER_TURN = 32
 
 
-class Resumed(CudaDapError):
+class Resumed(RequestAborted):
+    """The stop that a read belongs to is over."""
+
     def __init__(self) -> None:
         super().__init__("The program has resumed since.")
 
 
 class Snapshot:
+    """The program at one halt. All reads go through it, and it caches their results."""
+
     def __init__(
         self,
         gdb: Gdb,
         focus: Focus,
         debuggee: Debuggee,
+        session_memo: Memo,
         breakpoint_numbers: Callable[[], list[str]],
         interrupt: Callable[[], None],
     ) -> None:
         self.gdb = gdb
         self.debuggee = debuggee
         self.expired = False
-        # Where a thread really stands, when that isn't its pc: at the faulting instruction, or at a barrier.
-        self.true_positions: dict[tuple[Hashable, int], tuple[int, str]] = {}
+        self.session_memo = session_memo
         self.breakpoint_numbers = breakpoint_numbers
         self.interrupt = interrupt
         self.mirroring = anyio.Lock(fast_acquire=True)
         self.calling = anyio.Lock(fast_acquire=True)
         self._focus = focus
-        self._cache: dict[Hashable, Any] = {}
-        self._filling: dict[Hashable, anyio.Lock] = {}
+        self._memo = Memo()
         self._names = itertools.count()
         self._cleanup: list[str] = []
         self._acts = 0
@@ -109,15 +113,11 @@ class Snapshot:
 
     def forget(self) -> None:
         """Drops what was read, after a write or a console command."""
-        self._cache.clear()
+        self._memo.clear()
 
     async def remember(self, key: Hashable, compute: Callable[[], Awaitable[T]]) -> T:
         self._check()
-        async with self._filling.setdefault(key, anyio.Lock(fast_acquire=True)):
-            if key not in self._cache:
-                self._cache[key] = await compute()
-            value: T = self._cache[key]
-            return value
+        return await self._memo.get(key, compute)
 
     def _check(self) -> None:
         if self.expired:
@@ -133,5 +133,18 @@ def per_stop(
     async def remembered(snapshot: Snapshot, /, *args: P.args, **kwargs: P.kwargs) -> T:
         key = (function, args, tuple(kwargs.items()))
         return await snapshot.remember(key, lambda: function(snapshot, *args, **kwargs))
+
+    return remembered
+
+
+def per_session(
+    function: Callable[Concatenate[Snapshot, P], Awaitable[T]],
+) -> Callable[Concatenate[Snapshot, P], Coroutine[Any, Any, T]]:
+    """Keeps a function's results for as long as cuda-gdb runs. It suits facts about code, which no resume changes."""
+
+    @wraps(function)
+    async def remembered(snapshot: Snapshot, /, *args: P.args, **kwargs: P.kwargs) -> T:
+        key = (function, args, tuple(kwargs.items()))
+        return await snapshot.session_memo.get(key, lambda: function(snapshot, *args, **kwargs))
 
     return remembered

@@ -14,6 +14,8 @@ _GENERATED_NAMESPACE = re.compile(r"_INTERNAL_\w+::|\[abi:[^\]]*\]")
 
 @dataclass(frozen=True)
 class Symbol:
+    """The function or variable that an address lies in."""
+
     name: str
     start: int
     section: str
@@ -26,6 +28,8 @@ class Symbol:
 
 @dataclass(frozen=True)
 class SourceLine:
+    """The line of source that an address was compiled from."""
+
     file: str  # As the compiler was given it, which may be relative.
     line: int
     inlined_function: str | None
@@ -61,10 +65,10 @@ async def demangled(gdb: Gdb, name: str) -> str:
 
 
 def tidy_name(name: str) -> str:
+    """Returns a function's name without the parts that a compiler added."""
     name = _GENERATED_NAMESPACE.sub("", name)
-    numba = (
-        re.match(r"(?:cudapy::)?(?:\w+::)+?(?:_3clocals_3e::)?(\w+)(?:\(|$)", name)
-        if "__main__::" in name or "mutable, aligned>" in name
-        else None
-    )
+    if "__main__::" not in name and "mutable, aligned>" not in name:
+        return name
+    # Numba wraps a kernel's name in its module's, and appends the argument types.
+    numba = re.match(r"(?:cudapy::)?(?:\w+::)+?(?:_3clocals_3e::)?(\w+)(?:\(|$)", name)
     return numba[1] if numba else name

@@ -106,7 +106,7 @@ async def _illegal(
         for (lane, address), outcome in zip(addresses.items(), outcomes, strict=True)
         if isinstance(outcome, Unreachable) or not any(reply.ok for reply in outcome)
     }
-    if snapshot.debuggee.kind != "dump" and len(unreadable) < len(addresses):
+    if not snapshot.debuggee.dump and len(unreadable) < len(addresses):
         return unreadable, True
     # A read also fails for memory that merely can't be had: dumps lack managed memory, or all of it.
     # Yet some lane did fault, and lanes within one page share their fate.

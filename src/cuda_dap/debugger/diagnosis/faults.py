@@ -9,7 +9,7 @@ from cuda_dap.debugger.coords import GpuThread, Kernel, Place
 from cuda_dap.debugger.core.snapshot import Snapshot
 from cuda_dap.debugger.diagnosis import faulting_lanes, value_patterns
 from cuda_dap.debugger.state import disassembly, frames, grid, lanes
-from cuda_dap.debugger.state.frames import Frame
+from cuda_dap.debugger.state.frames import Corrections, Frame
 from cuda_dap.debugger.state.grid import Lane
 from cuda_dap.mi.quoting import evaluate
 
@@ -34,6 +34,8 @@ _MEANINGS = {
 
 @dataclass(frozen=True)
 class Fault:
+    """A device fault, with all that is known of where it happened and who caused it."""
+
     name: str
     kernel: Kernel
     focus: GpuThread
@@ -46,7 +48,8 @@ class Fault:
     doubt: str = ""
     suspects: dict[GpuThread, str] = field(default_factory=dict)
     frame: Frame | None = None  # The innermost of the user's own.
-    report: str = ""
+    report: str = ""  # What compute-sanitizer said.
+    corrections: Corrections = field(default_factory=Corrections)
 
     @property
     def headline(self) -> str:
@@ -93,7 +96,7 @@ async def diagnose(snapshot: Snapshot, thread: GpuThread, reported: str | None, 
     place = Place(lane.thread)
     if "__assert" in (await frames.rows(snapshot, lane.thread))[0].get("func", ""):
         name = ASSERT
-    if not (name or trapped or snapshot.debuggee.from_sanitizer):
+    if not (name or trapped or _from_sanitizer(snapshot)):
         return None
     kernel = await grid.kernel(snapshot, thread.kernel)
     (error_pc,) = await snapshot.read(place, evaluate("(unsigned long)$errorpc"))
@@ -111,10 +114,18 @@ async def diagnose(snapshot: Snapshot, thread: GpuThread, reported: str | None, 
         fault = await _sanitizer_finding(snapshot, fault, lane, function)
     else:
         return None
-    if fault.pc != lane.pc:
-        snapshot.true_positions[fault.warp[0], lane.pc] = fault.pc, ""
-        snapshot.forget()
-    stack = await frames.stack(snapshot, fault.focus)
+    return await _with_frame(snapshot, fault, lane.pc)
+
+
+def _from_sanitizer(snapshot: Snapshot) -> bool:
+    return bool(snapshot.debuggee.dump and snapshot.debuggee.dump.from_sanitizer)
+
+
+async def _with_frame(snapshot: Snapshot, fault: Fault, warp_pc: int) -> Fault:
+    """Adds the user's frame, as it was at the faulting instruction. The warp has usually run on since."""
+    if fault.pc != warp_pc:
+        fault = replace(fault, corrections=Corrections(faults={(fault.warp[0], warp_pc): fault.pc}))
+    stack = await frames.stack(snapshot, fault.focus, fault.corrections)
     return replace(fault, frame=next((frame for frame in stack if frame.is_users), stack[0]))
 
 
@@ -166,9 +177,9 @@ async def _odd_lanes(snapshot: Snapshot, thread: GpuThread) -> dict[GpuThread, s
 
 async def _is_sanitizers_dump(snapshot: Snapshot, kernel: Kernel, instruction: Instruction | None) -> bool:
     """Such a dump bears no mark, but holds one thread of the whole launch, about to access memory."""
-    if snapshot.debuggee.from_sanitizer:
+    if _from_sanitizer(snapshot):
         return True
-    if snapshot.debuggee.kind != "dump" or not (instruction and instruction.touches_memory):
+    if not snapshot.debuggee.dump or not (instruction and instruction.touches_memory):
         return False
     dumped = sum(len(run.ranks) for run in await grid.thread_runs(snapshot, kernel.id))
     return dumped == 1 < kernel.grid.volume * kernel.block.volume

@@ -1,34 +1,32 @@
-"""Groups every resident GPU thread by source line, and tells which wait at a barrier."""
+"""Groups every resident GPU thread by source line, and says who waits for whom."""
 
 import os
 from collections.abc import Iterator
 from dataclasses import dataclass, field
 from itertools import groupby
 
-import anyio
-
-from cuda_dap.binary.sass import INSTRUCTION_BYTES, Instruction
-from cuda_dap.debugger.coords import WARP_SIZE, GpuThread, Kernel, Place
-from cuda_dap.debugger.core.snapshot import Snapshot, per_stop
-from cuda_dap.debugger.state import disassembly, frames, grid, sass_prefetch
+from cuda_dap.debugger.coords import WARP_SIZE, GpuThread, Kernel
+from cuda_dap.debugger.core.snapshot import Snapshot
+from cuda_dap.debugger.diagnosis import barriers
+from cuda_dap.debugger.state import frames, grid
+from cuda_dap.debugger.state.frames import Corrections
 from cuda_dap.debugger.state.grid import ThreadRun
-
-Position = tuple[str | None, int | None]
+from cuda_dap.system.plurals import counted
 
 _FEW_WARPS = 64
-_PREPARED = 16
-_LOOK_BACK = 128
-_GATHERING = ("WARPSYNC", "BSYNC")
+_NAMED_POSITIONS = 4
 
 
 @dataclass
 class Group:
+    """The threads of one kernel that stand on one source line, or at one pc where there are no lines."""
+
     kernel: Kernel
     file: str | None
     line: int | None
     pc: int
     at_barrier: bool
-    runs: list[range] = field(default_factory=list)
+    runs: list[range] = field(default_factory=list)  # The threads, by their ranks in the launch.
 
     @property
     def count(self) -> int:
@@ -40,10 +38,13 @@ class Group:
 
     @property
     def blocks(self) -> set[int]:
-        return _blocks(self.kernel, self.runs)
+        return self.kernel.blocks_of(self.runs)
 
     def holds(self, thread: GpuThread) -> bool:
         return thread.kernel == self.kernel.id and any(self.kernel.rank(thread) in run for run in self.runs)
+
+    def shares_a_block_with(self, other: "Group") -> bool:
+        return self.kernel == other.kernel and bool(self.blocks & other.blocks)
 
     @property
     def position(self) -> str:
@@ -52,151 +53,131 @@ class Group:
     @property
     def description(self) -> str:
         count, blocks = self.count, len(self.blocks)
-        text = f"{count:,} thread{'s' * (count != 1)}"
+        text = counted(count, "thread")
         if blocks > 1:
             text += f" (1 in each of {blocks:,} blocks)" if count == blocks else f" in {blocks:,} blocks"
-        return text + (", waiting at a barrier" if self.at_barrier else "")
+        if self.at_barrier:
+            text += ", waiting at a barrier"
+        return text
 
 
-def _blocks(kernel: Kernel, runs: list[range]) -> set[int]:
-    size = kernel.block.volume
-    return {block for run in runs for block in range(run.start // size, run[-1] // size + 1)}
+@dataclass(frozen=True)
+class Grouping:
+    """All groups, the smallest first, and the positions that grouping them has corrected."""
+
+    groups: list[Group]
+    corrections: Corrections
 
 
-@per_stop
-async def groups(snapshot: Snapshot) -> list[Group]:
-    """The smallest first: in a hang, the few threads hold up the many."""
-    found: list[Group] = []
+async def group_threads(snapshot: Snapshot, known: Corrections) -> Grouping:
+    """Groups the threads of all kernels. Small groups come first: in a hang, the few threads hold up the many."""
+    groups: list[Group] = []
+    corrections = known
     for kernel in (await grid.kernels(snapshot)).values():
-        found += await _groups_of(snapshot, kernel)
-    return sorted(found, key=lambda group: (group.count, group.kernel.id, group.line or 0))
+        runs_by_pc: dict[int, list[ThreadRun]] = {}
+        for run in await grid.thread_runs(snapshot, kernel.id):
+            runs_by_pc.setdefault(run.pc, []).append(run)
+        ranks_by_pc = {pc: [run.ranks for run in runs] for pc, runs in runs_by_pc.items()}
+        waits = {(kernel.id, pc): at for pc, at in (await barriers.find(snapshot, kernel, ranks_by_pc)).items()}
+        corrections = Corrections(corrections.faults, corrections.barriers | waits)
+        groups += await _KernelGrouper(snapshot, kernel, corrections).group(runs_by_pc)
+    groups.sort(key=lambda group: (group.count, group.kernel.id, group.line or 0))
+    return Grouping(groups, corrections)
 
 
-async def _groups_of(snapshot: Snapshot, kernel: Kernel) -> list[Group]:
-    by_pc: dict[int, list[ThreadRun]] = {}
-    for run in await grid.thread_runs(snapshot, kernel.id):
-        by_pc.setdefault(run.pc, []).append(run)
-    barriers = await _barriers(snapshot, kernel, by_pc) if len(by_pc) > 1 else {}
-    snapshot.true_positions.update({(kernel.id, pc): (at, "waiting at a barrier") for pc, at in barriers.items()})
-    found: dict[object, Group] = {}
-    for pc, runs in by_pc.items():
-        for ranks, (file, line), waits in await _positions(snapshot, kernel, runs, pc in barriers):
-            key = ((file, line) if file else barriers.get(pc, pc), waits)
-            found.setdefault(key, Group(kernel, file, line, pc, waits)).runs += ranks
-    return list(found.values())
+class _KernelGrouper:
+    """Sorts one kernel's threads by the line of the user's own code that they are on."""
 
+    def __init__(self, snapshot: Snapshot, kernel: Kernel, corrections: Corrections) -> None:
+        self._snapshot = snapshot
+        self._kernel = kernel
+        self._corrections = corrections
+        self._groups: dict[object, Group] = {}
 
-async def _positions(
-    snapshot: Snapshot, kernel: Kernel, runs: list[ThreadRun], waits: bool
-) -> list[tuple[list[range], Position, bool]]:
-    """Splits the threads at one pc by the line of the user's code that they are on."""
+    async def group(self, runs_by_pc: dict[int, list[ThreadRun]]) -> list[Group]:
+        for pc, runs in runs_by_pc.items():
+            ranks = await self._add_faulted_warps(pc, [run.ranks for run in runs])
+            if ranks:
+                await self._add_others(runs[0], ranks)
+        return list(self._groups.values())
 
-    async def of(rank: int, any_frame: bool) -> Position:
-        stack = await frames.stack(snapshot, kernel.thread_at(rank))
-        frame = next((f for f in stack if f.is_users and (any_frame or not f.place.level)), stack[0])
+    async def _add_faulted_warps(self, pc: int, ranks: list[range]) -> list[range]:
+        """Puts each warp that faulted on the line of its fault, and returns the other threads at this pc."""
+        for first, warp_pc in self._corrections.faults:
+            if warp_pc != pc or first.kernel != self._kernel.id:
+                continue
+            start = self._kernel.rank(first)
+            inside, ranks = _split(ranks, range(start, start + len(self._kernel.warp_of(first))))
+            if inside:
+                self._add(inside, pc, await self._users_line(inside[0].start, in_callers=True), waits=False)
+        return ranks
+
+    async def _add_others(self, sample: ThreadRun, ranks: list[range]) -> None:
+        pc = sample.pc
+        waits = (self._kernel.id, pc) in self._corrections.barriers
+        if frames.is_users_file(sample.file) and not waits:
+            self._add(ranks, pc, (sample.file, sample.line), waits)
+        elif sum(map(len, ranks)) > _FEW_WARPS * WARP_SIZE:
+            # Inlined calls follow from the pc, so one thread can answer for all.
+            self._add(ranks, pc, await self._users_line(ranks[0].start, in_callers=False), waits)
+        else:
+            # Real callers may differ from warp to warp, and there are few enough warps to ask each.
+            for warp in self._by_warp(ranks):
+                self._add([warp], pc, await self._users_line(warp.start, in_callers=True), waits)
+
+    def _add(self, ranks: list[range], pc: int, position: tuple[str | None, int | None], waits: bool) -> None:
+        file, line = position
+        place = position if file else self._corrections.barriers.get((self._kernel.id, pc), pc)
+        self._groups.setdefault((place, waits), Group(self._kernel, file, line, pc, waits)).runs += ranks
+
+    async def _users_line(self, rank: int, in_callers: bool) -> tuple[str | None, int | None]:
+        """Returns a thread's innermost line in the user's own code, or else its innermost line of all."""
+        stack = await frames.stack(self._snapshot, self._kernel.thread_at(rank), self._corrections)
+        candidates = [frame for frame in stack if frame.is_users and (in_callers or frame.place.level == 0)]
+        frame = (candidates or stack)[0]
         return frame.file, frame.line or None
 
-    first, ranks = runs[0], [run.ranks for run in runs]
-    parts = []
-    for warp in _faulted_warps(snapshot, kernel, first.pc):
-        if inside := [cut for run in ranks if (cut := range(max(run.start, warp.start), min(run.stop, warp.stop)))]:
-            parts.append((inside, await of(inside[0].start, any_frame=True), False))
-            halves = ((range(r.start, min(r.stop, warp.start)), range(max(r.start, warp.stop), r.stop)) for r in ranks)
-            ranks = [half for pair in halves for half in pair if half]
-    if not ranks or (frames.is_users_file(first.file) and not waits):
-        return [*parts, (ranks, (first.file, first.line), False)] if ranks else parts
-    # Inlined calls follow from the pc. Real callers may differ, so each warp is asked, if they are few.
-    if sum(map(len, ranks)) > _FEW_WARPS * WARP_SIZE:
-        return [*parts, (ranks, await of(ranks[0].start, any_frame=False), waits)]
-    for run in ranks:
-        for _, members in groupby(
-            run, lambda rank: (rank // kernel.block.volume, rank % kernel.block.volume // WARP_SIZE)
-        ):
-            piece = list(members)
-            parts.append(([range(piece[0], piece[-1] + 1)], await of(piece[0], any_frame=True), waits))
-    return parts
+    def _by_warp(self, ranks: list[range]) -> Iterator[range]:
+        size = self._kernel.block.volume
+        for run in ranks:
+            for _, members in groupby(run, lambda rank: (rank // size, rank % size // WARP_SIZE)):
+                warp = list(members)
+                yield range(warp[0], warp[-1] + 1)
 
 
-def _faulted_warps(snapshot: Snapshot, kernel: Kernel, pc: int) -> list[range]:
-    leaders = [key for key, at in snapshot.true_positions if at == pc and isinstance(key, GpuThread)]
-    starts = [(kernel.rank(first), len(kernel.warp_of(first))) for first in leaders if first.kernel == kernel.id]
-    return [range(start, start + size) for start, size in starts]
+def _split(runs: list[range], window: range) -> tuple[list[range], list[range]]:
+    """Returns the parts of the runs that lie inside the window, and the parts that lie outside."""
+    inside, outside = [], []
+    for run in runs:
+        inside.append(range(max(run.start, window.start), min(run.stop, window.stop)))
+        outside += [range(run.start, min(run.stop, window.start)), range(max(run.start, window.stop), run.stop)]
+    return [run for run in inside if run], [run for run in outside if run]
 
 
-async def _barriers(snapshot: Snapshot, kernel: Kernel, by_pc: dict[int, list[ThreadRun]]) -> dict[int, int]:
-    """The barrier that holds the threads at each pc."""
-    place = Place(kernel.thread_at(next(iter(by_pc.values()))[0].ranks.start))
-    near: dict[int, int | None] = {}
-    function: dict[int, Instruction] = {}
-    async with anyio.create_task_group() as tasks:  # The functions of the commonest positions, side by side.
-        for pc in sorted(by_pc, key=lambda pc: -len(by_pc[pc]))[:_PREPARED]:
-            tasks.start_soon(sass_prefetch.prepare, snapshot, pc)
-    for pc in sorted(by_pc):
-        function = function if pc in function else await disassembly.sass(snapshot, place, pc)
-        near[pc] = barrier_near(function, pc)
-    blocks = {pc: _blocks(kernel, [run.ranks for run in runs]) for pc, runs in by_pc.items()}
-    # A barrier holds nobody once all threads of the block have reached it.
-    return {
-        pc: barrier
-        for pc, barrier in near.items()
-        if barrier and any(near[other] != barrier and blocks[other] & blocks[pc] for other in near)
-    }
+def awaited_groups(groups: list[Group]) -> list[Group]:
+    """Returns the groups that other threads of their blocks wait for at a barrier."""
+    waiting = [group for group in groups if group.at_barrier]
+    return [group for group in groups if not group.at_barrier and any(map(group.shares_a_block_with, waiting))]
 
 
-def barrier_near(function: dict[int, Instruction], pc: int) -> int | None:
-    """A waiting warp stands just before its barrier, to gather its lanes, or past it.
-
-    The hardware lets it run on from `BAR.SYNC.DEFER_BLOCKING` up to its next memory access or branch.
-    """
-    gathers = pc in function and (function[pc].opcode in _GATHERING or function[pc].is_barrier)
-    for instruction in _walk(function, pc, INSTRUCTION_BYTES) if gathers else ():
-        if instruction.is_barrier:
-            return instruction.address
-        jumps = instruction.opcode == "BRA" and instruction.target != instruction.address + INSTRUCTION_BYTES
-        if jumps or instruction.touches_memory or instruction.leaves:
-            break
-    targets = {instruction.target for instruction in function.values() if instruction.opcode != "BSSY"}
-    for instruction in _walk(function, pc - INSTRUCTION_BYTES, -INSTRUCTION_BYTES):
-        if instruction.address + INSTRUCTION_BYTES in targets:
-            break
-        if instruction.is_barrier:
-            return instruction.address
-        if instruction.touches_memory or instruction.leaves or instruction.opcode == "BRA":
-            break
-    return None
-
-
-def _walk(function: dict[int, Instruction], start: int, step: int) -> Iterator[Instruction]:
-    for address in range(start, start + _LOOK_BACK * step, step):
-        if address not in function:
-            return
-        yield function[address]
-
-
-def stragglers(found: list[Group]) -> list[Group]:
-    """The groups that others of their blocks wait for."""
-    waiting = [group for group in found if group.at_barrier]
-    return [
-        group
-        for group in found
-        if not group.at_barrier and any(w.kernel == group.kernel and w.blocks & group.blocks for w in waiting)
-    ]
-
-
-def verdict(found: list[Group]) -> str | None:
-    """One sentence on who waits for whom."""
-    late = stragglers(found)
-    waiting = [w for w in found if w.at_barrier and any(g.kernel == w.kernel and g.blocks & w.blocks for g in late)]
+def verdict(groups: list[Group]) -> str | None:
+    """Returns one sentence on who waits for whom, if anyone does."""
+    late = awaited_groups(groups)
     if not late:
         return None
-    count, blocks = sum(group.count for group in late), len({(g.kernel.id, b) for g in late for b in g.blocks})
-    share = ", one per block," if count == blocks > 1 else ""
-    barriers, places = (list(dict.fromkeys(group.position for group in part)) for part in (waiting, late))
+    waiting = [group for group in groups if group.at_barrier and any(map(group.shares_a_block_with, late))]
+    late_count = sum(group.count for group in late)
+    late_threads = counted(late_count, "thread")
+    if 1 < late_count == len({(group.kernel.id, block) for group in late for block in group.blocks}):
+        late_threads += ", one per block,"
+    noun = "barriers" if len({group.position for group in waiting}) > 1 else "barrier"
     return (
-        f"{sum(group.count for group in waiting):,} threads wait at the barrier{'s' * (len(barriers) > 1)} "
-        f"at {_some(barriers)} for {count:,} thread{'s' * (count != 1)}{share} still at {_some(places)}."
+        f"{sum(group.count for group in waiting):,} threads wait at the {noun} at {_positions(waiting)} "
+        f"for {late_threads} still at {_positions(late)}."
     )
 
 
-def _some(positions: list[str]) -> str:
-    return ", ".join(positions[:4]) + " and elsewhere" * (len(positions) > 4)
+def _positions(groups: list[Group]) -> str:
+    positions = list(dict.fromkeys(group.position for group in groups))
+    text = ", ".join(positions[:_NAMED_POSITIONS])
+    return f"{text} and elsewhere" if len(positions) > _NAMED_POSITIONS else text

@@ -17,6 +17,8 @@ _LONGEST_HOST_INSTRUCTION = 15
 
 @dataclass(frozen=True)
 class Line:
+    """One instruction of a listing, with the source line that it came from."""
+
     address: int
     text: str
     opcodes: str | None = None
@@ -44,7 +46,7 @@ def _lines(reply: Reply) -> list[Line]:
 @per_stop
 async def device_function(snapshot: Snapshot, place: Place, address: int) -> list[Line]:
     """All of the device function around `address`. Ranges that leave a function come back as junk."""
-    await sass_prefetch.prepare(snapshot, address)
+    await sass_prefetch.prefetch(snapshot, address)
     # Mode 5 adds opcode bytes, which for device code read as zeros, or fail in a dump.
     (reply,) = await snapshot.read(place, f"-data-disassemble -a {address:#x} -- 4")
     return _lines(reply) if reply.ok else []
@@ -52,7 +54,7 @@ async def device_function(snapshot: Snapshot, place: Place, address: int) -> lis
 
 @per_stop
 async def sass(snapshot: Snapshot, place: Place, address: int) -> dict[int, Instruction]:
-    """Empty where the code can't be had."""
+    """Returns the parsed instructions of the device function around `address`, or none if it can't be read."""
     try:
         lines = await device_function(snapshot, place, address)
     except CudaDapError:
@@ -75,9 +77,7 @@ async def listing(snapshot: Snapshot, focus: Thread, anchor: int, offset: int, c
     if not on_device:
         host = focus if isinstance(focus, HostThread) else HostThread(next(iter(snapshot.debuggee.threads), 1))
         return await _host_listing(snapshot, Place(host), anchor, offset, count)
-    thread = focus if isinstance(focus, GpuThread) else None
-    for number in () if thread else await grid.kernels(snapshot):
-        thread = thread or await grid.first_thread(snapshot, number)
+    thread = focus if isinstance(focus, GpuThread) else await grid.any_thread(snapshot)
     if not thread:
         raise CudaDapError("Device code can be disassembled only while a kernel is running.")
     return await _device_listing(snapshot, Place(thread), anchor, offset, count)

@@ -1,13 +1,14 @@
 """Call stacks, with inlined calls as frames and each thread on the line where it really stands."""
 
+import math
 import os
 import re
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 
 from cuda_dap.binary.inlining import Inlining, read_inlining
 from cuda_dap.debugger.coords import GpuThread, Place, Thread
 from cuda_dap.debugger.core import symbols
-from cuda_dap.debugger.core.snapshot import Snapshot, per_stop
+from cuda_dap.debugger.core.snapshot import Snapshot, per_session, per_stop
 from cuda_dap.debugger.state import disassembly, grid
 
 _SHALLOW = 64
@@ -16,6 +17,8 @@ _TOOLKIT = re.compile(r"/(cuda[^/]*|targets/[^/]+)/include/|^/usr/(include|lib)/
 
 @dataclass(frozen=True)
 class Frame:
+    """One call on a thread's stack. Inlined calls share the `place` of the real frame around them."""
+
     place: Place
     function: str
     pc: int
@@ -31,14 +34,23 @@ class Frame:
         return is_users_file(self.file)
 
 
+@dataclass(frozen=True, eq=False)
+class Corrections:
+    """Where GPU threads really stand, when their pc has moved past that instruction. Diagnosis finds these out."""
+
+    faults: dict[tuple[GpuThread, int], int] = field(default_factory=dict)  # By a warp's first thread and its pc.
+    barriers: dict[tuple[int, int], int] = field(default_factory=dict)  # By a kernel and a pc.
+
+
 def is_users_file(path: str | None) -> bool:
     return bool(path and not _TOOLKIT.search(path))
 
 
-async def stack(snapshot: Snapshot, thread: Thread, depth: int = _SHALLOW) -> list[Frame]:
-    """At least the innermost `depth` frames."""
+async def stack(snapshot: Snapshot, thread: Thread, corrections: Corrections, depth: int = 1) -> list[Frame]:
+    """Returns at least the innermost `depth` frames. They are read in pages, so that a huge stack stays cheap."""
     is_shallow = len(await rows(snapshot, thread)) < _SHALLOW
-    return await _stack(snapshot, thread, _SHALLOW if is_shallow else -(-depth // _SHALLOW) * _SHALLOW)
+    pages = 1 if is_shallow else math.ceil(depth / _SHALLOW)
+    return await _stack(snapshot, thread, corrections, pages * _SHALLOW)
 
 
 async def depth_of(snapshot: Snapshot, thread: Thread) -> int:
@@ -64,7 +76,7 @@ async def _rows(snapshot: Snapshot, thread: Thread, depth: int) -> list[dict[str
 
 
 @per_stop
-async def _stack(snapshot: Snapshot, thread: Thread, depth: int) -> list[Frame]:
+async def _stack(snapshot: Snapshot, thread: Thread, corrections: Corrections, depth: int) -> list[Frame]:
     frames = []
     for row in await _rows(snapshot, thread, depth):
         frame = Frame(
@@ -75,25 +87,38 @@ async def _stack(snapshot: Snapshot, thread: Thread, depth: int) -> list[Frame]:
             line=int(row.get("line", 0)),
             library=row.get("from"),
         )
-        frames += await _device_frames(snapshot, thread, frame, row) if isinstance(thread, GpuThread) else [frame]
+        if isinstance(thread, GpuThread):
+            frames += await _device_frames(snapshot, thread, frame, row, corrections)
+        else:
+            frames.append(frame)
     return frames
 
 
-async def _device_frames(snapshot: Snapshot, thread: GpuThread, frame: Frame, row: dict[str, str]) -> list[Frame]:
+async def _device_frames(
+    snapshot: Snapshot, thread: GpuThread, frame: Frame, row: dict[str, str], corrections: Corrections
+) -> list[Frame]:
     if frame.function == "??":
         frame = replace(frame, function=f"?? in {(await grid.kernel(snapshot, thread.kernel)).name}")
-    places = snapshot.true_positions
-    moved = None
-    if frame.place.level == 0 and places:
-        warp = (await grid.kernel(snapshot, thread.kernel)).warp_of(thread)[0]
-        moved = places.get((warp, frame.pc)) or places.get((thread.kernel, frame.pc))
-    if not moved:
+    address, note = await _true_position(snapshot, thread, frame, corrections)
+    if address is None:
         return await _with_inlined_calls(snapshot, frame) if "inline_function" in row else [frame]
-    address, note = moved
     frames = await frames_at(snapshot, frame, address)
     frames[0] = replace(frames[0], note=note)
     # The warp may have left the function since, for its caller or for the driver's nameless code.
     return frames if frames[0].has_variables or row.get("func") == "??" else [*frames, frame]
+
+
+async def _true_position(
+    snapshot: Snapshot, thread: GpuThread, frame: Frame, corrections: Corrections
+) -> tuple[int | None, str]:
+    """Returns the instruction where the frame really stands and a note on it, or None if that is its pc."""
+    if frame.place.level:
+        return None, ""
+    if corrections.faults:
+        first_of_warp = (await grid.kernel(snapshot, thread.kernel)).warp_of(thread)[0]
+        if (first_of_warp, frame.pc) in corrections.faults:
+            return corrections.faults[first_of_warp, frame.pc], ""
+    return corrections.barriers.get((thread.kernel, frame.pc)), "waiting at a barrier"
 
 
 async def frames_at(snapshot: Snapshot, frame: Frame, address: int) -> list[Frame]:
@@ -111,7 +136,7 @@ async def frames_at(snapshot: Snapshot, frame: Frame, address: int) -> list[Fram
 async def _with_inlined_calls(snapshot: Snapshot, frame: Frame) -> list[Frame]:
     address = frame.pc - (16 if frame.place.level else 0)  # A caller's pc is the instruction after its call.
     symbol = await symbols.symbol_at(snapshot.gdb, address)
-    inlining = await _inlining(snapshot, symbol) if symbol else Inlining()
+    inlining = await _inlining(snapshot, symbol.module, symbol.start) if symbol else Inlining()
     *calls, own = inlining.chains.get(address) or [("", 0)]
     if not calls:
         return [replace(frame, note="in an inlined call; nvdisasm can't name its callers")]
@@ -129,18 +154,16 @@ def _without_parameters(name: str) -> str:
     return re.sub(r"\((?:[^()]|\([^()]*\))*\)( const)?$", "", name)
 
 
-async def _inlining(snapshot: Snapshot, function: symbols.Symbol) -> Inlining:
-    known, nvdisasm = snapshot.debuggee.inlinings, snapshot.debuggee.nvdisasm
-    if not (nvdisasm and function.module and os.path.exists(function.module)):
+@per_session
+async def _inlining(snapshot: Snapshot, cubin: str | None, function_start: int) -> Inlining:
+    nvdisasm = snapshot.debuggee.nvdisasm
+    if not (nvdisasm and cubin and os.path.exists(cubin)):
         return Inlining()
-    if (key := (function.module, function.start)) not in known:
-        known[key] = await read_inlining(nvdisasm, *key)
-    return known[key]
+    return await read_inlining(nvdisasm, cubin, function_start)
 
 
-async def first_users_frame(snapshot: Snapshot, thread: Thread) -> int:
-    """How many frames of the runtime lie above the user's own code."""
-    frames = await stack(snapshot, thread)
+def first_users_frame(frames: list[Frame]) -> int:
+    """Returns how many frames of the runtime lie above the user's own code."""
     # A failed launch has the kernel's host stub, in the user's file, between the runtime and the caller.
     stubs = [index for index, frame in enumerate(frames) if "__device_stub_" in frame.function]
     start = stubs[-1] + 2 if stubs else 0

@@ -8,9 +8,13 @@ from cuda_dap.debugger.core.snapshot import Snapshot, per_stop
 from cuda_dap.debugger.core.symbols import tidy_name
 from cuda_dap.system.errors import CudaDapError
 
+WarpKey = tuple[int, Dim3, int]  # A warp's kernel, its block, and its index in the block.
+
 
 @dataclass(frozen=True)
 class Warp:
+    """A resident warp. `active` and `divergent` are masks of its lanes."""
+
     leader: GpuThread  # Its first active lane.
     index: int  # In the block; cuda-gdb's own number is a hardware slot.
     active: int
@@ -18,7 +22,7 @@ class Warp:
     pc: int
 
     @property
-    def key(self) -> tuple[int, Dim3, int]:
+    def key(self) -> WarpKey:
         return self.leader.kernel, self.leader.block, self.index
 
     def active_threads(self, kernel: Kernel) -> list[GpuThread]:
@@ -27,6 +31,8 @@ class Warp:
 
 @dataclass(frozen=True)
 class Lane:
+    """One thread of a warp that has not exited."""
+
     number: int
     thread: GpuThread
     active: bool
@@ -128,6 +134,14 @@ async def first_thread(snapshot: Snapshot, number: int) -> GpuThread | None:
     if resident := await blocks(snapshot, number):
         block = (await kernel(snapshot, number)).grid.at(resident[0].start)
         return next((warp.leader for warp in await warps(snapshot, number, block)), None)
+    return None
+
+
+async def any_thread(snapshot: Snapshot) -> GpuThread | None:
+    """Returns the first resident thread of any kernel."""
+    for number in await kernels(snapshot):
+        if thread := await first_thread(snapshot, number):
+            return thread
     return None
 
 

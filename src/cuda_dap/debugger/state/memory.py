@@ -18,13 +18,14 @@ from cuda_dap.system import procfs
 from cuda_dap.system.errors import CudaDapError
 
 PAGE = 4096
+_END_OF_MEMORY = 1 << 64
 _LOCAL_MAPPING = re.compile(r"(?m)^([0-9a-f]+)-([0-9a-f]+) ---p \S+ \S+ 0 *$")
 _REMOTE_MAPPING = re.compile(r"(?m)^\s*0x([0-9a-f]+)\s+0x([0-9a-f]+)\s+\S+\s+\S+\s+---p *$")
 
 
 @dataclass(frozen=True)
 class Address:
-    """Without a space, the address is one of the process, whether its memory is on the host or on the device."""
+    """A place in memory. Without a space, it is an address of the process, on the host or on the device."""
 
     value: int
     space: str | None = None
@@ -36,7 +37,7 @@ class Address:
 
 @per_stop
 async def _reserved_ranges(snapshot: Snapshot) -> list[int]:
-    """Starts and ends, in order."""
+    """Returns the starts and ends of the inaccessible mappings that may stand for device memory, in order."""
     if pid := snapshot.debuggee.local_pid:
         found = _LOCAL_MAPPING.findall(procfs.read(pid, "maps"))
     else:
@@ -46,11 +47,13 @@ async def _reserved_ranges(snapshot: Snapshot) -> list[int]:
 
 async def _region(snapshot: Snapshot, address: int) -> tuple[bool, int]:
     """Whether only the device can hold memory at the address, and where that stops being so."""
-    if snapshot.debuggee.kind == "dump" or not snapshot.debuggee.uses_cuda:
-        return snapshot.debuggee.kind == "dump", 1 << 64
+    if snapshot.debuggee.dump:
+        return True, _END_OF_MEMORY
+    if not snapshot.debuggee.uses_cuda:
+        return False, _END_OF_MEMORY
     edges = await _reserved_ranges(snapshot)
     index = bisect_right(edges, address)
-    return index % 2 == 1, edges[index] if index < len(edges) else 1 << 64
+    return index % 2 == 1, edges[index] if index < len(edges) else _END_OF_MEMORY
 
 
 async def is_reserved(snapshot: Snapshot, address: int) -> bool:
@@ -65,12 +68,14 @@ def probe(space: str, address: int, size: int = 1) -> str:
 async def read(snapshot: Snapshot, address: Address, count: int) -> bytes:
     """The bytes up to the first unreadable one."""
     data = b""
-    while len(data) < count and 0 <= (start := address.value + len(data)) < 1 << 64:
-        on_device, end = (True, 1 << 64) if address.space else await _region(snapshot, start)
-        size = min(count - len(data), end - start)
-        part = await (
-            _read_device(snapshot, address + len(data), size) if on_device else read_host(snapshot, start, size)
-        )
+    while len(data) < count and 0 <= address.value + len(data) < _END_OF_MEMORY:
+        start = address + len(data)
+        on_device, end = (True, _END_OF_MEMORY) if address.space else await _region(snapshot, start.value)
+        size = min(count - len(data), end - start.value)
+        if on_device:
+            part = await _read_device(snapshot, start, size)
+        else:
+            part = await read_host(snapshot, start.value, size)
         data += part
         if len(part) < size:
             break
@@ -98,8 +103,10 @@ async def _read_device(snapshot: Snapshot, address: Address, size: int) -> bytes
         step = min(step, size - len(data))
         if part := await _dump(snapshot, address + len(data), step):
             data += part
+        elif not data and step == size and not await _dump(snapshot, address, 1):
+            break  # Not even the first byte is readable.
         else:
-            step = step // 2 if data or step != size or await _dump(snapshot, address, 1) else 0
+            step //= 2
     return data
 
 
@@ -113,7 +120,7 @@ async def _dump(snapshot: Snapshot, address: Address, size: int) -> bytes:
 
 
 async def write(snapshot: Snapshot, address: Address, data: bytes) -> None:
-    require_live(snapshot)
+    snapshot.debuggee.require_writable()
     if len(await read(snapshot, address, len(data))) < len(data):
         raise CudaDapError(f"Not all of the {len(data)} bytes at {address.value:#x} are memory; nothing was written.")
     if address.space or await is_reserved(snapshot, address.value):
@@ -139,8 +146,3 @@ def _device_writes(address: Address, data: bytes) -> list[str]:
         commands.append(evaluate(f"*(@{space} unsigned {name}*){address.value + offset:#x} = {value:#x}"))
         offset += size
     return commands
-
-
-def require_live(snapshot: Snapshot) -> None:
-    if snapshot.debuggee.kind == "dump":
-        raise CudaDapError("A core dump is read-only: it can't be changed or run.")

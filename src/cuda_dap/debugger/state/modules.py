@@ -14,6 +14,8 @@ from cuda_dap.mi.gdb import Gdb
 
 @dataclass(frozen=True)
 class Module:
+    """An executable, library or cubin, with a sentence on its debug information."""
+
     name: str
     path: str
     symbols: str
@@ -29,6 +31,13 @@ async def loaded(gdb: Gdb, debuggee: Debuggee) -> list[Module]:
     return await anyio.to_thread.run_sync(lambda: [*map(_host_module, on_host), *map(_cubin, cubin_paths(gdb))])
 
 
+async def source_files(gdb: Gdb) -> list[str]:
+    """Returns every source file that the loaded debug information names, as it was built."""
+    rows = (await gdb.run("-file-list-exec-source-files")).records()
+    paths = (row.get("fullname", row["file"]) for row in rows)
+    return sorted({os.path.normpath(path) for path in paths if os.path.isabs(path)})
+
+
 def _host_module(path: str) -> Module:
     status = "Debug information loaded" if elf.has_section(path, "debug_info") else "No debug information in this file"
     return Module(os.path.basename(path), path, status)
@@ -38,11 +47,9 @@ def _cubin(path: str) -> Module:
     from cuda_dap.binary.cubin import read_symbols
 
     kernels = [symbol.name for symbol in read_symbols(path) if symbol.kind == "kernel"]
-    name = (
-        f"GPU module of {kernels[0]}" + f" and {len(kernels) - 1} more" * (len(kernels) > 1)
-        if kernels
-        else "GPU module"
-    )
+    name = f"GPU module of {kernels[0]}" if kernels else "GPU module"
+    if len(kernels) > 1:
+        name += f" and {len(kernels) - 1} more"
     if elf.has_section(path, ".debug_info"):
         return Module(name, path, f"Built with {FLAGS['debug']}")
     return Module(name, path, f"Built with {FLAGS['lineinfo' if elf.has_section(path, '.debug_line') else 'none']}")

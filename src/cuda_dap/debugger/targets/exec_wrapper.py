@@ -21,13 +21,14 @@ def main(plan_path: str, _program: str, *console_arguments: str) -> None:
     environment |= {key: value for key, value in given.items() if inherited.get(key) != value and key not in shells}
     for number in (_signal.SIGPIPE, _signal.SIGXFSZ, _signal.SIGINT):
         _signal.signal(number, _signal.SIG_DFL)
-    if tracer:  # Under Yama, py-spy may read the process only with its leave.
+    if tracer:  # Under Yama, py-spy may read the process only if the process allows it.
         import ctypes
 
         ctypes.CDLL(None).prctl(_PR_SET_PTRACER, ctypes.c_ulong(tracer), 0, 0, 0)
     try:
-        for fd in (0, 1, 2) if tty else ():
-            os.dup2(os.open(tty, os.O_RDWR | os.O_NOCTTY), fd)
+        if tty:
+            for fd in (0, 1, 2):
+                os.dup2(os.open(tty, os.O_RDWR | os.O_NOCTTY), fd)
         os.chdir(folder)
         os.execve(argv[0], [argv[0], *console_arguments] if console_arguments else argv, environment)
     except OSError as error:

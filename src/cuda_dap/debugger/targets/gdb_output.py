@@ -33,18 +33,20 @@ _BACKEND_ERROR = re.compile(
 )
 
 
-class Chatter:
-    def __init__(self, debuggee: Debuggee, show: Callable[[str], None], note: Callable[[str], None]) -> None:
+class GdbOutput:
+    """Takes cuda-gdb's text. `observe_line` gets every line, and `show` those that the user should read."""
+
+    def __init__(self, debuggee: Debuggee, show: Callable[[str], None], observe_line: Callable[[str], None]) -> None:
         self._debuggee = debuggee
         self._show = show
-        self._note = note
+        self._observe_line = observe_line
         self._partial = ""
         self._previous = ""
 
-    def hear(self, text: str) -> None:
+    def take(self, text: str) -> None:
         *lines, self._partial = (self._partial + text).split("\n")
         for line in lines:
-            self._note(line)
+            self._observe_line(line)
             self._sort(line)
             self._previous = line
 
@@ -56,5 +58,7 @@ class Chatter:
             self._debuggee.forked = True
         elif _BACKEND_ERROR.search(line):
             self._debuggee.backend_error = line.strip()
-        if not _NOISE.match(line) and not (self._debuggee.runs_python and "API error detected" in line and not failed):
+        # Python's frameworks make many calls that they expect to fail.
+        is_expected = self._debuggee.runs_python and "API error detected" in line and not failed
+        if not (_NOISE.match(line) or is_expected):
             self._show(line + "\n")

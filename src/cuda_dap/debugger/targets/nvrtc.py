@@ -4,6 +4,7 @@ import os
 import tempfile
 from contextlib import ExitStack
 
+from cuda_dap.debugger.breakpoints.internal import AtFunction, InternalBreakpoint
 from cuda_dap.debugger.coords import Place, Thread
 from cuda_dap.debugger.core.snapshot import Snapshot
 from cuda_dap.debugger.state import memory
@@ -11,19 +12,22 @@ from cuda_dap.debugger.state.memory import Address
 from cuda_dap.mi.quoting import evaluate
 from cuda_dap.system import limits
 
-INSERTION = "-break-insert -f --function nvrtcCreateProgram"
-
-_ARGUMENT_REGISTERS = (("$rsi", "$rdx"), ("$x1", "$x2"))
+_ARGUMENT_REGISTERS = (("$rsi", "$rdx"), ("$x1", "$x2"))  # The second and third arguments, on x86-64 and on Arm.
 _CHUNK = 64 * limits.KIB
 
 
 class KeptSources:
+    """A temporary folder with a copy of each source that the program has given to NVRTC."""
+
     def __init__(self, resources: ExitStack) -> None:
         self._resources = resources
         self._folder: str | None = None
 
-    async def keep(self, snapshot: Snapshot, thread: Thread) -> None:
-        """At the start of nvrtcCreateProgram(program, source, name, ...)."""
+    def breakpoint(self) -> InternalBreakpoint:
+        return InternalBreakpoint(AtFunction("nvrtcCreateProgram"), self._keep)
+
+    async def _keep(self, snapshot: Snapshot, thread: Thread) -> None:
+        """Saves the source from the arguments of nvrtcCreateProgram(program, source, name, ...)."""
         for registers in _ARGUMENT_REGISTERS:
             replies = await snapshot.read(Place(thread), *(evaluate(f"(unsigned long){name}") for name in registers))
             if all(reply.ok for reply in replies):

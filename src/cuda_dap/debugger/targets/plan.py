@@ -3,10 +3,9 @@
 import os
 import shutil
 from dataclasses import dataclass
+from typing import Literal
 
-from cuda_dap.binary import elf
 from cuda_dap.config.launch import Config
-from cuda_dap.debugger.core.debuggee import Kind
 from cuda_dap.system import procfs
 from cuda_dap.system.errors import SetupError
 
@@ -15,7 +14,7 @@ from cuda_dap.system.errors import SetupError
 class Plan:
     """What to debug. `argv` and `environment` are for a launch."""
 
-    kind: Kind
+    kind: Literal["launch", "attach", "remote", "dump"]
     program: str | None
     argv: list[str]
     environment: dict[str, str]
@@ -42,7 +41,7 @@ def make_plan(config: Config) -> Plan:
     if config.core_file:
         return Plan("dump", None, [], environment)
     if config.process_id:
-        return _attachment(int(config.process_id))
+        return _plan_attach(int(config.process_id))
     if remote:  # Without a copy here, cuda-gdb fetches the program from the server.
         local = config.program and config.locate(config.program)
         return Plan("remote", local if local and os.path.isfile(local) else None, [], environment)
@@ -68,15 +67,7 @@ def find_program(config: Config, name: str, environment: dict[str, str], key: st
     return os.path.abspath(path)
 
 
-def require_elf(path: str) -> None:
-    with open(path, "rb") as file:
-        start = file.read(4)
-    if start != elf.MAGIC:
-        what = "a script: name the executable that it runs" if start.startswith(b"#!") else "not an ELF executable"
-        raise SetupError(f"The program {path} is {what}.")
-
-
-def _attachment(pid: int) -> Plan:
+def _plan_attach(pid: int) -> Plan:
     if not procfs.status(pid):
         raise SetupError(f"There is no process {pid}.")
     try:
@@ -87,20 +78,3 @@ def _attachment(pid: int) -> Plan:
     theirs = dict(entry.partition("=")[::2] for entry in procfs.read(pid, "environ").split("\0") if entry)
     runs_python = os.path.basename(program or "").startswith("python")
     return Plan("attach", program, [], theirs or dict(os.environ), runs_python)
-
-
-def explain_attach_failure(pid: int, error: str) -> str:
-    status = procfs.status(pid)
-    if not status:
-        return f"Cannot attach to process {pid}: it has ended."
-    if (tracer := status.get("TracerPid", "0")) != "0":
-        cause = f"process {tracer} is already debugging it"
-    elif os.geteuid() not in (0, int(status["Uid"].split()[1])):
-        cause = "it belongs to another user"
-    elif "ptrace" not in error:
-        cause = "cuda-gdb refused"
-    elif procfs.ptrace_scope():
-        cause = "Yama forbids it. Run `sudo sysctl kernel.yama.ptrace_scope=0`, or launch the program instead"
-    else:
-        cause = "ptrace is not allowed. In a container, add `--cap-add=SYS_PTRACE`"
-    return f"Cannot attach to process {pid}: {cause}. ({error})"

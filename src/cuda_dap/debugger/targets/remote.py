@@ -3,29 +3,61 @@
 import os
 import shlex
 
-from cuda_dap.config.launch import Config, Server, Target
+from cuda_dap.config.launch import Config, Server
+from cuda_dap.config.launch import Target as ServerAddress
+from cuda_dap.debugger.targets.base import Target
+from cuda_dap.debugger.targets.program import add_internal_breakpoints, load_symbols
 from cuda_dap.mi.quoting import console
+from cuda_dap.mi.records import MiError
 from cuda_dap.system.errors import SetupError
 from cuda_dap.system.toolchain import find_tool
 
 _CONNECT_SECONDS = 3
 
 
+class RemoteTarget(Target):
+    """A program under cuda-gdbserver, on this machine or another."""
+
+    is_local = False
+
+    async def load(self) -> None:
+        await load_symbols(self)
+
+    async def start(self) -> None:
+        terminal, address = self._open_terminal(), address_of(self.config)
+        *preparations, connection = connection_commands(self.config, self.gdb.path, terminal.path)
+        await add_internal_breakpoints(self)
+        with terminal.recording() as printed:
+            try:
+                with self.listener.progress(f"Connecting to {address}"):
+                    for command in preparations:
+                        await self.gdb.run(command)
+                    self.execution.quiet_start = True
+                    await self.execution.start(connection)
+            except MiError as error:
+                terminal.flush()
+                # What ssh or the server printed says more than cuda-gdb does.
+                cause = "".join(printed).strip() or str(error).replace("Connection timed out", "Refused, or no answer")
+                raise SetupError(f"Cannot reach cuda-gdbserver on {address}: {cause}") from None
+
+
 def address_of(config: Config) -> str:
     target = config.target
+    if isinstance(config.start_server, Server) and config.start_server.ssh:
+        return config.start_server.ssh
     if config.start_server:
-        return config.start_server.ssh or "this machine" if isinstance(config.start_server, Server) else "this machine"
-    return f"{target.host}:{target.port}" if isinstance(target, Target) else target or ""
+        return "this machine"
+    return f"{target.host}:{target.port}" if isinstance(target, ServerAddress) else target or ""
 
 
 def connection_commands(config: Config, debugger: str, tty: str) -> list[str]:
-    """The last one connects."""
+    """Returns the commands that reach the server. The last one makes the connection."""
     if config.start_server:
         server = config.start_server if isinstance(config.start_server, Server) else Server()
         # In this mode the server hands the program its standard error for all output.
         pipe = f"{_server_command(config, server, debugger)} 2>{shlex.quote(tty)}"
         return [console(f"target remote | {pipe}")]
-    if isinstance(config.target, Target) and config.target.connect_commands:
+    if isinstance(config.target, ServerAddress) and config.target.connect_commands:
         return [console(command) for command in config.target.connect_commands]
     return [f"-gdb-set tcp connect-timeout {_CONNECT_SECONDS}", console(f"target remote {address_of(config)}")]
 
@@ -40,7 +72,8 @@ def _server_command(config: Config, server: Server, debugger: str) -> str:
     changes = config.environment_changes()
     unset = [word for name, value in changes.items() if value is None for word in ("-u", name)]
     variables = [f"{name}={value}" for name, value in changes.items() if value is not None]
-    folder = server.cwd or (os.path.dirname(program) or "." if server.ssh else config.folder)
+    usual_folder = (os.path.dirname(program) or ".") if server.ssh else config.folder
+    folder = server.cwd or usual_folder
     command = shlex.join(["env", *unset, *variables, "SHELL=/bin/sh", path, "--once", "-", program, *config.arguments])
     script = f"cd {shlex.quote(folder)} && exec {command}"
     if not server.ssh:

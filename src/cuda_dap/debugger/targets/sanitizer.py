@@ -9,17 +9,58 @@ from dataclasses import dataclass
 import anyio
 
 from cuda_dap.binary.dumpfile import Dump, open_dump
+from cuda_dap.debugger.targets import program
+from cuda_dap.debugger.targets.dump import DumpTarget
 from cuda_dap.debugger.targets.plan import Plan
+from cuda_dap.mi.quoting import console
 from cuda_dap.system.children import end_family, wait_for_exit
-from cuda_dap.system.errors import SetupError
+from cuda_dap.system.errors import CudaDapError, SetupError
 from cuda_dap.system.toolchain import find_tool
 
 
 @dataclass(frozen=True)
 class Finding:
+    """How a run under compute-sanitizer ended. There is a dump if it met a bad access."""
+
     exit_code: int
     report: str
     dump: Dump | None
+
+
+class SanitizerTarget(DumpTarget):
+    """A program that runs under compute-sanitizer. cuda-gdb sees only the dump of its first bad access."""
+
+    starts_program = True
+
+    _sanitizer: str
+
+    async def load(self) -> None:
+        await program.load_symbols(self)
+        self._sanitizer = find_sanitizer(self.gdb.path)
+
+    async def start(self) -> None:
+        self.tasks.start_soon(self._run_and_report)
+
+    async def _run_and_report(self) -> None:
+        self.listener.output("Running under compute-sanitizer. Breakpoints don't stop it; the first bad access does.\n")
+        try:
+            tty = self.plan.tty or self._open_terminal().path
+            finding = await run(self._sanitizer, self.plan, self.config.folder, tty)
+            self.flush_output()
+            await self._report(finding)
+        except (CudaDapError, OSError) as error:
+            self.execution.end()
+            self.listener.died(str(error))
+
+    async def _report(self, finding: Finding) -> None:
+        if finding.dump:
+            self.resources.callback(finding.dump.close)
+            await self.gdb.run(console("file"))  # This unloads the program, which the dump doesn't need.
+            await self._show(finding.dump, "of compute-sanitizer", finding.report)
+        else:
+            self.execution.end()
+            self.listener.output(finding.report + "\n")
+            self.listener.exited(finding.exit_code)
 
 
 def find_sanitizer(debugger: str) -> str:

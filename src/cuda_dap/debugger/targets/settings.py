@@ -3,9 +3,11 @@
 import os
 import re
 
+import anyio
+
 from cuda_dap.config.launch import Config, SetupCommand
 from cuda_dap.debugger.control.console import Script, as_mi
-from cuda_dap.debugger.events import Listener
+from cuda_dap.debugger.core.output import Output
 from cuda_dap.mi.gdb import Gdb
 from cuda_dap.mi.quoting import console
 from cuda_dap.system.errors import SetupError
@@ -42,19 +44,20 @@ _GONE = {
     "gpu_busy_check": "`cuda-dap doctor` warns when a GPU also drives the desktop.",
     "defer_kernel_launch_notifications": "Use `kernel_events`, which is `none` unless set.",
 }
+_START_SECONDS = 60.0
 _LOCKFILE = "--cuda-use-lockfile"
 _STOPPING_SIGNALS = "SIGSEGV SIGABRT SIGBUS SIGFPE SIGILL SIGPIPE SIGTERM SIGHUP SIGQUIT SIGUSR1 SIGUSR2 SIGSYS"
 
 
-def debugger_arguments(config: Config, listener: Listener) -> list[str]:
+def debugger_arguments(config: Config, output: Output) -> list[str]:
     arguments = list(config.mi_debugger_args)
     if any(argument.startswith(_LOCKFILE) for argument in arguments):
-        listener.output(f"{_LOCKFILE} was left out: cuda-gdb no longer uses a lock file.\n")
+        output.output(f"{_LOCKFILE} was left out: cuda-gdb no longer uses a lock file.\n")
     return [argument for argument in arguments if not argument.startswith(_LOCKFILE)]
 
 
 async def set_cuda(gdb: Gdb, name: str, value: bool | int | str) -> str | None:
-    """Returns a warning if the setting had no effect."""
+    """Runs `set cuda NAME VALUE`, and returns a warning if that had no effect."""
     text = ("on" if value else "off") if isinstance(value, bool) else str(value)
     if name in ("break_on_launch", "kernel_events") and isinstance(value, bool):
         text = "application" if value else "none"
@@ -68,30 +71,41 @@ async def set_cuda(gdb: Gdb, name: str, value: bool | int | str) -> str | None:
     return None if reply.ok else f"`cuda.{name}` was not set to {text}: {reply.error}"
 
 
-async def apply(gdb: Gdb, config: Config, listener: Listener) -> None:
+async def apply_base(gdb: Gdb) -> None:
+    """Applies our own settings, and makes sure that the debugger answers and is cuda-gdb."""
+    with anyio.move_on_after(_START_SECONDS) as waiting:
+        replies = await gdb.pipeline([*BASE, "-info-gdb-mi-command cuda-focus-query"])
+    if waiting.cancelled_caught:
+        raise SetupError(f"The debugger {gdb.path} did not answer in {_START_SECONDS:.0f} s. Is it cuda-gdb?")
+    if 'exists="true"' not in replies[-1].body:
+        raise SetupError(f"The debugger {gdb.path} is not cuda-gdb, and can't debug kernels.")
+
+
+async def apply(gdb: Gdb, config: Config, output: Output) -> None:
+    """Applies the settings of a launch configuration."""
+    await gdb.pipeline([console(f"cd {config.folder}")])
     folders = config.additional_so_lib_search_path
     folders = folders.split(os.pathsep) if isinstance(folders, str) else folders
     if config.no_debug:
         await gdb.run(console(f"handle {_STOPPING_SIGNALS} nostop noprint pass"))
     if config.sysroot:
-        await gdb.run(
-            console(f"set sysroot {config.sysroot if ':' in config.sysroot else config.locate(config.sysroot)}")
-        )
+        has_prefix = ":" in config.sysroot  # As in `target:`, which is no path of this machine.
+        await gdb.run(console(f"set sysroot {config.sysroot if has_prefix else config.locate(config.sysroot)}"))
     if folders:
         await gdb.run(console(f"set solib-search-path {os.pathsep.join(map(config.locate, folders))}"))
     for name, value in config.cuda.items():
         if warning := await set_cuda(gdb, name, value):
-            listener.output(warning + "\n")
+            output.output(warning + "\n")
 
 
-async def run_commands(gdb: Gdb, key: str, commands: list[SetupCommand | str] | list[str], listener: Listener) -> None:
+async def run_commands(gdb: Gdb, key: str, commands: list[SetupCommand | str] | list[str], output: Output) -> None:
     for entry in commands:
         command = SetupCommand(text=entry) if isinstance(entry, str) else entry
         with Script() as script:
             (reply,) = await gdb.pipeline([as_mi(command.text, script)])
         if reply.ok:
-            listener.output(reply.output)
+            output.output(reply.output)
         elif command.ignore_failures:
-            listener.output(f"Ignored the failure of `{command.text}`: {reply.error}\n")
+            output.output(f"Ignored the failure of `{command.text}`: {reply.error}\n")
         else:
             raise SetupError(f"`{command.text}` in {key} failed: {reply.error}")

@@ -4,34 +4,49 @@ import codecs
 import os
 import select
 import termios
+from collections import deque
+from collections.abc import Iterator
+from contextlib import contextmanager
 
-from cuda_dap.debugger.events import Listener
+from cuda_dap.debugger.core.output import Output
 from cuda_dap.system.streams import read_some
 
-_MOST_LEFT_BEHIND = 64
+_READS_PER_FLUSH = 64
+_RECORDED_READS = 200
 
 
 class Terminal:
-    def __init__(self, listener: Listener) -> None:
-        self._listener = listener
+    """A pseudo-terminal whose output goes to the debug console."""
+
+    def __init__(self, output: Output) -> None:
+        self._output = output
         self._master, self.fd = os.openpty()
         self.path = os.ttyname(self.fd)
-        self.overhear: list[str] | None = None
+        self._recording: deque[str] | None = None
         self._decoder = codecs.getincrementaldecoder("utf-8")(errors="replace")
         os.set_blocking(self._master, False)
         modes = termios.tcgetattr(self.fd)
-        modes[1] &= ~termios.OPOST  # Or each newline would gain a carriage return.
+        modes[1] &= ~termios.OPOST  # Otherwise each newline would gain a carriage return.
         termios.tcsetattr(self.fd, termios.TCSANOW, modes)
 
     async def serve(self) -> None:
-        """A client that reads slowly holds the program back, rather than filling our memory."""
+        """Passes output on as it comes. A slow client holds the program back, so that our memory can't fill."""
         while data := await read_some(self._master):
             self._show(data + self._waiting())
-            await self._listener.output_drained()
+            await self._output.output_drained()
 
     def flush(self) -> None:
-        """What the program printed before a stop or its end comes before that event."""
+        """Passes on what has been printed so far, so that it comes before the event of a stop or an exit."""
         self._show(self._waiting())
+
+    @contextmanager
+    def recording(self) -> Iterator[deque[str]]:
+        """Yields a queue that keeps the latest output, in addition to showing it."""
+        self._recording = deque(maxlen=_RECORDED_READS)
+        try:
+            yield self._recording
+        finally:
+            self._recording = None
 
     def close(self) -> None:
         os.close(self._master)
@@ -41,7 +56,7 @@ class Terminal:
         parts: list[bytes] = []
         poll = select.poll()
         poll.register(self._master, select.POLLIN)
-        while len(parts) < _MOST_LEFT_BEHIND and poll.poll(0):
+        while len(parts) < _READS_PER_FLUSH and poll.poll(0):
             try:
                 parts.append(os.read(self._master, 65536))
             except OSError:
@@ -50,6 +65,6 @@ class Terminal:
 
     def _show(self, data: bytes) -> None:
         if text := self._decoder.decode(data):
-            if self.overhear is not None:
-                self.overhear[:] = [*self.overhear[-200:], text]
-            self._listener.output(text, "stdout")
+            if self._recording is not None:
+                self._recording.append(text)
+            self._output.output(text, "stdout")

@@ -23,6 +23,10 @@ from cuda_dap.system.errors import CudaDapError
 PREVIEW_BYTES = 64 * 1024
 
 
+class OnlyPlaceholder(CudaDapError):
+    """The host holds a placeholder for a device variable whose real bytes can't be found."""
+
+
 @dataclass(frozen=True)
 class Copy:
     host: int
@@ -32,7 +36,7 @@ class Copy:
 
 def applies(snapshot: Snapshot) -> bool:
     debuggee = snapshot.debuggee
-    return debuggee.kind != "dump" and (debuggee.uses_cuda or debuggee.has_device_code)
+    return not debuggee.dump and (debuggee.uses_cuda or debuggee.has_device_code)
 
 
 async def prepare(snapshot: Snapshot, place: Place, expression: str) -> list[Copy]:
@@ -89,14 +93,14 @@ async def device_address(snapshot: Snapshot, host: int) -> int | None:
     name = symbol.name.replace("(anonymous namespace)::", "")
     units = await snapshot.debuggee.device_code.units(module, with_lines=False)
     if units is None:
-        raise CudaDapError(f"`{name}` may be a device variable's placeholder; cuobjdump is needed to tell.")
+        raise OnlyPlaceholder(f"`{name}` may be a device variable's placeholder; cuobjdump is needed to tell.")
     if not (kind := next((unit.variables[name] for unit in units if name in unit.variables), None)):
         return None
     addresses = await anyio.to_thread.run_sync(_loaded_addresses, cubin_paths(snapshot.gdb), name)
     if len(addresses) == 1:
         return addresses.pop() + host - symbol.start
     reason = "several loaded modules or GPUs have one" if addresses else "its module is not loaded on the GPU yet"
-    raise CudaDapError(
+    raise OnlyPlaceholder(
         f"`{name}` is a {kind} variable, and the host holds only a placeholder: {reason}. Stop in a kernel to see it."
     )
 

@@ -8,7 +8,7 @@ import anyio
 
 from cuda_dap.debugger.coords import GpuThread, HostThread, Place
 from cuda_dap.debugger.core.snapshot import Snapshot
-from cuda_dap.debugger.state import lost_variables, memory
+from cuda_dap.debugger.state import lost_variables
 from cuda_dap.debugger.values import device_mirror, library_types
 from cuda_dap.debugger.values.syntax import COPY, Span, analyse, as_operand, split_top_level
 from cuda_dap.mi.quoting import console, evaluate
@@ -39,7 +39,7 @@ async def prepare(snapshot: Snapshot, place: Place | None, text: str) -> str:
         if used := lost.keys() & {text[slice(*span)] for span in analyse(text).names}:
             raise CudaDapError(f"`{min(used)}` is {lost[min(used)]}.")
         text = await _index_containers(snapshot, place, text) if snapshot.debuggee.may_run_python else text
-        text = await _reach_constants(snapshot, place, text) if snapshot.debuggee.kind == "dump" else text
+        text = await _reach_constants(snapshot, place, text) if snapshot.debuggee.dump else text
         text = await _qualify_casts(snapshot, place, text)
     else:
         text = await _index_containers(snapshot, place, text)
@@ -52,7 +52,7 @@ async def prepare(snapshot: Snapshot, place: Place | None, text: str) -> str:
                 await device_mirror.prepare(snapshot, place, text)
         return text
     if (analysis.assigns or analysis.increments) and not text.lstrip().startswith("$"):
-        memory.require_live(snapshot)
+        snapshot.debuggee.require_writable()
     # Another request's copy, between the assignment and its way back, would undo it.
     async with snapshot.calling, snapshot.mirroring:
         copies = await device_mirror.prepare(snapshot, place, text) if mirrored else []

@@ -1,0 +1,132 @@
+"""Applies one breakpoint's condition, hit count and log message to threads that stand at it."""
+
+import re
+from collections.abc import Awaitable, Callable, Sequence
+from dataclasses import dataclass
+
+from cuda_dap.debugger.breakpoints.conditions import LogMessage
+from cuda_dap.debugger.breakpoints.insertion import Inserter
+from cuda_dap.debugger.breakpoints.model import Breakpoint
+from cuda_dap.debugger.coords import GpuThread, HostThread, Place, Thread
+from cuda_dap.debugger.core.focus import Unreachable
+from cuda_dap.debugger.core.output import Output
+from cuda_dap.debugger.core.snapshot import Snapshot
+from cuda_dap.debugger.values import evaluation
+from cuda_dap.debugger.values.syntax import analyse
+from cuda_dap.mi.quoting import evaluate
+from cuda_dap.mi.records import DebuggerDied, Reply
+from cuda_dap.system import limits
+from cuda_dap.system.errors import CudaDapError
+
+Describe = Callable[[Snapshot, Place, str], Awaitable[str]]
+
+_WATCH_FORM = re.compile(r"[,@]|\$(lanes|block)\b")
+
+
+@dataclass(frozen=True)
+class Hit:
+    """A thread that should stop at a breakpoint."""
+
+    breakpoint: Breakpoint
+    thread: Thread
+    problem: str | None = None  # Why its condition could not be tested, if that is the reason to stop.
+
+
+class HitTester:
+    """Tests, counts and logs threads. `describe` words a value for a log message."""
+
+    def __init__(self, inserter: Inserter, output: Output, describe: Describe) -> None:
+        self._inserter = inserter
+        self._output = output
+        self._describe = describe
+
+    async def first_hit(
+        self, snapshot: Snapshot, breakpoint: Breakpoint, threads: Sequence[Thread], gdb_found_true: bool = False
+    ) -> Hit | None:
+        """Counts and logs all the threads whose condition holds, and returns the first to stop in."""
+        condition, hits = breakpoint.filter.condition, breakpoint.hits
+        if condition.bounds:
+            threads = [thread for thread in threads if isinstance(thread, GpuThread)]
+        # A condition with effects must run only once for each hit.
+        if condition.rest and not (gdb_found_true and analyse(condition.rest).has_effects):
+            results = dict(zip(threads, await _values(snapshot, threads, [f"!!({condition.rest})"]), strict=True))
+            for thread, (result,) in results.items():
+                if not result.ok:
+                    hits.fired = True
+                    problem = f"The condition `{breakpoint.spec.condition}` failed in {thread}: {result.error}"
+                    return Hit(breakpoint, thread, problem)
+            threads = [thread for thread, (result,) in results.items() if result.value not in ("false", "0")]
+        threads = _count(breakpoint, threads)
+        if not threads:
+            return None
+        hits.fired = True
+        if breakpoint.filter.log:
+            await self._log(snapshot, breakpoint, breakpoint.filter.log, threads)
+            return None
+        return Hit(breakpoint, threads[0])
+
+    def complain(self, breakpoint: Breakpoint, text: str) -> None:
+        """Tells the user of a problem with a breakpoint, once."""
+        if text not in breakpoint.hits.complaints:
+            breakpoint.hits.complaints.add(text)
+            self._output.output(f"Breakpoint at {breakpoint.label}: {text}\n")
+
+    async def _log(
+        self, snapshot: Snapshot, breakpoint: Breakpoint, log: LogMessage, threads: Sequence[Thread]
+    ) -> None:
+        if isinstance(threads[0], HostThread):
+            values = [await self._describe(snapshot, Place(threads[0]), text) for text in log.expressions]
+            self._output.output(f"{log.render(values)}\n")
+            return await self._output.output_drained()
+        room = limits.GPU_LOG_MESSAGES - breakpoint.hits.logged
+        await self._log_gpu_threads(snapshot, log, threads[:room])
+        breakpoint.hits.logged += len(threads[:room])
+        if len(threads) > room:
+            await self._inserter.disable_at(breakpoint, breakpoint.device_addresses())
+            breakpoint.hits.log_limit_reached = True
+            self.complain(
+                breakpoint,
+                f"It has logged {limits.GPU_LOG_MESSAGES:,} GPU threads, its cap, and is off until it is edited. "
+                "A condition such as `@block(3)` picks the threads that matter.",
+            )
+
+    async def _log_gpu_threads(self, snapshot: Snapshot, log: LogMessage, threads: Sequence[Thread]) -> None:
+        """Reads all threads' values in one batch, except for those that only a watch can show."""
+        batched = [text for text in log.expressions if not _WATCH_FORM.search(text)]
+        for thread, replies in zip(threads, await _values(snapshot, threads, batched), strict=True):
+            known = {t: r.value for t, r in zip(batched, replies, strict=True) if r.ok and "@0x" not in r.value}
+            values = [known.get(t) or await self._describe(snapshot, Place(thread), t) for t in log.expressions]
+            self._output.output(f"[{thread}] {log.render(values)}\n")
+        await self._output.output_drained()
+
+
+def _count(breakpoint: Breakpoint, threads: Sequence[Thread]) -> Sequence[Thread]:
+    """Counts each thread as a hit, and returns those that meet the hit count."""
+    first = breakpoint.hits.count + 1
+    breakpoint.hits.count += len(threads)
+    if hit_test := breakpoint.filter.hit_test:
+        return [thread for number, thread in enumerate(threads, first) if hit_test(number)]
+    return threads
+
+
+async def _values(snapshot: Snapshot, threads: Sequence[Thread], expressions: list[str]) -> list[list[Reply]]:
+    if not (threads and expressions):
+        return [[] for _ in threads]
+    if isinstance(threads[0], HostThread):
+        return [[await _host_value(snapshot, Place(threads[0]), text) for text in expressions]]
+    plain = [
+        text if analyse(text).has_effects else await evaluation.prepare(snapshot, Place(threads[0]), text)
+        for text in expressions
+    ]
+    outcomes = await snapshot.sweep([(Place(thread), list(map(evaluate, plain))) for thread in threads])
+    return [[Reply.refusal(str(got))] * len(plain) if isinstance(got, Unreachable) else got for got in outcomes]
+
+
+async def _host_value(snapshot: Snapshot, place: Place, text: str) -> Reply:
+    try:
+        prepared = await evaluation.prepare(snapshot, place, text)
+    except DebuggerDied:
+        raise
+    except CudaDapError as error:
+        return Reply.refusal(str(error))
+    return (await snapshot.act(place, evaluate(prepared)))[0]

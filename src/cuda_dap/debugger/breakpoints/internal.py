@@ -1,0 +1,56 @@
+"""Breakpoints that cuda-dap sets for its own purposes, and that the user never sees in a list."""
+
+from collections.abc import Awaitable, Callable
+from dataclasses import dataclass
+
+from cuda_dap.debugger.coords import Thread
+from cuda_dap.debugger.core.snapshot import Snapshot
+from cuda_dap.debugger.stop import Stop
+from cuda_dap.mi.gdb import Gdb
+from cuda_dap.mi.quoting import quote
+
+
+@dataclass(frozen=True)
+class AtFunction:
+    """The start of a function, which need not be loaded yet."""
+
+    name: str
+    once: bool = False
+
+
+@dataclass(frozen=True)
+class AtThrow:
+    """Wherever host code throws a C++ exception."""
+
+
+@dataclass(frozen=True, eq=False)
+class InternalBreakpoint:
+    """Runs `on_hit` whenever the program gets to `location`. If that returns a stop, the user is shown it."""
+
+    location: AtFunction | AtThrow
+    on_hit: Callable[[Snapshot, Thread], Awaitable[Stop | None]]
+
+
+class InternalBreakpoints:
+    """The internal breakpoints that are set in cuda-gdb now."""
+
+    def __init__(self, gdb: Gdb) -> None:
+        self.by_number: dict[str, InternalBreakpoint] = {}
+        self._gdb = gdb
+
+    async def add(self, breakpoint: InternalBreakpoint) -> None:
+        if breakpoint not in self.by_number.values():
+            reply = await self._gdb.run(_insertion(breakpoint.location))
+            self.by_number[reply.fields["bkpt"]["number"]] = breakpoint
+
+    async def remove(self, breakpoint: InternalBreakpoint) -> None:
+        for number in [number for number, other in self.by_number.items() if other is breakpoint]:
+            del self.by_number[number]
+            await self._gdb.pipeline([f"-break-delete {number}"])
+
+
+def _insertion(location: AtFunction | AtThrow) -> str:
+    if isinstance(location, AtThrow):
+        return "-catch-throw"
+    options = "-t -f" if location.once else "-f"
+    return f"-break-insert {options} --qualified --function {quote(location.name)}"

@@ -1,0 +1,53 @@
+"""Opens a GPU core dump."""
+
+import os
+from dataclasses import replace
+
+from cuda_dap.binary.dumpfile import Dump, open_dump
+from cuda_dap.debugger.control import stops
+from cuda_dap.debugger.core.debuggee import DumpFacts
+from cuda_dap.debugger.targets.base import Target
+from cuda_dap.mi.records import DebuggerDied, MiError
+from cuda_dap.system.errors import SetupError
+
+
+class DumpTarget(Target):
+    """A core dump. It has one stop, which never ends."""
+
+    can_resume = False
+    can_write = False
+    is_local = False
+
+    _dump: Dump
+
+    async def load(self) -> None:
+        name = self.config.core_file or ""
+        with self.listener.progress(f"Reading {os.path.basename(name)}") as report:
+            self._dump = await open_dump(self.config.locate(name), report)
+        self.resources.callback(self._dump.close)
+
+    async def start(self) -> None:
+        await self._show(self._dump, self.config.core_file or "")
+
+    async def close(self, kill: bool) -> None:
+        """Ends cuda-gdb at once, since there is no process that it would have to let go."""
+        self.execution.end()
+        await self.gdb.close(0)
+
+    async def _show(self, dump: Dump, name: str, sanitizer_report: str = "") -> None:
+        self.debuggee.dump = DumpFacts(has_memory=bool(dump.spaces), from_sanitizer=bool(sanitizer_report))
+        self.debuggee.uses_cuda = True
+        self.debuggee.sources.search_root = self.config.folder
+        with self.listener.progress(f"Opening the dump {os.path.basename(name)}") as progress:
+            try:
+                reply = await self.gdb.run(f"-target-select cudacore {dump.path}")
+            except (MiError, DebuggerDied) as error:
+                raise SetupError(f"cuda-gdb cannot open the dump {name}. It is corrupt, or too new: {error}") from None
+            progress("looking for faults and waiting threads")
+            stop = await stops.for_dump(self.execution.new_snapshot(), reply.fields, reply.output)
+        if not stop:
+            raise SetupError(f"The dump {name} holds no GPU threads: no kernel was running when it was made.")
+        if sanitizer_report and stop.fault:
+            stop.fault = replace(stop.fault, report=sanitizer_report)
+            stop.text = stop.fault.explanation
+        self.execution.publish(stop)
