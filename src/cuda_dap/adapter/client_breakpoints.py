@@ -1,18 +1,27 @@
 """The breakpoints that the client has asked for. They outlive a debugger, so a restart can set them again."""
 
 import itertools
-from typing import TYPE_CHECKING
+from typing import Protocol
 
 from cuda_dap.adapter.sources import Sources
 from cuda_dap.debugger.breakpoints.model import Breakpoint, Kind, Spec
 from cuda_dap.debugger.debugger import Debugger
 from cuda_dap.protocol import types
 
-if TYPE_CHECKING:
-    from cuda_dap.adapter.python.breakpoints import PythonBreakpoints
+
+class PythonBreakpoints(Protocol):
+    """The breakpoints that belong to debugpy."""
+
+    def get(self, id: int) -> Breakpoint | None: ...
+
+    async def replace(self, path: str, specs: dict[int, Spec]) -> None: ...
+
+    async def send_filters(self) -> None: ...
 
 
-class Wishes:
+class ClientBreakpoints:
+    """The client's breakpoints, in the groups that it sets them in: one for each file and each other kind."""
+
     def __init__(self, sources: Sources) -> None:
         self.filters = {"uncaught"}
         self.new_id = itertools.count(1).__next__
@@ -22,26 +31,27 @@ class Wishes:
         self._groups: dict[str, dict[int, Spec]] = {}
 
     async def replace(self, debugger: Debugger | None, group: str, specs: list[Spec]) -> list[types.Breakpoint]:
-        """A breakpoint that stays the same keeps its id, its hit count and its place in cuda-gdb."""
-        old = dict(self._groups.get(group, {}))
-        new: dict[int, Spec] = {}
+        """Sets a group's breakpoints. One that stays the same keeps its id, its hit count and its place in cuda-gdb."""
+        removed = dict(self._groups.get(group, {}))
+        wanted: dict[int, Spec] = {}
         for spec in specs:
-            id = next((id for id, other in old.items() if other == spec), None)
-            old.pop(id or 0, None)
-            new[id or self.new_id()] = spec
-        self._groups[group] = new
-        self.known_to_client -= old.keys()
+            id = next((id for id, other in removed.items() if other == spec), None) or self.new_id()
+            removed.pop(id, None)
+            wanted[id] = spec
+        self._groups[group] = wanted
+        self.known_to_client -= removed.keys()
         if debugger and not debugger.config.no_debug:
-            await self._apply(debugger, list(old), await self._for_cuda_gdb(group, new))
-        self.known_to_client |= new.keys()
-        owners = [owner for owner in (self.python, debugger and debugger.breakpoints) if owner]
-        points = [
-            next(filter(None, (owner.get(id) for owner in owners)), Breakpoint(id, spec)) for id, spec in new.items()
-        ]
-        return [self.describe(point) for point in points]
+            await self._apply(debugger, list(removed), await self._give_python_its_share(group, wanted))
+        self.known_to_client |= wanted.keys()
+        return [self.describe(self._find(debugger, id) or Breakpoint(id, spec)) for id, spec in wanted.items()]
 
-    async def _for_cuda_gdb(self, group: str, specs: dict[int, Spec]) -> dict[int, Spec]:
-        """Hands a Python file's breakpoints to debugpy, except those inside its kernels."""
+    def _find(self, debugger: Debugger | None, id: int) -> Breakpoint | None:
+        if self.python and (breakpoint := self.python.get(id)):
+            return breakpoint
+        return debugger.breakpoints.get(id) if debugger else None
+
+    async def _give_python_its_share(self, group: str, specs: dict[int, Spec]) -> dict[int, Spec]:
+        """Hands a Python file's breakpoints to debugpy, except those in its kernels. Returns those for cuda-gdb."""
         if not (self.python and group.endswith(".py")):
             return specs
         from cuda_dap.python.kernels import kernel_lines
@@ -55,15 +65,16 @@ class Wishes:
         return {id: spec for id, spec in specs.items() if spec.line in on_gpu}
 
     async def restore(self, debugger: Debugger) -> list[Breakpoint]:
+        """Sets all breakpoints in a new debugger, and returns them."""
         if debugger.config.no_debug:
             return []
         for group, specs in list(self._groups.items()):
-            await self._apply(debugger, [], await self._for_cuda_gdb(group, specs))
+            await self._apply(debugger, [], await self._give_python_its_share(group, specs))
         await debugger.exception_filters.set(self.filters)
         return list(debugger.breakpoints)
 
     def adopt(self, breakpoint: Breakpoint) -> None:
-        """Editors send a console's breakpoint back with the others of its file, or leave it out to delete it."""
+        """Adds a console's breakpoint to its file's group. Editors send it back, or leave it out to delete it."""
         self.known_to_client.add(breakpoint.id)
         if (file := breakpoint.status.file) and (line := breakpoint.status.line):
             path = self._sources.map.to_editor(file)

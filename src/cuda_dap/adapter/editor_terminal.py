@@ -12,12 +12,12 @@ from cuda_dap.system.errors import SetupError
 from cuda_dap.system.streams import read_some
 
 _SECONDS = 20
-# Names its terminal, then keeps the user's shell from reading it until we close the second pipe.
-_HOLDER = 'exec 3<"$2"; tty >"$1"; trap "" INT; exec cat <&3'
+# This script reports its terminal, then keeps the user's shell from reading it until we close the second pipe.
+_SCRIPT = 'exec 3<"$2"; tty >"$1"; trap "" INT; exec cat <&3'
 
 
 async def borrow(outbox: Outbox, config: Config, resources: ExitStack) -> str | None:
-    """The terminal's path. It is ours until `resources` closes."""
+    """Returns the path of a terminal in the editor, which is ours until `resources` closes."""
     if not outbox.client.supports_run_in_terminal_request:
         outbox.output(f"This editor can't open a terminal for `console: {config.console}`, so output comes here.\n")
         return None
@@ -29,7 +29,7 @@ async def borrow(outbox: Outbox, config: Config, resources: ExitStack) -> str | 
         "kind": config.console.removesuffix("Terminal"),
         "title": os.path.basename(config.program or config.module or "cuda-dap"),
         "cwd": config.folder,
-        "args": ["/bin/sh", "-c", _HOLDER, "cuda-dap", *pipes],
+        "args": ["/bin/sh", "-c", _SCRIPT, "cuda-dap", *pipes],
     }
     path = ""
     with anyio.move_on_after(_SECONDS):

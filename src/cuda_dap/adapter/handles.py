@@ -21,14 +21,18 @@ _UNPAGED = 100
 
 @dataclass
 class Container:
+    """The children behind a `variablesReference`, with those that the client has been sent, by name."""
+
     children: Children
     shown: dict[str, Node] = field(default_factory=dict)
 
 
 class Handles:
+    """The frames and containers that the client has been given ids for at one stop."""
+
     def __init__(self, stop: Stop, counter: Iterator[int], threads: ThreadIds, client_pages: bool) -> None:
         self.stop = stop
-        self.reads: set[CancelScope] = set()
+        self.reads: set[CancelScope] = set()  # The requests under way that a resume cancels.
         self._counter = counter
         self._threads = threads
         self._client_pages = client_pages
@@ -55,6 +59,7 @@ class Handles:
         return self.frame(frame_id).place if frame_id else Place(self.stop.thread)
 
     def publish(self, children: Children) -> int:
+        """Returns a new `variablesReference` for the children."""
         if not self._client_pages and (children.length or 0) > _UNPAGED:
             children = _in_ranges(children, 0, children.length or 0)
         self._containers[id := next(self._counter)] = Container(children)
@@ -87,7 +92,7 @@ class Handles:
 
 
 def parse_memory_reference(text: str) -> tuple[int, str | None, int | None]:
-    """The address, its space and its thread's id."""
+    """Returns the address, its space and its thread's id."""
     pattern = r"(0[xX][0-9a-fA-F]{1,16}|[1-9][0-9]{0,19}|0)(?:@(global|generic|shared|local|constant)(?::(\d{1,10}))?)?"
     if not (match := re.fullmatch(pattern, text.strip())):
         raise CudaDapError(f"{text!r} is not a memory reference, such as 0x7f0000 or 0x400@shared.")
@@ -95,6 +100,7 @@ def parse_memory_reference(text: str) -> tuple[int, str | None, int | None]:
 
 
 def _with_full_type(node: Node, children: Children) -> Children:
+    """Adds a child with the whole name of a type that is shown folded."""
     full = node.type
     if not full or wording.shorten(full) == full or children.length is not None:
         return children
@@ -106,7 +112,7 @@ def _with_full_type(node: Node, children: Children) -> Children:
 
 
 def _in_ranges(children: Children, start: int, end: int) -> Children:
-    """Only VS Code pages by itself; others get nodes for ranges."""
+    """Groups children under nodes such as `[0..99]`, for clients that can't page. Only VS Code can."""
 
     async def fetch(page: Page) -> list[Node]:
         if end - start <= _UNPAGED:

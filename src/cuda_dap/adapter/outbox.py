@@ -15,7 +15,21 @@ _QUIET_SECONDS = 0.5
 _UPDATE_SECONDS = 0.25
 
 
+class _Work:
+    """Long work, with the latest report on it."""
+
+    def __init__(self, title: str) -> None:
+        self.title = title
+        self.message = ""
+        self.finished = anyio.Event()
+
+    def report(self, message: str) -> None:
+        self.message = message
+
+
 class Outbox:
+    """Sends responses, events and progress, in the forms that this client can take."""
+
     def __init__(self, connection: Connection, tasks: TaskGroup) -> None:
         self.connection = connection
         self.client = InitializeArguments()
@@ -65,25 +79,26 @@ class Outbox:
 
     @contextmanager
     def progress(self, title: str) -> Iterator[Callable[[str], None]]:
-        """Work that ends quickly shows nothing. Clients without a progress display get a line in the console."""
-        latest, finished = [""], anyio.Event()
-        self._tasks.start_soon(self._show_progress, title, latest, finished)
+        """Shows progress, unless the work ends quickly. A client without a display for it gets a console line."""
+        work = _Work(title)
+        self._tasks.start_soon(self._show_progress, work)
         try:
-            yield lambda message: latest.__setitem__(0, message)
+            yield work.report
         finally:
-            finished.set()
+            work.finished.set()
 
-    async def _show_progress(self, title: str, latest: list[str], finished: anyio.Event) -> None:
+    async def _show_progress(self, work: _Work) -> None:
         with anyio.move_on_after(_QUIET_SECONDS):
-            return await finished.wait()
-        shown = latest[0]
+            return await work.finished.wait()
+        shown = work.message
         if not self.client.supports_progress_reporting:
-            return self.output(f"{title}{f' ({shown})' * bool(shown)}...\n")
+            return self.output(f"{work.title} ({shown})...\n" if shown else f"{work.title}...\n")
         named = {"progressId": f"cuda-dap-{next(self._progress_ids)}"}
-        self.connection.send_event("progressStart", {**named, "title": title, "message": shown})
-        while not finished.is_set():
+        self.connection.send_event("progressStart", {**named, "title": work.title, "message": shown})
+        while not work.finished.is_set():
             with anyio.move_on_after(_UPDATE_SECONDS):
-                await finished.wait()
-            if latest[0] != shown:
-                self.connection.send_event("progressUpdate", {**named, "message": (shown := latest[0])})
+                await work.finished.wait()
+            if work.message != shown:
+                shown = work.message
+                self.connection.send_event("progressUpdate", {**named, "message": shown})
         self.connection.send_event("progressEnd", named)

@@ -11,6 +11,8 @@ from cuda_dap.system.errors import CudaDapError
 
 
 class Sources:
+    """Translates paths and line numbers between the build and the client."""
+
     def __init__(self, outbox: Outbox) -> None:
         self.map = SourceMap({})
         self._outbox = outbox
@@ -19,14 +21,14 @@ class Sources:
         self._paths: dict[int, str] = {}
 
     def line_out(self, line: int) -> int:
-        return line - (self._outbox.client.lines_start_at1 is False)
+        return line - 1 if self._outbox.client.lines_start_at1 is False else line
 
     def line_in(self, line: int) -> int:
-        return line + (self._outbox.client.lines_start_at1 is False)
+        return line + 1 if self._outbox.client.lines_start_at1 is False else line
 
     @property
     def first_column(self) -> int:
-        return int(self._outbox.client.columns_start_at1 is not False)
+        return 0 if self._outbox.client.columns_start_at1 is False else 1
 
     def describe(self, built_path: str) -> Source:
         path = self.map.to_editor(built_path)

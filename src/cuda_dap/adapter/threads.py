@@ -2,12 +2,12 @@
 
 import itertools
 from collections import OrderedDict
-from collections.abc import AsyncIterator
 
 import anyio
 
 from cuda_dap.debugger.coords import GpuThread, HostThread, Place, Thread
 from cuda_dap.debugger.core.focus import Unreachable
+from cuda_dap.debugger.core.snapshot import Snapshot
 from cuda_dap.debugger.debugger import Debugger
 from cuda_dap.debugger.state import grid, host_threads
 from cuda_dap.debugger.stop import Stop
@@ -22,7 +22,7 @@ _BUSY_SECONDS = 0.2
 
 
 class ThreadIds:
-    """A host thread has cuda-gdb's number. A GPU thread gets the next free id, and keeps it for the session."""
+    """The DAP id of each thread. A host thread has cuda-gdb's number, and a GPU thread gets the next free id."""
 
     def __init__(self) -> None:
         self.recent: list[GpuThread] = []
@@ -63,8 +63,8 @@ class ThreadIds:
         if isinstance(thread, GpuThread):
             self.recent = [thread, *(other for other in self.recent if other != thread)][:_RECENT]
 
-    def new_run(self) -> None:
-        """Kernel numbers start again, so the same coordinates may name a thread of another kernel."""
+    def forget_gpu_threads(self) -> None:
+        """Starts afresh for a new run, where the same coordinates may name a thread of another kernel."""
         self._ids.clear()
         self._threads.clear()
         self.recent.clear()
@@ -80,42 +80,42 @@ async def list_host_threads(debugger: Debugger) -> list[types.Thread]:
 
 
 async def list_gpu_threads(stop: Stop, ids: ThreadIds, limit: int) -> list[types.Thread]:
-    chosen: dict[GpuThread, None] = {}
-    async for thread in _by_priority(stop, ids.recent, limit):
-        if len(chosen) < limit:
-            chosen[thread] = None
     listed = []
-    for thread in chosen:
+    for thread in list(dict.fromkeys(await _by_priority(stop, ids.recent, limit)))[:limit]:
         kernel = await grid.kernel(stop.snapshot, thread.kernel)
-        name = f"{thread.block} {thread.thread} {shorten(kernel.name)}" + f" [kernel {kernel.id}]" * bool(kernel.id)
+        name = f"{thread.block} {thread.thread} {shorten(kernel.name)}"
+        if kernel.id:
+            name += f" [kernel {kernel.id}]"
         listed.append(types.Thread(id=ids.id_of(thread), name=name))
     return listed
 
 
-async def _by_priority(stop: Stop, recent: list[GpuThread], limit: int) -> AsyncIterator[GpuThread]:
-    snapshot, focus = stop.snapshot, stop.thread
-    if isinstance(focus, GpuThread):
-        yield focus
+async def _by_priority(stop: Stop, recent: list[GpuThread], limit: int) -> list[GpuThread]:
+    """Returns the threads that are worth listing, the most useful first. A thread may come up more than once."""
+    snapshot = stop.snapshot
+    focus = stop.thread if isinstance(stop.thread, GpuThread) else None
     kernels = await grid.kernels(snapshot)
-    others = [thread for thread in recent if thread != focus and thread.kernel in kernels]
-    for thread, outcome in zip(others, await snapshot.sweep([(Place(t), ()) for t in others]), strict=True):
-        if not isinstance(outcome, Unreachable):
-            yield thread
-    warps = await grid.warps(snapshot, focus.kernel, focus.block) if isinstance(focus, GpuThread) else []
-    own = next((warp for warp in warps if focus in kernels[warp.leader.kernel].warp_of(warp.leader)), None)
-    if own and own.divergent:
-        lanes = await grid.lanes(snapshot, own.leader)
-        branches = {lane.pc: lane.thread for lane in reversed(lanes)}
-        for pc, thread in reversed(branches.items()):
-            if not any(lane.thread == focus and lane.pc == pc for lane in lanes):
-                yield thread
+    threads = [focus] if focus else []
+    threads += await _resident(snapshot, [thread for thread in recent if thread != focus and thread.kernel in kernels])
+    warps = await grid.warps(snapshot, focus.kernel, focus.block) if focus else []
+    own_warp = next((warp for warp in warps if focus in kernels[warp.leader.kernel].warp_of(warp.leader)), None)
+    if own_warp and own_warp.divergent:
+        threads += _one_per_other_branch(await grid.lanes(snapshot, own_warp.leader), focus)
     for number in itertools.islice(kernels, limit):
-        elsewhere = not (isinstance(focus, GpuThread) and focus.kernel == number)
-        if elsewhere and (first := await grid.first_thread(snapshot, number)):
-            yield first
-    for group in stop.groups[:limit]:
-        if not (isinstance(focus, GpuThread) and group.holds(focus)):
-            yield group.first
-    for warp in warps:
-        if warp is not own:
-            yield warp.leader
+        if not (focus and focus.kernel == number) and (first := await grid.first_thread(snapshot, number)):
+            threads.append(first)
+    threads += [group.first for group in stop.groups[:limit] if not (focus and group.holds(focus))]
+    return threads + [warp.leader for warp in warps if warp is not own_warp]
+
+
+async def _resident(snapshot: Snapshot, threads: list[GpuThread]) -> list[GpuThread]:
+    outcomes = await snapshot.sweep([(Place(thread), ()) for thread in threads])
+    return [thread for thread, outcome in zip(threads, outcomes, strict=True) if not isinstance(outcome, Unreachable)]
+
+
+def _one_per_other_branch(lanes: list[grid.Lane], focus: GpuThread | None) -> list[GpuThread]:
+    own_pc = next((lane.pc for lane in lanes if lane.thread == focus), None)
+    first_at: dict[int, GpuThread] = {}
+    for lane in lanes:
+        first_at.setdefault(lane.pc, lane.thread)
+    return [thread for pc, thread in first_at.items() if pc != own_pc]

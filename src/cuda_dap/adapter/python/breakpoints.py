@@ -1,10 +1,10 @@
 """The breakpoints that belong to debugpy. It can't be asked before Python starts, or while cuda-gdb holds it."""
 
 from contextlib import suppress
-from typing import TYPE_CHECKING
 
 import anyio
 
+from cuda_dap.adapter.session import Session
 from cuda_dap.debugger.breakpoints.model import Breakpoint, Spec, Status
 from cuda_dap.protocol.connection import RequestFailed
 from cuda_dap.protocol.framing import Message
@@ -12,15 +12,14 @@ from cuda_dap.python.breakpoints import options
 from cuda_dap.python.link import Link
 from cuda_dap.system.errors import CudaDapError
 
-if TYPE_CHECKING:
-    from cuda_dap.adapter.session import Session
-
-_PATIENCE_SECONDS = 0.5
+_WAIT_SECONDS = 0.5
 _FILTERS = ("raised", "uncaught")
 
 
 class PythonBreakpoints:
-    def __init__(self, session: "Session", link: Link) -> None:
+    """Keeps debugpy's breakpoints equal to the client's, and sends changes as soon as it can take them."""
+
+    def __init__(self, session: Session, link: Link) -> None:
         self._session = session
         self._link = link
         self._files: dict[str, list[Breakpoint]] = {}
@@ -32,8 +31,10 @@ class PythonBreakpoints:
         return next((point for points in self._files.values() for point in points if point.id == id), None)
 
     async def replace(self, path: str, specs: dict[int, Spec]) -> None:
-        late = " A line that runs right after you continue may be passed first." * self._configured
-        waiting = Status("pending", "Not bound yet: it binds when Python runs." + late)
+        message = "Not bound yet: it binds when Python runs."
+        if self._configured:
+            message += " A line that runs right after you continue may be passed first."
+        waiting = Status("pending", message)
         keeps_some, held = any(self.get(id) for id in specs), self._session.shown is not None
         self._files[path] = [self.get(id) or Breakpoint(id, spec, waiting) for id, spec in specs.items()]
         if self._configured and held and keeps_some:
@@ -41,13 +42,16 @@ class PythonBreakpoints:
         elif self._configured:
             self._unsent.discard(path)
             self._session.tasks.start_soon(self._send, path, done := anyio.Event())
-            with anyio.move_on_after(0 if held else _PATIENCE_SECONDS):
+            with anyio.move_on_after(0 if held else _WAIT_SECONDS):
                 await done.wait()
 
-    async def catch_up(self, python_stopped: anyio.Event) -> None:
-        """debugpy clears a file's breakpoints before it sets them, and a running thread could slip through."""
+    async def send_unsent(self, python_stopped: anyio.Event) -> None:
+        """Sends the changes made while cuda-gdb held the process, after a short wait for Python to stop.
+
+        debugpy clears a file's breakpoints before it sets them, so a running thread could miss one that stays.
+        """
         if self._unsent:
-            with anyio.move_on_after(_PATIENCE_SECONDS / 2):
+            with anyio.move_on_after(_WAIT_SECONDS / 2):
                 await python_stopped.wait()
         while self._unsent:
             await self._send(self._unsent.pop(), anyio.Event())
@@ -61,7 +65,7 @@ class PythonBreakpoints:
     async def send_filters(self) -> None:
         if self._configured:
             with suppress(RequestFailed):
-                wanted = [name for name in _FILTERS if name in self._session.wishes.filters]
+                wanted = [name for name in _FILTERS if name in self._session.breakpoints.filters]
                 await self._link.request("setExceptionBreakpoints", {"filters": wanted})
 
     def changed(self, theirs: Message) -> None:

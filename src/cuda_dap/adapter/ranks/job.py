@@ -9,11 +9,11 @@ import re
 import secrets
 import subprocess
 import sys
-from typing import TYPE_CHECKING
 
 import anyio
 
-from cuda_dap.adapter.ranks.relay import Rank, Relay
+from cuda_dap.adapter.ranks.relay import Rank
+from cuda_dap.adapter.session import Session
 from cuda_dap.config.launch import Config
 from cuda_dap.debugger.targets.plan import Plan, find_program
 from cuda_dap.protocol.connection import RequestFailed
@@ -21,9 +21,6 @@ from cuda_dap.protocol.framing import Message
 from cuda_dap.system.children import end_family, wait_for_exit
 from cuda_dap.system.errors import SetupError
 from cuda_dap.system.streams import read_some
-
-if TYPE_CHECKING:
-    from cuda_dap.adapter.session import Session
 
 _GRACE_SECONDS = 1.2
 _LONGEST_LINE = 4096
@@ -36,23 +33,27 @@ _TIMEOUTS = (
 
 
 class Job:
-    def __init__(self, session: "Session", config: Config, keys: Message, plan: Plan) -> None:
+    """The launcher's process, and the ranks that have announced themselves so far."""
+
+    def __init__(self, session: Session, config: Config, keys: Message, plan: Plan) -> None:
         self._session = session
         self._config = config
-        self._keys = {key: value for key, value in keys.items() if key not in _PARENTS_KEYS and key[:2] != "__"}
-        self._keys["cwd"] = config.folder
-        self._has_children = bool(session.outbox.client.supports_start_debugging_request)
-        self._chosen = config.ranks if self._has_children else config.ranks[:1] if config.ranks != "all" else [0]
+        self.keys_for_ranks = {
+            key: value for key, value in keys.items() if key not in _PARENTS_KEYS and key[:2] != "__"
+        }
+        self.keys_for_ranks["cwd"] = config.folder
+        self._has_child_sessions = bool(session.outbox.client.supports_start_debugging_request)
+        self._chosen = config.ranks
+        if not self._has_child_sessions:
+            self._chosen = [0] if config.ranks == "all" else config.ranks[:1]
         self._token = secrets.token_hex(8)
         self._seen: list[Rank] = []
         self._first = anyio.Event()
         self._last_words = ""
         launcher = [str(word) for word in config.launcher]
         launcher[0] = find_program(config, launcher[0], plan.environment, key="launcher")
-        if (
-            any(word.endswith(("torchrun", "torch.distributed.run")) for word in launcher)
-            and "--no-python" not in launcher
-        ):
+        is_torchrun = any(word.endswith(("torchrun", "torch.distributed.run")) for word in launcher)
+        if is_torchrun and "--no-python" not in launcher:
             launcher.append("--no-python")
         chosen = "all" if self._chosen == "all" else ",".join(map(str, self._chosen))
         self._process = subprocess.Popen(
@@ -65,9 +66,10 @@ class Job:
             start_new_session=True,
         )
 
-    async def launch(self) -> None:
+    async def launch(self) -> Rank | None:
+        """Waits for the first rank. Returns it if the client has no child sessions, and must debug it in this one."""
         session = self._session
-        session.tasks.start_soon(self._watch)
+        session.tasks.start_soon(self._pass_on_output)
         with session.outbox.progress("Waiting for the launcher to start the ranks"):
             await self._first.wait()
         if not self._seen:
@@ -75,19 +77,19 @@ class Job:
             cause = f"failed with status {code}" if code else f"ended, and the job had no rank {self._chosen}"
             raise SetupError(f"The launcher {cause}. {self._last_words.strip()}".strip())
         session.outbox.output(_TIMEOUTS)
-        if self._has_children:
+        if self._has_child_sessions:
             session.outbox.event("initialized")
-            return await session.configured.wait()
+            await session.configured.wait()
+            return None
         session.outbox.output(
             f"This editor can't start child sessions, so only rank {self._seen[0].number} is debugged.\n"
         )
-        session.relay = Relay(session, self._seen[0], ends_session=False)
-        await session.relay.start(self._keys)
+        return self._seen[0]
 
     async def end(self) -> None:
         await end_family(self._process, _GRACE_SECONDS)
 
-    async def _watch(self) -> None:
+    async def _pass_on_output(self) -> None:
         assert self._process.stdout
         outbox, decoder, rest = self._session.outbox, codecs.getincrementaldecoder("utf-8")("replace"), ""
         try:
@@ -106,23 +108,27 @@ class Job:
             await self.end()
         self._first.set()
         if self._seen:
-            if missing := set(() if self._chosen == "all" else self._chosen) - {rank.number for rank in self._seen}:
-                outbox.output(f"The job had no rank {', '.join(map(str, sorted(missing)))}.\n")
-            code = self._process.returncode
-            outbox.event("exited", {"exitCode": code if code >= 0 else 128 - code})
-            self._session.announce_end()
+            self._report_end()
+
+    def _report_end(self) -> None:
+        outbox, code = self._session.outbox, self._process.returncode
+        if self._chosen != "all" and (missing := set(self._chosen) - {rank.number for rank in self._seen}):
+            outbox.output(f"The job had no rank {', '.join(map(str, sorted(missing)))}.\n")
+        outbox.event("exited", {"exitCode": code if code >= 0 else 128 - code})
+        self._session.announce_end()
 
     def _announced(self, match: re.Match[str]) -> str:
+        """Takes note of a rank, and returns what its announcement becomes in the output: nothing."""
         self._seen.append(rank := Rank(number=int(match[1]), host=match[2], socket=match[3]))
         self._first.set()
-        if self._has_children:
+        if self._has_child_sessions:
             self._session.tasks.start_soon(self._open_child, rank)
         return ""
 
     async def _open_child(self, rank: Rank) -> None:
         await self._session.configured.wait()
         child = {
-            **self._keys,
+            **self.keys_for_ranks,
             "type": "cuda-dap",
             "request": "launch",
             "name": f"rank {rank.number}",

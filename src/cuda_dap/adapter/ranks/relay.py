@@ -5,18 +5,15 @@ import socket
 import subprocess
 import sys
 from contextlib import ExitStack
-from typing import TYPE_CHECKING
 
 import anyio
 
+from cuda_dap.adapter.session import Session
 from cuda_dap.protocol.connection import Connection
 from cuda_dap.protocol.framing import FramingError, Message
 from cuda_dap.protocol.model import Model
 from cuda_dap.system.children import end_family
 from cuda_dap.system.errors import SetupError
-
-if TYPE_CHECKING:
-    from cuda_dap.adapter.session import Session
 
 
 class Rank(Model):
@@ -28,7 +25,9 @@ class Rank(Model):
 
 
 class Relay:
-    def __init__(self, session: "Session", rank: Rank, ends_session: bool) -> None:
+    """The connection to one rank's adapter. It forwards requests there, and responses and events back."""
+
+    def __init__(self, session: Session, rank: Rank, ends_session: bool) -> None:
         self.closed = anyio.Event()
         self._session = session
         self._rank = rank
@@ -49,7 +48,8 @@ class Relay:
                 stdout=subprocess.PIPE,
             )
             assert self._ssh.stdin and self._ssh.stdout
-            return tuple(self._resources.enter_context(pipe).fileno() for pipe in (self._ssh.stdout, self._ssh.stdin))  # type: ignore[return-value]
+            reading, writing = map(self._resources.enter_context, (self._ssh.stdout, self._ssh.stdin))
+            return reading.fileno(), writing.fileno()
         peer = self._resources.enter_context(socket.socket(socket.AF_UNIX))
         try:
             peer.connect(rank.socket)

@@ -30,7 +30,7 @@ CAPABILITIES["exceptionBreakpointFilters"] = [
 
 
 async def _replace(session: Session, group: str, specs: list[Spec]) -> BreakpointsBody:
-    return BreakpointsBody(breakpoints=await session.wishes.replace(session.ready_debugger, group, specs))
+    return BreakpointsBody(breakpoints=await session.breakpoints.replace(session.loaded_debugger, group, specs))
 
 
 @request(
@@ -101,12 +101,12 @@ async def set_data_breakpoints(session: Session, args: SetDataBreakpointsArgumen
 
 @request("setExceptionBreakpoints", ordered=True)
 async def set_exception_breakpoints(session: Session, args: SetExceptionBreakpointsArguments) -> BreakpointsBody:
-    session.wishes.filters = filters = set(args.filters)
-    debugger = session.ready_debugger
+    session.breakpoints.filters = filters = set(args.filters)
+    debugger = session.loaded_debugger
     if debugger and not debugger.execution.ended and not debugger.config.no_debug:
         await debugger.execution.while_halted(lambda: debugger.exception_filters.set(filters))
-    if session.wishes.python:
-        session.tasks.start_soon(session.wishes.python.send_filters)
+    if session.breakpoints.python:
+        session.tasks.start_soon(session.breakpoints.python.send_filters)
     unknown = types.Breakpoint(verified=False, message="cuda-dap has no such exception filter.")
     return BreakpointsBody(
         breakpoints=[types.Breakpoint(verified=True) if f in _FILTERS else unknown for f in args.filters]

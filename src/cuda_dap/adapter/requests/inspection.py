@@ -38,7 +38,7 @@ from cuda_dap.views.wording import shorten
 
 @request("threads")
 async def list_threads(session: Session, args: NoArguments) -> ThreadsBody:
-    if not (debugger := session.ready_debugger):
+    if not (debugger := session.loaded_debugger):
         return ThreadsBody(threads=[])
     on_gpu = []
     if shown := session.shown:

@@ -1,0 +1,210 @@
+"""Starts, restarts and ends what a session debugs."""
+
+from dataclasses import dataclass, field
+from typing import TYPE_CHECKING, Any
+
+import anyio
+from anyio.abc import TaskStatus
+
+from cuda_dap.adapter import editor_terminal
+from cuda_dap.adapter.events import Reporter
+from cuda_dap.adapter.session import Session
+from cuda_dap.config.launch import Config, parse_config, unknown_key_warnings
+from cuda_dap.debugger.debugger import Debugger, open_debugger
+from cuda_dap.debugger.targets.plan import Plan, make_plan
+from cuda_dap.doctor import at_launch
+from cuda_dap.mi.spawn import Spare
+from cuda_dap.system.errors import CudaDapError, SetupError
+
+if TYPE_CHECKING:  # Most sessions need none of these, so they are imported where they are used.
+    from cuda_dap.adapter.python.router import Python
+    from cuda_dap.adapter.ranks.job import Job
+    from cuda_dap.adapter.ranks.relay import Relay
+
+
+@dataclass
+class _OwnedDebugger:
+    """A debugger, and the events by which we end the task that keeps it open."""
+
+    debugger: Debugger
+    reporter: Reporter
+    released: anyio.Event = field(default_factory=anyio.Event)
+    closed: anyio.Event = field(default_factory=anyio.Event)
+
+
+class Run:
+    """Owns what runs for a session: a debugger with perhaps debugpy beside it, or a job of ranks, or one rank."""
+
+    def __init__(self, session: Session, spare: Spare | None) -> None:
+        self.session = session
+        self.keys: dict[str, Any] | None = None  # The configuration as the client sent it.
+        self.python: Python | None = None
+        self.job: Job | None = None
+        self.relay: Relay | None = None
+        self.is_disconnected = False
+        self._spare = spare
+        self._owned: _OwnedDebugger | None = None
+        self._is_terminated = False  # `terminate` has come, perhaps in the middle of a restart.
+
+    async def launch(self, keys: dict[str, Any]) -> None:
+        """Loads the program, waits for the client to set its breakpoints, and starts it."""
+        if self.keys is not None:
+            raise CudaDapError("This session has a program already.")
+        self.keys = keys
+        try:
+            if keys.get("__rank") or keys.get("launcher"):
+                return await self._launch_ranks(keys)
+            async with self.session.in_order:
+                debugger = await self._load(keys)
+        except BaseException:
+            with anyio.CancelScope(shield=True):
+                await self._close()
+            self.keys = self.job = self.relay = None
+            raise
+        self.session.outbox.event("initialized")
+        await self.session.configured.wait()
+        await self._start(debugger)
+
+    async def restart(self, new_keys: dict[str, Any] | None) -> None:
+        if self.keys is None:
+            raise CudaDapError("There is nothing to restart. Send `launch` or `attach` first.")
+        if self.job or self.relay:
+            raise SetupError("A job can't be restarted in place. Stop it, and start it again.")
+        keys, self._is_terminated = new_keys or self.keys, False
+        await _plan(parse_config(keys))  # A mistake in the new configuration must not cost the running program.
+        async with self.session.in_order:
+            self.session.leave_stop(announce=True)
+            await self._close()
+            try:
+                debugger = await self._load(keys)
+            except CudaDapError:
+                self.session.announce_end()
+                raise
+        self.keys = keys
+        await self._start(debugger)
+
+    async def terminate(self) -> None:
+        self._is_terminated = True
+        await self._close(kill=True)
+        self.session.announce_end()
+
+    async def disconnect(self, kill: bool | None) -> None:
+        """Ends the session. Unless `kill` says otherwise, the kind of target decides whether the program ends."""
+        await self._close(kill)
+        self.is_disconnected = True
+        if self.keys is not None:
+            self.session.announce_end()
+
+    async def _launch_ranks(self, keys: dict[str, Any]) -> None:
+        from cuda_dap.adapter.ranks.job import Job
+        from cuda_dap.adapter.ranks.relay import Rank, Relay
+
+        if rank := keys.pop("__rank", None):  # This is a child session, which a job has opened for one rank.
+            self.relay = Relay(self.session, Rank.model_validate(rank), ends_session=True)
+            return await self.relay.start(keys)
+        config = self._read_configuration(keys)
+        self.job = Job(self.session, config, keys, await _plan(config))
+        if only_rank := await self.job.launch():
+            self.relay = Relay(self.session, only_rank, ends_session=False)
+            await self.relay.start(self.job.keys_for_ranks)
+
+    def _read_configuration(self, keys: dict[str, Any]) -> Config:
+        outbox = self.session.outbox
+        for warning in unknown_key_warnings(keys):
+            outbox.output(warning + "\n")
+        config = parse_config(keys)
+        if config.log_file:
+            outbox.connection.trace.open(config.locate(config.log_file))
+        outbox.connection.trace.echo = outbox.output if config.verbose_logging else None
+        return config
+
+    async def _load(self, keys: dict[str, Any]) -> Debugger:
+        session, config = self.session, self._read_configuration(keys)
+        plan = await _plan(config)
+        owned: _OwnedDebugger = await session.tasks.start(self._keep_debugger_open, config, plan)
+        self._owned, debugger = owned, owned.debugger
+        session.use_debugger(debugger)
+        try:
+            if plan.runs_python and not (config.no_debug or config.memcheck):
+                self._join_python(owned)
+            await debugger.load()
+            session.tasks.start_soon(at_launch.warn, debugger, session.outbox.output)
+            if debugger.target.starts_program and config.console != "internalConsole":
+                plan.tty = await editor_terminal.borrow(session.outbox, config, debugger.resources)
+            for breakpoint in await session.breakpoints.restore(debugger):
+                session.report_breakpoint(breakpoint)
+        except CudaDapError as error:
+            self._release_debugger()
+            await self._close()
+            raise SetupError(str(error)) from None
+        except BaseException:
+            self._release_debugger()
+            raise
+        return debugger
+
+    def _join_python(self, owned: _OwnedDebugger) -> None:
+        from cuda_dap.adapter.python.router import Python
+        from cuda_dap.python.launch import with_debugpy
+
+        debugger = owned.debugger
+        self.python = owned.reporter.second_debugger = python = Python(self.session, debugger)
+        self.session.breakpoints.python = python.breakpoints
+        if python.link:
+            debugger.plan.argv = with_debugpy(debugger.plan.argv, python.link.port)
+            debugger.start_task(python.serve)
+
+    async def _start(self, debugger: Debugger) -> None:
+        try:
+            async with self.session.in_order:
+                if self._is_terminated:
+                    raise CudaDapError("The session was ended before the program started.")
+                await debugger.start()
+        except CudaDapError as error:
+            # LSP4IJ drops a launch error that comes after `initialized`.
+            self.session.outbox.output(f"{error}\n", "stderr")
+            await self._close()
+            self.session.announce_end()
+            raise SetupError(str(error)) from None
+
+    async def _keep_debugger_open(self, config: Config, plan: Plan, task_status: TaskStatus[_OwnedDebugger]) -> None:
+        """Runs as a task of its own, because a debugger outlives the request that opened it."""
+        session, owned = self.session, None
+        reporter, trace = Reporter(session, self._release_debugger), session.outbox.connection.trace
+        try:
+            async with open_debugger(
+                config, plan, reporter, trace, session.breakpoints.new_id, self._spare
+            ) as debugger:
+                owned = _OwnedDebugger(debugger, reporter)
+                task_status.started(owned)
+                await owned.released.wait()
+        finally:
+            if owned:
+                owned.closed.set()
+
+    def _release_debugger(self) -> None:
+        """Lets the debugger close, and doesn't wait for that."""
+        if self._owned:
+            self._owned.reporter.muted = True
+            self._owned.released.set()
+            self.session.drop_debugger()
+
+    async def _close(self, kill: bool | None = None) -> None:
+        self.python = self.session.breakpoints.python = None
+        if self.relay:
+            self.relay.hang_up()
+        if self.job:
+            await self.job.end()
+        if owned := self._owned:
+            if kill is not None:
+                owned.debugger.kill_at_end = kill
+            self.session.leave_stop(announce=False)
+            self._release_debugger()
+            await owned.closed.wait()
+
+
+async def _plan(config: Config) -> Plan:
+    if config.is_python:
+        from cuda_dap.python import launch
+
+        return await launch.make_plan(config)
+    return make_plan(config)
