@@ -8,7 +8,7 @@ import pytest
 from support.programs import mark
 
 from cuda_dap.debugger.control import gpu_lock
-from cuda_dap.debugger.control.gpu_lock import Turns
+from cuda_dap.debugger.control.gpu_lock import GpuLock
 
 BODY = mark("wide.cu", "body")
 
@@ -26,7 +26,7 @@ async def comes_at_once(adapter, bus):
 
 def test_a_turn_holds_up_only_its_gpu_and_only_until_it_ends_or_is_overdue(bus, monkeypatch):
     async def run():
-        first, second = Turns(lambda: False), Turns(lambda: False)
+        first, second = GpuLock(lambda: False), GpuLock(lambda: False)
         monkeypatch.setattr(gpu_lock, "_TURN_SECONDS", 60)
         await first.take(bus)
         first.end_if_overdue()
@@ -51,10 +51,10 @@ def test_whoever_waits_goes_before_the_holder_goes_again(bus):
         adapter.end()
 
     async def run():
-        holder = Turns(lambda: False)
+        holder = GpuLock(lambda: False)
         await holder.take(bus)
         async with anyio.create_task_group() as tasks:
-            tasks.start_soon(take, Turns(lambda: False), "waiter")
+            tasks.start_soon(take, GpuLock(lambda: False), "waiter")
             await anyio.sleep(0.05)
             await take(holder, "holder")
 
@@ -66,9 +66,9 @@ def test_a_frozen_holder_costs_one_wait_and_none_if_the_user_is_waiting(bus, mon
     monkeypatch.setattr(gpu_lock, "_WAIT_SECONDS", 0.5)
 
     async def run():
-        frozen, patient = Turns(lambda: False), Turns(lambda: False)
+        frozen, patient = GpuLock(lambda: False), GpuLock(lambda: False)
         await frozen.take(bus)
-        assert await comes_at_once(Turns(lambda: True), bus)
+        assert await comes_at_once(GpuLock(lambda: True), bus)
         assert not await comes_at_once(patient, bus)
         await patient.take(bus)
         assert await comes_at_once(patient, bus)
@@ -82,7 +82,7 @@ def test_a_frozen_holder_costs_one_wait_and_none_if_the_user_is_waiting(bus, mon
 def test_a_search_waits_for_its_turn_but_requests_do_not(client, build):
     client.launch(BODY, program=build("wide.cu")).stopped()
     (row,) = [line for line in client.console("info cuda devices").splitlines() if line.startswith("*")]
-    rival = Turns(lambda: False)
+    rival = GpuLock(lambda: False)
     anyio.run(rival.take, row.split()[2])
     try:
         client.set_breakpoints(BODY.path, {"line": BODY.line, "condition": "@block(4000) @thread(77)"})

@@ -72,6 +72,7 @@ MODULES = {
 NAMES: dict[str, dict[str, str]] = {
     "adapter.python": {"Python": "adapter.python.router.Python"},
     "debugger.breakpoints": {"Breakpoints": "debugger.breakpoints.table.Breakpoints"},
+    "debugger.turns": {"Turns": "debugger.control.gpu_lock.GpuLock"},
     "debugger.targets": {
         "Plan": "debugger.targets.plan.Plan",
         "explain_attach_failure": "debugger.targets.attach.explain_attach_failure",

@@ -84,6 +84,7 @@ def _take(run: Run, message: Message) -> None:
 
 async def _answer(run: Run, request: Message, scope: anyio.CancelScope) -> None:
     session, command = run.session, request.get("command")
+    session.note_arrival()
     answered = False
     async with AsyncExitStack() as after_response:
         try:

@@ -3,6 +3,7 @@
 import itertools
 from collections.abc import Awaitable, Callable
 from contextlib import suppress
+from contextvars import ContextVar
 from typing import Any
 
 import anyio
@@ -14,13 +15,16 @@ from cuda_dap.adapter.outbox import Outbox
 from cuda_dap.adapter.sources import Sources
 from cuda_dap.adapter.threads import ThreadIds
 from cuda_dap.debugger.breakpoints.model import Breakpoint, Change
-from cuda_dap.debugger.control.execution import NotStopped
+from cuda_dap.debugger.control.execution import NotStopped, ResumeRequest
 from cuda_dap.debugger.coords import GpuThread, Place, Thread
 from cuda_dap.debugger.debugger import Debugger
 from cuda_dap.debugger.state import frames, grid
 from cuda_dap.debugger.stop import Stop
 from cuda_dap.protocol.connection import Connection
 from cuda_dap.system.errors import CudaDapError
+
+# Each request runs in a task of its own. This holds how many pauses had come when the task's request arrived.
+_PAUSES_AT_ARRIVAL: ContextVar[int] = ContextVar("pauses_at_arrival")
 
 
 class Session:
@@ -42,6 +46,7 @@ class Session:
         self._debugger: Debugger | None = None
         self._handle_ids = itertools.count(1)
         self._end_announced = False
+        self._pauses = 0
 
     @property
     def debugger(self) -> Debugger:
@@ -75,6 +80,21 @@ class Session:
 
     def thread(self, id: int) -> Thread:
         return self.threads.thread(id, self.debugger)
+
+    def note_arrival(self) -> None:
+        """Marks the place of the current task's request among the pauses. Call it before the task first waits."""
+        _PAUSES_AT_ARRIVAL.set(self._pauses)
+
+    def pause(self) -> None:
+        self._pauses += 1
+        self.debugger.execution.pause()
+
+    async def resume(self, request: ResumeRequest, from_console: bool = False) -> None:
+        """Resumes the program. A pause never waits for its turn, so one that has overtaken us is repeated."""
+        execution = self.debugger.execution
+        await execution.resume(request, from_console)
+        if self._pauses > _PAUSES_AT_ARRIVAL.get():
+            execution.pause()
 
     def report_breakpoint(self, breakpoint: Breakpoint, change: Change = "changed") -> None:
         if breakpoint.id in self.breakpoints.known_to_client:

@@ -195,7 +195,7 @@ class Python:
         with suppress(CudaDapError):
             if self._debugger.debuggee.uses_cuda:
                 await execution.peek(look)
-            if not (execution.pausing or execution.stop or self.stop):
+            if not (execution.pause_requested or execution.stop or self.stop):
                 self._stopped = anyio.Event()
                 with anyio.move_on_after(_PAUSE_SECONDS):
                     await link.request("pause", {"threadId": "*"})

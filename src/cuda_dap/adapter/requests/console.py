@@ -5,6 +5,8 @@ import re
 from cuda_dap.adapter.registry import request
 from cuda_dap.adapter.session import Session
 from cuda_dap.debugger.control import console
+from cuda_dap.debugger.control.command_line import resume_request
+from cuda_dap.debugger.control.save_dump import save_dump
 from cuda_dap.debugger.coords import Place
 from cuda_dap.debugger.values import evaluation
 from cuda_dap.debugger.values.syntax import analyse
@@ -65,13 +67,15 @@ async def _is_expression(session: Session, text: str, frame_id: int | None, vari
 
 
 async def _run_command(session: Session, text: str, frame_id: int | None) -> EvaluateBody:
-    debugger, shown = session.debugger, session.shown
+    debugger, shown, place = session.debugger, session.shown, _place(session, frame_id)
     snapshot = shown.stop.snapshot if shown else None
     if re.match(r"save-dump\b", text):
-        return EvaluateBody(
-            result=await console.save_dump(session.handles.stop.snapshot, debugger.config, text[9:].strip())
-        )
-    outcome = await console.run(debugger.execution.focus, snapshot, _place(session, frame_id), text)
+        name = text.removeprefix("save-dump").strip()
+        return EvaluateBody(result=await save_dump(session.handles.stop.snapshot, debugger.config, name))
+    if snapshot and place and (resume := await resume_request(snapshot, place, text)):
+        await session.resume(resume, from_console=True)
+        return EvaluateBody(result="")
+    outcome = await console.run(debugger.execution.focus, snapshot, place, text)
     if shown and shown is session.shown:
         if selected := outcome.selected:
             session.after_response(lambda: session.select(selected) if shown is session.shown else None)

@@ -2,38 +2,39 @@
 
 from cuda_dap.adapter.registry import request
 from cuda_dap.adapter.session import Session
-from cuda_dap.debugger.control.stepping import Kind
+from cuda_dap.debugger.control.run_state import Continue
+from cuda_dap.debugger.control.stepping import Kind, StepRequest
 from cuda_dap.protocol.requests import AnyThreadArguments, StepArguments
 from cuda_dap.protocol.responses import ContinueBody
 
 
 @request("continue", holds_events=True, ordered=True)
 async def resume(session: Session, args: AnyThreadArguments) -> ContinueBody:
-    await session.debugger.execution.resume()
+    await session.resume(Continue())
     return ContinueBody()
 
 
 @request("pause", holds_events=True)
 async def pause(session: Session, args: AnyThreadArguments) -> None:
-    session.debugger.execution.pause()
+    session.pause()
 
 
 async def _step(session: Session, args: StepArguments, kind: Kind) -> None:
-    execution = session.debugger.execution
-    execution.current()
-    await execution.step(session.thread(args.thread_id), kind, by_instruction=args.granularity == "instruction")
+    session.debugger.execution.current()  # Without a stop, its error says more than one about the thread would.
+    thread = session.thread(args.thread_id)
+    await session.resume(StepRequest(kind, thread, by_instruction=args.granularity == "instruction"))
 
 
 @request("next", "supportsSteppingGranularity", holds_events=True, ordered=True)
 async def step_over(session: Session, args: StepArguments) -> None:
-    await _step(session, args, "over")
+    await _step(session, args, Kind.OVER)
 
 
 @request("stepIn", holds_events=True, ordered=True)
 async def step_in(session: Session, args: StepArguments) -> None:
-    await _step(session, args, "into")
+    await _step(session, args, Kind.INTO)
 
 
 @request("stepOut", holds_events=True, ordered=True)
 async def step_out(session: Session, args: StepArguments) -> None:
-    await _step(session, args, "out")
+    await _step(session, args, Kind.OUT)

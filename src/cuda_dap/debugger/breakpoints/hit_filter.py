@@ -43,6 +43,12 @@ class HitFilter:
                 breakpoint.hits.checked_warps.clear()
                 breakpoint.hits.has_unchecked_warps = False
 
+    def report_conditions_in_gdb(self) -> None:
+        """Shows progress for the conditions that cuda-gdb tests on the GPU, which brings no halts to count."""
+        for breakpoint in self._breakpoints:
+            if breakpoint.binding.condition_in_gdb and breakpoint.device_addresses():
+                self.progress.report(breakpoint.label, "cuda-gdb tests each thread; `@block(N)` is faster")
+
     async def hits_at_halt(self, snapshot: Snapshot, thread: Thread, pc: int, reported: Breakpoint | None) -> list[Hit]:
         """Returns the hits to stop for, at a halt that cuda-gdb put down to the `reported` breakpoint or to none."""
         for breakpoint in self._breakpoints:

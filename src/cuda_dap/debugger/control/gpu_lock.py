@@ -17,15 +17,17 @@ from cuda_dap.debugger.state import grid
 _POLL_SECONDS = 0.002
 _TURN_SECONDS = 2.0  # The next halt may be far off, or wait for the other program.
 _WAIT_SECONDS = 10.0
-_REST_SECONDS = 60.0  # After a wait in vain, so that a frozen adapter does not slow every resume.
+_SKIP_SECONDS = 60.0  # After a wait in vain we take no turns this long, so that a frozen adapter can't slow us.
 
 
-class Turns:
+class GpuLock:
+    """A lock on one GPU that all adapters of this machine share. A wait for it ends early once `give_up` holds."""
+
     def __init__(self, give_up: Callable[[], bool]) -> None:
         self._give_up = give_up
         self._buses: dict[int, str] = {}
         self._held: socket.socket | None = None
-        self._until = self._resting_until = 0.0
+        self._until = self._skip_until = 0.0
 
     async def take_for(self, snapshot: Snapshot, thread: GpuThread) -> None:
         if not snapshot.debuggee.local_pid:
@@ -35,17 +37,17 @@ class Turns:
         await self.take(self._buses.get((await grid.kernel(snapshot, thread.kernel)).device, ""))
 
     async def take(self, gpu: str) -> None:
-        """Goes on without a turn if none comes."""
+        """Waits for a turn on the GPU with this bus id, and goes on without one if none comes."""
         self.end()
-        if anyio.current_time() < self._resting_until:
+        if anyio.current_time() < self._skip_until:
             return
         with anyio.move_on_after(_WAIT_SECONDS) as wait:
-            # Whoever waits holds the door, so that one adapter can't have turn after turn.
-            if door := await self._claim(f"{gpu}-door"):
-                with door:
+            # Whoever waits holds a second lock, so that one adapter can't have turn after turn.
+            if next_in_line := await self._claim(f"{gpu}-door"):
+                with next_in_line:
                     self._held = await self._claim(f"{gpu}-turn")
         if wait.cancelled_caught:
-            self._resting_until = anyio.current_time() + _REST_SECONDS
+            self._skip_until = anyio.current_time() + _SKIP_SECONDS
         self._until = anyio.current_time() + _TURN_SECONDS
 
     def end(self) -> None:
@@ -58,7 +60,7 @@ class Turns:
             self.end()
 
     async def _claim(self, name: str) -> socket.socket | None:
-        """A bound name in the abstract namespace is a lock that needs no file, spans users and ends with its owner."""
+        """Locks by binding an abstract socket name, which needs no file, spans users and ends with its owner."""
         while not self._give_up():
             lock = socket.socket(socket.AF_UNIX)
             try:

@@ -18,26 +18,26 @@ class Interrupts:
         self._gdb = gdb
         self._debuggee = debuggee
         self._is_expected = False
-        self._sent_since_last_halt = False
+        self._sent_in_this_run = False
 
     def send(self, again: bool = False) -> None:
         """Interrupts the program once for each run, because a second interrupt would halt the next run."""
         self._is_expected = True
-        if self._sent_since_last_halt and not again:
+        if self._sent_in_this_run and not again:
             return
-        self._sent_since_last_halt = True
+        self._sent_in_this_run = True
         if pid := self._debuggee.local_pid:
             _signal(pid)  # This works even while cuda-gdb reads no commands.
         else:
             self._gdb.post(["-exec-interrupt"])
 
-    def halted(self) -> None:
-        self._sent_since_last_halt = False
-        self.pause_flag.set(False)
+    def new_run(self) -> None:
+        self._sent_in_this_run = False
 
     def claim(self) -> bool:
         """At a halt for an interrupt, returns whether we sent it. We may have done so before an earlier halt."""
-        ours, self._is_expected = self._is_expected, False
+        ours = self._is_expected
+        self._is_expected = self.is_on_its_way  # We may have sent another before we heard of this one.
         return ours
 
     @property

@@ -1,100 +1,180 @@
-"""Steps, and how to carry one on after a halt that the user never sees, such as a logpoint's."""
+"""Steps, and how to carry one on after a halt that the user never sees, such as a logpoint's.
 
-import math
-import struct
-from dataclasses import dataclass
-from typing import Literal
+cuda-gdb forgets a step at any halt. So a step remembers where it began, and its next command follows from where its
+thread stands now.
+"""
+
+from dataclasses import dataclass, replace
+from enum import Enum, auto
 
 from cuda_dap.debugger.coords import GpuThread, Place, Thread
-from cuda_dap.debugger.core.focus import Unreachable
+from cuda_dap.debugger.core import symbols
 from cuda_dap.debugger.core.snapshot import Snapshot
 from cuda_dap.debugger.state import frames
-from cuda_dap.mi.quoting import evaluate
-from cuda_dap.mi.records import Fields
+from cuda_dap.mi.quoting import console
 from cuda_dap.system.errors import CudaDapError
 
-Kind = Literal["over", "into", "out"]
-Move = tuple[Place, str]
+_FINISH = "-exec-finish"
 
 
-@dataclass
-class Step:
+class Kind(Enum):
+    """How far a step goes."""
+
+    OVER = auto()
+    INTO = auto()
+    OUT = auto()
+    UNTIL_LATER_LINE = (
+        auto()
+    )  # The console's `until`: like OVER, but it doesn't end on a line that a loop goes back to.
+    UNTIL_LOCATION = auto()  # The console's `until LOCATION`.
+    ADVANCE = auto()  # The console's `advance LOCATION`, which may also end inside a call.
+
+
+# These end in a chosen frame, or when it returns. On the GPU they run every warp, and the other kinds only one.
+_FRAME_KINDS = (Kind.OUT, Kind.UNTIL_LOCATION, Kind.ADVANCE)
+
+
+@dataclass(frozen=True)
+class StepRequest:
+    """A step as the user asked for it."""
+
     kind: Kind
-    by_instruction: bool
     thread: Thread
-    depth: int
-    position: object
-    unwinding: bool = False  # On its way out of a call that it was interrupted in.
+    by_instruction: bool = False
+    level: int = 0  # The chosen frame, for the kinds that have one.
+    location: str = ""
+    count: int = 1
 
     @property
     def command(self) -> str:
-        if self.kind == "out":
-            return "-exec-finish"
-        return f"-exec-{'next' if self.kind == 'over' else 'step'}{'-instruction' * self.by_instruction}"
+        if self.kind is Kind.OVER:
+            return "-exec-next-instruction" if self.by_instruction else "-exec-next"
+        if self.kind is Kind.INTO:
+            return "-exec-step-instruction" if self.by_instruction else "-exec-step"
+        if self.kind is Kind.OUT:
+            return _FINISH
+        if self.kind is Kind.UNTIL_LATER_LINE:
+            return "-exec-until"
+        return console(f"{'advance' if self.kind is Kind.ADVANCE else 'until'} {self.location} &")
 
 
-async def _standing(snapshot: Snapshot, thread: Thread, by_instruction: bool) -> tuple[int, object, bool]:
-    depth = await frames.depth_of(snapshot, thread)
-    top = (await frames.rows(snapshot, thread))[0]
-    return depth, top["addr"] if by_instruction else (top.get("file"), top.get("line")), "line" in top
+@dataclass(frozen=True)
+class FramePosition:
+    """Where one frame stands."""
+
+    function: str | None
+    line: tuple[str, str] | None  # The file and the line's number.
+    pc: str
 
 
-async def begin(snapshot: Snapshot, thread: Thread, kind: Kind, by_instruction: bool) -> Step:
-    depth, position, has_line = await _standing(snapshot, thread, by_instruction)
-    if kind == "out" and depth == 1:
-        outermost = (
-            "the kernel itself, which has no caller on the GPU" if isinstance(thread, GpuThread) else "outermost"
-        )
-        raise CudaDapError(f"Cannot step out: this frame is {outermost}. Continue instead.")
-    if isinstance(thread, GpuThread) and not has_line and not by_instruction and depth == 1:
-        return await begin(snapshot, thread, kind, True)  # Without lines, a step would run the kernel to its end.
-    return Step(kind, by_instruction, thread, depth, position)
+@dataclass(frozen=True)
+class Position:
+    """Where a thread stands: the depth of its stack, and its innermost frames."""
+
+    depth: int
+    frames: tuple[FramePosition, ...]
+    in_prologue: bool = False  # The innermost call has not stored its arguments yet.
+
+    def caller(self, levels: int = 1) -> "Position":
+        return Position(self.depth - levels, self.frames[levels:])
 
 
-async def carry_on(snapshot: Snapshot, step: Step) -> Move | None:
-    """The move that continues the step, or None if it is complete or its thread is gone."""
-    try:
-        depth, position, has_line = await _standing(snapshot, step.thread, step.by_instruction)
-    except Unreachable:
+@dataclass(frozen=True)
+class Step:
+    """The intent to finish a step that is under way."""
+
+    request: StepRequest
+    start: Position
+    on_detour: bool = False  # The command under way only leads back to the step, so its end is not the step's.
+
+    def is_ended_by(self, thread: Thread) -> bool:
+        """Whether the step is complete when cuda-gdb's command for it ends in this thread."""
+        any_thread_counts = self.request.kind in (Kind.UNTIL_LOCATION, Kind.ADVANCE)
+        return not self.on_detour and (any_thread_counts or thread == self.request.thread)
+
+
+@dataclass(frozen=True)
+class Move:
+    """One command of a step, and the step as it stands once that is sent."""
+
+    place: Place
+    command: str
+    step: Step
+
+    @property
+    def runs_every_warp(self) -> bool:
+        return self.command == _FINISH or self.step.request.kind in _FRAME_KINDS
+
+
+async def read_position(snapshot: Snapshot, thread: Thread) -> Position:
+    """Raises Unreachable if the thread has exited."""
+    positions = [
+        FramePosition(row.get("func"), (row.get("file", ""), row["line"]) if "line" in row else None, row["addr"])
+        for row in await frames.rows(snapshot, thread)
+    ]
+    return Position(await frames.depth_of(snapshot, thread), tuple(positions))
+
+
+async def is_in_prologue(snapshot: Snapshot, pc: int) -> bool:
+    """Whether the address lies in a function's first entry of the line table."""
+    function, line = await symbols.symbol_at(snapshot.gdb, pc), await symbols.line_at(snapshot.gdb, pc)
+    return bool(function and line and line.start == function.start)
+
+
+def first_move(request: StepRequest, now: Position) -> Move:
+    on_gpu = isinstance(request.thread, GpuThread)
+    if request.kind not in _FRAME_KINDS:
+        if on_gpu and now.depth == 1 and not now.frames[0].line:
+            # Without lines, a step would run the kernel to its end.
+            request = replace(request, by_instruction=True)
+        return Move(Place(request.thread), request.command, Step(request, now))
+    start = now.caller(request.level)
+    if request.kind is Kind.OUT and start.depth == 1:
+        what = "the kernel itself, which has no caller on the GPU" if on_gpu else "outermost"
+        raise CudaDapError(f"Cannot step out: this frame is {what}. Continue instead.")
+    return Move(Place(request.thread, request.level), request.command, Step(request, start))
+
+
+def next_move(step: Step, now: Position) -> Move | None:
+    """Returns the move that carries on a step which a halt has cut short, or None if it is complete."""
+    request = step.request
+    if request.kind in _FRAME_KINDS:
+        deeper = now.depth - step.start.depth
+        return Move(Place(request.thread, deeper), request.command, step) if deeper >= 0 else None
+    start = step.start
+    # When the function returns, a step by lines goes on to the end of its caller's line.
+    while _has_returned(start, now):
+        if request.by_instruction or len(start.frames) < 2:
+            return None
+        start = start.caller()
+    if now.depth > start.depth:
+        return _move_inside_call(Step(request, start), now)
+    return _move_in_own_frame(Step(request, start), now.frames[0])
+
+
+def _has_returned(start: Position, now: Position) -> bool:
+    """Whether the call that the step began in is over, even if another call is now as deep as it was."""
+    deeper = now.depth - start.depth
+    return deeper < 0 or (deeper < len(now.frames) and now.frames[deeper].function != start.frames[0].function)
+
+
+def _move_inside_call(step: Step, now: Position) -> Move | None:
+    request = step.request
+    if request.kind is Kind.INTO and request.by_instruction:
         return None
-    deeper = depth - step.depth
-    step.unwinding = False
-    if step.kind == "out":
-        return (Place(step.thread, deeper), step.command) if deeper >= 0 else None
-    if deeper > 0 and not (step.kind == "into" and (has_line or step.by_instruction)):
-        step.unwinding = True
-        return Place(step.thread, deeper - 1), "-exec-finish"
-    return (Place(step.thread), step.command) if deeper == 0 and position == step.position else None
+    if request.kind is Kind.INTO and now.frames[0].line:
+        return Move(Place(request.thread), request.command, Step(request, now)) if now.in_prologue else None
+    outermost_call = Place(request.thread, now.depth - step.start.depth - 1)
+    return Move(outermost_call, _FINISH, replace(step, on_detour=True))
 
 
-async def is_alive(snapshot: Snapshot, thread: Thread) -> bool:
-    try:
-        await snapshot.read(Place(thread))
-    except Unreachable:
-        return False
-    return True
-
-
-async def own_return_value(snapshot: Snapshot, step: Step, record: Fields) -> str | None:
-    """`finish` runs every warp, and reports whichever thread returns first, with that thread's value."""
-    theirs, thread, place = record.get("gdb-result-var"), step.thread, Place(step.thread)
-    if step.kind != "out" or not isinstance(thread, GpuThread):
-        return None
-    if not theirs or (await frames.rows(snapshot, thread))[0]["addr"] != record["frame"]["addr"]:
-        return None
-    kind = (await snapshot.text(place, f"ptype {theirs}")).strip()
-    size, low, high = await snapshot.read(place, *map(evaluate, (f"sizeof({theirs})", "$R4", "$R5")))
-    if not (size.ok and low.ok and high.ok) or ("struct" in kind and not kind.endswith("*")) or "__" in kind:
-        return None
-    data = struct.pack("<II", int(low.value, 0), int(high.value, 0))[
-        : int(size.value, 0)
-    ]  # The ABI's result registers.
-    if kind.endswith(("float", "double")):
-        (number,) = struct.unpack("<f" if len(data) == 4 else "<d", data)
-        literal = (
-            repr(number) if math.isfinite(number) else f"{0.0 if math.isnan(number) else math.copysign(1, number)}/0.0"
-        )
-    else:
-        literal = hex(int.from_bytes(data, "little"))
-    name = f"${snapshot.new_name()}"
-    return name if (await snapshot.read(place, evaluate(f"{name} = (__typeof__({theirs}))({literal})")))[0].ok else None
+def _move_in_own_frame(step: Step, frame: FramePosition) -> Move | None:
+    request, began = step.request, step.start.frames[0]
+    place = Place(request.thread)
+    has_moved = frame.pc != began.pc if request.by_instruction else frame.line != began.line
+    if request.kind is not Kind.UNTIL_LATER_LINE or frame.pc == began.pc:
+        return None if has_moved else Move(place, request.command, step)
+    if int(frame.pc, 16) < int(began.pc, 16):
+        return Move(place, request.command, replace(step, on_detour=True))
+    # `until` skips all code at lower addresses, which from here would be more than the step began with.
+    return None if has_moved else Move(place, "-exec-next", replace(step, on_detour=True))

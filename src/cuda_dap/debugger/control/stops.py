@@ -1,11 +1,15 @@
-"""Says why the program stopped, and chooses the thread and frame to show."""
+"""Builds each kind of stop: its wording, and the thread and frame to show."""
 
 import re
 
 from cuda_dap.debugger.breakpoints.hit_test import Hit
 from cuda_dap.debugger.breakpoints.model import Kind
+from cuda_dap.debugger.control import return_value
+from cuda_dap.debugger.control.halt import Halt, thread_of
+from cuda_dap.debugger.control.run_state import Intent
+from cuda_dap.debugger.control.stepping import Kind as StepKind
 from cuda_dap.debugger.control.stepping import Step
-from cuda_dap.debugger.coords import GpuThread, HostThread, Thread
+from cuda_dap.debugger.coords import GpuThread, Thread
 from cuda_dap.debugger.core.snapshot import Snapshot
 from cuda_dap.debugger.diagnosis import faults, thread_groups
 from cuda_dap.debugger.state import grid
@@ -19,48 +23,36 @@ _BREAKPOINT_REASONS = {
 }
 
 
-def thread_of(record: Fields) -> Thread | None:
-    """A GPU stop's `thread-id` is some host thread, and means nothing."""
-    if "CudaFocus" in record:
-        return GpuThread.from_focus(record["CudaFocus"])
-    return HostThread(int(record["thread-id"])) if "thread-id" in record else None
-
-
-def breakpoint_number(record: Fields) -> str | None:
-    watched = next((record[key] for key in ("wpt", "hw-rwpt", "hw-awpt") if key in record), None)
-    number: str | None = watched["number"] if isinstance(watched, dict) else record.get("bkptno")
-    return number
-
-
-def for_hit(snapshot: Snapshot, hits: list[Hit], record: Fields) -> Stop:
+def for_hits(snapshot: Snapshot, hits: list[Hit], record: Fields) -> Stop:
+    """Returns the stop for the first hit, which names all breakpoints that its thread has hit."""
     hit = hits[0]
-    ids = [other.breakpoint.id for other in hits if other.thread == hit.thread]
-    reason = _BREAKPOINT_REASONS.get(hit.breakpoint.spec.kind, StopReason.BREAKPOINT)
-    text = hit.problem
-    if isinstance(change := record.get("value"), dict) and "new" in change:
-        reason = StopReason.DATA_BREAKPOINT
-        text = f"The watched value changed from {change.get('old')} to {change['new']}."
-    return Stop(snapshot, hit.thread, reason, text=text, breakpoints=ids)
-
-
-def for_step(snapshot: Snapshot, thread: Thread, step: Step | None, record: Fields) -> Stop:
-    stop = Stop(snapshot, thread, StopReason.STEP, returned=record.get("gdb-result-var"))
-    if step and isinstance(step.thread, GpuThread) and thread != step.thread:
-        stop.description = "Stepped into another thread"
-        stop.text = f"The step ended in {thread}, because {step.thread} has exited the kernel."
+    stop = Stop(snapshot, hit.thread, _BREAKPOINT_REASONS.get(hit.breakpoint.spec.kind, StopReason.BREAKPOINT))
+    stop.text = hit.problem
+    stop.breakpoints = [other.breakpoint.id for other in hits if other.thread == hit.thread]
+    change = record.get("value")
+    if isinstance(change, dict) and "new" in change:
+        stop.reason = StopReason.DATA_BREAKPOINT
+        stop.text = f"The watched value changed from {change.get('old')} to {change['new']}."
     return stop
 
 
-async def for_pause(snapshot: Snapshot, thread: Thread) -> Stop:
-    """Shows the GPU if anything runs there, at the threads that the others wait for."""
-    stop = Stop(snapshot, thread, StopReason.PAUSE)
+async def add_details(stop: Stop, halt: Halt, intent: Intent) -> None:
+    """Adds what is read only once it is decided that the user will see a stop."""
+    if stop.reason is StopReason.PAUSE:
+        await _explain_pause(stop)
+    stepped_out = stop.reason is StopReason.STEP and isinstance(intent, Step) and intent.request.kind is StepKind.OUT
+    if stepped_out and isinstance(stop.thread, GpuThread) and stop.thread != halt.thread:
+        stop.returned = await return_value.of_thread(stop.snapshot, stop.thread, halt)
+
+
+async def _explain_pause(stop: Stop) -> None:
+    """Moves the stop to the GPU if anything runs there, and to the threads that the others wait for."""
     stop.groups = await stop.group_threads()
-    stop.text = thread_groups.verdict(stop.groups)
+    stop.text = "\n".join(filter(None, (stop.text, thread_groups.verdict(stop.groups)))) or None
     if awaited := thread_groups.awaited_groups(stop.groups):
         stop.thread = stop.origin = awaited[0].first
-    elif stop.groups and not isinstance(thread, GpuThread):
+    elif stop.groups and not isinstance(stop.thread, GpuThread):
         stop.thread = stop.origin = stop.groups[0].first
-    return stop
 
 
 async def for_signal(snapshot: Snapshot, thread: Thread, record: Fields) -> Stop:
@@ -99,8 +91,8 @@ async def for_dump(snapshot: Snapshot, record: Fields, printed: str) -> Stop | N
     trapped = "SIGTRAP" in printed
     if stop := await for_fault(snapshot, thread, exception, trapped):
         return stop
-    stop = await for_pause(snapshot, thread)
-    stop.description = "Core dump"
+    stop = Stop(snapshot, thread, StopReason.PAUSE, "Core dump")
+    await _explain_pause(stop)
     if trapped:  # The dump was made at a breakpoint, so its own thread is the one of interest.
         stop.thread = stop.origin = thread
     return stop

@@ -1,10 +1,10 @@
 """Everything read at one stop. Resuming expires it, so nothing stale can be read or kept."""
 
 import itertools
-from collections.abc import Awaitable, Callable, Coroutine, Hashable, Iterator, Sequence
-from contextlib import contextmanager
+from collections.abc import Awaitable, Callable, Coroutine, Hashable, Sequence
+from contextlib import AbstractAsyncContextManager
 from functools import wraps
-from typing import Any, Concatenate, ParamSpec, TypeVar
+from typing import Any, Concatenate, ParamSpec, Protocol, TypeVar
 
 import anyio
 
@@ -31,6 +31,20 @@ class Resumed(RequestAborted):
         super().__init__("The program has resumed since.")
 
 
+class CallControl(Protocol):
+    """What run control offers to code that calls the program's functions."""
+
+    def calling(self, may_continue: bool = False) -> AbstractAsyncContextManager[None]:
+        """Brackets a command that may run a function, so that a pause can reach it and a resume waits for it.
+
+        `may_continue` says that the command is a script which resumes the program only to continue, never to step.
+        """
+
+    def interrupt_call(self) -> None: ...
+
+    def enabled_breakpoints(self) -> list[str]: ...
+
+
 class Snapshot:
     """The program at one halt. All reads go through it, and it caches their results."""
 
@@ -40,22 +54,19 @@ class Snapshot:
         focus: Focus,
         debuggee: Debuggee,
         session_memo: Memo,
-        breakpoint_numbers: Callable[[], list[str]],
-        interrupt: Callable[[], None],
+        control: CallControl,
     ) -> None:
         self.gdb = gdb
         self.debuggee = debuggee
         self.expired = False
         self.session_memo = session_memo
-        self.breakpoint_numbers = breakpoint_numbers
-        self.interrupt = interrupt
+        self.control = control
         self.mirroring = anyio.Lock(fast_acquire=True)
         self.calling = anyio.Lock(fast_acquire=True)
         self._focus = focus
         self._memo = Memo()
         self._names = itertools.count()
         self._cleanup: list[str] = []
-        self._acts = 0
 
     async def read(self, place: Place | None, *commands: str) -> list[Reply]:
         if isinstance(outcome := (await self._focus.read([(place, commands)], self._check))[0], Unreachable):
@@ -77,25 +88,12 @@ class Snapshot:
         return outcomes
 
     async def act(self, place: Place | None, *commands: str) -> list[Reply]:
-        with self._acting():
-            return await self._focus.act(place, commands, self._check)
+        """Runs commands that change something, and only if the place can be selected."""
+        return await self._focus.act(place, commands, self._check)
 
-    async def follow(self, place: Place | None, *commands: str) -> tuple[list[Reply], Thread | None]:
-        with self._acting():
-            return await self._focus.follow(place, commands, self._check)
-
-    @property
-    def is_busy(self) -> bool:
-        """Whether a command is under way that may be running a function of the program."""
-        return self._acts > 0
-
-    @contextmanager
-    def _acting(self) -> Iterator[None]:
-        self._acts += 1
-        try:
-            yield
-        finally:
-            self._acts -= 1
+    async def run_users_commands(self, place: Place | None, *commands: str) -> tuple[list[Reply], Thread | None]:
+        """Runs commands that may do anything. Also returns the thread that they left selected."""
+        return await self._focus.follow(place, commands, self._check)
 
     def new_name(self, cleanup: str | None = None) -> str:
         """A name for an object in cuda-gdb. `cleanup`, with `{}` for the name, runs before the program resumes."""

@@ -9,6 +9,7 @@ from cuda_dap.mi.quoting import console
 
 _SYMBOL = re.compile(r"(.+?)(?: \+ (\d+))? in section (\S+)(?: of (.+))?")
 _LINE = re.compile(r'Line (\d+) of "(.*?)"(?:.* inlined from (\S+) at line)?', re.DOTALL)
+_LINE_START = re.compile(r"starts at address (0x[0-9a-f]+)")
 _GENERATED_NAMESPACE = re.compile(r"_INTERNAL_\w+::|\[abi:[^\]]*\]")
 
 
@@ -33,6 +34,7 @@ class SourceLine:
     file: str  # As the compiler was given it, which may be relative.
     line: int
     inlined_function: str | None
+    start: int | None  # The address where this stretch of the line's code begins.
 
 
 def is_cubin(path: str) -> bool:
@@ -48,7 +50,10 @@ async def symbol_at(gdb: Gdb, address: int) -> Symbol | None:
 async def line_at(gdb: Gdb, address: int) -> SourceLine | None:
     (reply,) = await gdb.pipeline([console(f"info line *{address:#x}")])
     match = _LINE.match(reply.output)
-    return SourceLine(match[2], int(match[1]), match[3]) if match else None
+    if not match:
+        return None
+    start = _LINE_START.search(reply.output)
+    return SourceLine(match[2], int(match[1]), match[3], int(start[1], 16) if start else None)
 
 
 async def has_variables(gdb: Gdb, address: int) -> bool:

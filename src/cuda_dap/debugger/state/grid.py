@@ -137,6 +137,11 @@ async def first_thread(snapshot: Snapshot, number: int) -> GpuThread | None:
     return None
 
 
+async def warp_key(snapshot: Snapshot, thread: GpuThread) -> WarpKey:
+    rank = (await kernel(snapshot, thread.kernel)).block.rank(thread.thread)
+    return thread.kernel, thread.block, rank // WARP_SIZE
+
+
 async def any_thread(snapshot: Snapshot) -> GpuThread | None:
     """Returns the first resident thread of any kernel."""
     for number in await kernels(snapshot):

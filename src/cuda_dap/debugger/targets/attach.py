@@ -2,6 +2,7 @@
 
 import os
 
+from cuda_dap.debugger.control.run_state import Continue
 from cuda_dap.debugger.targets.base import Target
 from cuda_dap.mi.records import MiError
 from cuda_dap.system import procfs
@@ -19,7 +20,7 @@ class AttachTarget(Target):
     async def start(self) -> None:
         pid = int(self.config.process_id or 0)
         try:
-            await self.execution.start(f"-target-attach {pid}")
+            await self.execution.start(Continue(), f"-target-attach {pid}")
         except MiError as error:
             raise SetupError(explain_attach_failure(pid, str(error))) from None
         self._report_process()

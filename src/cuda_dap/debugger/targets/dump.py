@@ -50,4 +50,4 @@ class DumpTarget(Target):
         if sanitizer_report and stop.fault:
             stop.fault = replace(stop.fault, report=sanitizer_report)
             stop.text = stop.fault.explanation
-        self.execution.publish(stop)
+        self.execution.show_dump(stop)

@@ -5,6 +5,7 @@ import os
 import shlex
 import sys
 
+from cuda_dap.debugger.control.run_state import Continue
 from cuda_dap.debugger.targets import exec_wrapper, program
 from cuda_dap.debugger.targets.base import Target
 from cuda_dap.mi.quoting import console, quote
@@ -25,7 +26,7 @@ class LaunchTarget(Target):
         await self.gdb.pipeline([console(f"set exec-wrapper {wrapper}"), f"-inferior-tty-set {quote(tty)}"])
         await program.add_internal_breakpoints(self)
         try:
-            await self.execution.start("-exec-run")
+            await self.execution.start(Continue(), "-exec-run")
         except MiError as error:
             message = f"Cannot start {self.plan.program}: {error}"
             if "ptrace" in str(error) or "127" in str(error):

@@ -5,6 +5,7 @@ import shlex
 
 from cuda_dap.config.launch import Config, Server
 from cuda_dap.config.launch import Target as ServerAddress
+from cuda_dap.debugger.control.run_state import Connect
 from cuda_dap.debugger.targets.base import Target
 from cuda_dap.debugger.targets.program import add_internal_breakpoints, load_symbols
 from cuda_dap.mi.quoting import console
@@ -25,15 +26,12 @@ class RemoteTarget(Target):
 
     async def start(self) -> None:
         terminal, address = self._open_terminal(), address_of(self.config)
-        *preparations, connection = connection_commands(self.config, self.gdb.path, terminal.path)
+        commands = connection_commands(self.config, self.gdb.path, terminal.path)
         await add_internal_breakpoints(self)
         with terminal.recording() as printed:
             try:
                 with self.listener.progress(f"Connecting to {address}"):
-                    for command in preparations:
-                        await self.gdb.run(command)
-                    self.execution.quiet_start = True
-                    await self.execution.start(connection)
+                    await self.execution.start(Connect(), *commands)
             except MiError as error:
                 terminal.flush()
                 # What ssh or the server printed says more than cuda-gdb does.
@@ -51,7 +49,7 @@ def address_of(config: Config) -> str:
 
 
 def connection_commands(config: Config, debugger: str, tty: str) -> list[str]:
-    """Returns the commands that reach the server. The last one makes the connection."""
+    """Returns the commands that reach the server."""
     if config.start_server:
         server = config.start_server if isinstance(config.start_server, Server) else Server()
         # In this mode the server hands the program its standard error for all output.

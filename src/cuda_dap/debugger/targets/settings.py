@@ -6,7 +6,7 @@ import re
 import anyio
 
 from cuda_dap.config.launch import Config, SetupCommand
-from cuda_dap.debugger.control.console import Script, as_mi
+from cuda_dap.debugger.control.command_line import as_mi
 from cuda_dap.debugger.core.output import Output
 from cuda_dap.mi.gdb import Gdb
 from cuda_dap.mi.quoting import console
@@ -101,8 +101,8 @@ async def apply(gdb: Gdb, config: Config, output: Output) -> None:
 async def run_commands(gdb: Gdb, key: str, commands: list[SetupCommand | str] | list[str], output: Output) -> None:
     for entry in commands:
         command = SetupCommand(text=entry) if isinstance(entry, str) else entry
-        with Script() as script:
-            (reply,) = await gdb.pipeline([as_mi(command.text, script)])
+        with as_mi(command.text) as mi_command:
+            (reply,) = await gdb.pipeline([mi_command])
         if reply.ok:
             output.output(reply.output)
         elif command.ignore_failures:

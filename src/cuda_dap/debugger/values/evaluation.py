@@ -54,7 +54,7 @@ async def prepare(snapshot: Snapshot, place: Place | None, text: str) -> str:
     if (analysis.assigns or analysis.increments) and not text.lstrip().startswith("$"):
         snapshot.debuggee.require_writable()
     # Another request's copy, between the assignment and its way back, would undo it.
-    async with snapshot.calling, snapshot.mirroring:
+    async with snapshot.calling, snapshot.control.calling(), snapshot.mirroring:
         copies = await device_mirror.prepare(snapshot, place, text) if mirrored else []
         result = await _run_once(snapshot, place, text, bool(analysis.calls))
         await device_mirror.write_back(snapshot, copies)
@@ -83,7 +83,7 @@ async def as_array(snapshot: Snapshot, place: Place, text: str) -> str:
 async def _run_once(snapshot: Snapshot, place: Place, text: str, calls: bool) -> str:
     """Editors evaluate watches at every stop, so a call that stopped at a breakpoint would never end."""
     name = f"${snapshot.new_name()}"
-    numbers = " ".join(snapshot.breakpoint_numbers()) if calls else ""
+    numbers = " ".join(snapshot.control.enabled_breakpoints()) if calls else ""
     before, after = ([f"-break-{verb} {numbers}"] * bool(numbers) for verb in ("disable", "enable"))
     if calls and snapshot.debuggee.uses_cuda:  # By default a host call lets the kernels run on, unseen.
         (usual,) = await snapshot.read(None, f"-gdb-show cuda {_RESUME_IN_CALLS}")
@@ -106,7 +106,7 @@ async def _run_once(snapshot: Snapshot, place: Place, text: str, calls: bool) ->
 
 async def _interrupt_later(snapshot: Snapshot) -> None:
     await anyio.sleep(_CALL_SECONDS)
-    snapshot.interrupt()
+    snapshot.control.interrupt_call()
 
 
 async def _hoist_effects(snapshot: Snapshot, place: Place, text: str) -> str:

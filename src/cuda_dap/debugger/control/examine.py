@@ -1,0 +1,100 @@
+"""Finds out what caused a halt. A new kind of stop is recognised here, unless it is an internal breakpoint's."""
+
+from contextlib import suppress
+from dataclasses import replace
+
+from cuda_dap.debugger.breakpoints.hit_filter import HitFilter
+from cuda_dap.debugger.breakpoints.hit_test import Hit
+from cuda_dap.debugger.breakpoints.model import Breakpoint
+from cuda_dap.debugger.breakpoints.table import Breakpoints
+from cuda_dap.debugger.control import stepping, stops
+from cuda_dap.debugger.control.decide import ExaminedHalt, needs_position
+from cuda_dap.debugger.control.halt import Halt
+from cuda_dap.debugger.control.interrupts import Interrupts
+from cuda_dap.debugger.control.run_state import Halted
+from cuda_dap.debugger.control.stepping import Kind, Position, Step
+from cuda_dap.debugger.coords import GpuThread, HostThread, Thread
+from cuda_dap.debugger.core.focus import Unreachable
+from cuda_dap.debugger.core.snapshot import Snapshot
+from cuda_dap.debugger.state.grid import WarpKey
+from cuda_dap.debugger.stop import Stop, StopReason
+
+
+class Examiner:
+    """Examines halts. One halt can bring hits in several GPU threads, so it keeps those that are not shown yet."""
+
+    def __init__(self, breakpoints: Breakpoints, hit_filter: HitFilter, interrupts: Interrupts) -> None:
+        self._breakpoints = breakpoints
+        self._hit_filter = hit_filter
+        self._interrupts = interrupts
+        self._waiting_hits: list[Hit] = []
+
+    async def examine(self, halted: Halted) -> ExaminedHalt:
+        snapshot, halt, intent = halted.snapshot, halted.halt, halted.intent
+        is_ours = (halt.is_interrupt and self._interrupts.claim()) or halt.names_breakpoint
+        cause, position = await self._find_cause(snapshot, halt), None
+        if not cause and isinstance(intent, Step) and needs_position(halt, intent):
+            position = await _position_of_step(snapshot, halt, intent)
+        return ExaminedHalt(snapshot, halt, cause, is_ours, position)
+
+    @property
+    def may_have_waiting_hits(self) -> bool:
+        """Whether continuing now could take warps past a breakpoint that should stop in them."""
+        return bool(self._waiting_hits or self._hit_filter.with_unchecked_warps())
+
+    async def examine_waiting_hits(self, halted: Halted, shown: Thread) -> ExaminedHalt:
+        """Looks for another hit at the halt of a stop that the user has just continued from."""
+        hits = self._waiting_hits + await self._hit_filter.hits_of_unchecked_warps(halted.snapshot, shown)
+        self._waiting_hits = [hit for hit in hits if self._breakpoints.get(hit.breakpoint.id)]
+        cause = stops.for_hits(halted.snapshot, [self._waiting_hits.pop(0)], {}) if self._waiting_hits else None
+        return ExaminedHalt(halted.snapshot, halted.halt, cause, is_ours=True)
+
+    def all_warps_moved(self) -> None:
+        self._hit_filter.forget_checked_warps()
+        self._waiting_hits = []
+
+    def one_warp_moved(self, warp: WarpKey, thread: GpuThread) -> None:
+        self._hit_filter.forget_checked_warps(warp)
+        self._waiting_hits = [hit for hit in self._waiting_hits if hit.thread != thread]
+
+    async def _find_cause(self, snapshot: Snapshot, halt: Halt) -> Stop | None:
+        if halt.is_signal:
+            return await stops.for_signal(snapshot, halt.thread, halt.record)
+        if halt.internal and (stop := await halt.internal.on_hit(snapshot, halt.thread)):
+            return stop
+        if stop := await self._stop_for_users_breakpoints(snapshot, halt):
+            return stop
+        if halt.is_kernel_launch:
+            return Stop(snapshot, halt.thread, StopReason.ENTRY, "Kernel launch")
+        return None
+
+    async def _stop_for_users_breakpoints(self, snapshot: Snapshot, halt: Halt) -> Stop | None:
+        hits = await self._hit_filter.hits_at_halt(snapshot, halt.thread, halt.pc, self._still_wanted(halt))
+        if not hits:
+            return None
+        if halt.ends_step and hits[0].thread != halt.thread:  # The user's step is shown first.
+            self._waiting_hits += hits
+            return None
+        self._waiting_hits += [hit for hit in hits if hit.thread != hits[0].thread]
+        stop = stops.for_hits(snapshot, hits, halt.record)
+        stop.breakpoints = [id for id in stop.breakpoints if self._breakpoints.get(id)]
+        return stop
+
+    def _still_wanted(self, halt: Halt) -> Breakpoint | None:
+        """Returns the halt's breakpoint, unless the user has removed it since. A temporary one removes itself."""
+        breakpoint = halt.breakpoint
+        if breakpoint and (self._breakpoints.get(breakpoint.id) or halt.record.get("disp") == "del"):
+            return breakpoint
+        return None
+
+
+async def _position_of_step(snapshot: Snapshot, halt: Halt, step: Step) -> Position | None:
+    thread = step.request.thread
+    with suppress(Unreachable):
+        position = await stepping.read_position(snapshot, thread)
+        # Only an interrupt can halt a step into a function before that function has stored its arguments.
+        if halt.is_interrupt and step.request.kind is Kind.INTO and isinstance(thread, HostThread):
+            in_prologue = await stepping.is_in_prologue(snapshot, int(position.frames[0].pc, 16))
+            return replace(position, in_prologue=in_prologue)
+        return position
+    return None
