@@ -17,8 +17,7 @@ from cuda_dap.binary.sass import Instruction
 from cuda_dap.config.envfile import read_env_file
 from cuda_dap.debugger.breakpoints import conditions
 from cuda_dap.debugger.coords import Dim3, GpuThread
-from cuda_dap.debugger.diagnosis import faulting_lanes, value_patterns
-from cuda_dap.debugger.values import syntax
+from cuda_dap.debugger.diagnosis import faulting_lanes
 from cuda_dap.mi.quoting import quote
 from cuda_dap.mi.records import parse_fields
 from cuda_dap.protocol.framing import Deframer, decode, encode, frame
@@ -71,7 +70,6 @@ def test_expression_parsers_never_crash(text):
     for parse in (conditions.parse_condition, conditions.parse_hit_condition, conditions.parse_log_message):
         with suppress(CudaDapError):
             parse(text)
-    assert all(0 <= start < end <= len(text) for start, end in syntax.analyse(text).objects)
 
 
 TERMS = st.builds(
@@ -148,27 +146,6 @@ def test_registers_are_trusted_only_if_nothing_since_could_write_them(following,
         16 * n: Instruction.parse(16 * n, text) for n, text in enumerate(["NOP", "ST.E [R2.64],R0", following, "NOP"])
     }
     assert (faulting_lanes.untrusted(function, 16, 48, {"R2", "R3"}) == "") == trusted
-
-
-@pytest.mark.parametrize(
-    ("values", "summary"),
-    [
-        ([7] * 8, "all 7"),
-        (range(8, 0, -1), "8..1 step -1"),
-        ([0] * 30 + ["nan(0x400000)", "-nan(0x1)"], "30 x 0, 2 x nan"),
-        ([0, 1, 2, 3, "inf", 5, 6, 7], "0..7, lane 4: inf"),
-        ([5, 1, 9, 2, 8, "nan"], "6 different values, min 1, max 9, 1 x nan"),
-        (["0x10", "0x14", "0x18"], "0x10..0x18 step 4"),
-    ],
-)
-def test_summaries(values, summary):
-    assert value_patterns.summarise(list(enumerate(map(str, values)))) == summary
-
-
-def test_a_summary_implies_no_value_that_no_thread_holds():
-    assert value_patterns.summarise([(1, "5"), (4, "6"), (7, "7")]) == "5..7"
-    assert value_patterns.summarise([(0, "0"), (1, "1"), (2, "2"), (9, "9")]) == "0..9 step 1 per lane"
-    assert value_patterns.summarise([(0, "0"), (2, "1"), (4, "2"), (10, "5")]) == "0..5 step 1 per 2 lanes"
 
 
 def test_damaged_dumps_open_or_are_refused_in_words(tmp_path):

@@ -66,12 +66,16 @@ MODULES = {
     "debugger.tripwire": "debugger.breakpoints.pause_flag",
     "debugger.turns": "debugger.control.gpu_lock",
     "debugger.watchpoints": "debugger.breakpoints.watchpoints",
+    "views.item": "debugger.values.gdb_objects",
+    "views.numba": "debugger.values.numba_arrays",
 }
 
 # The names that an old module had and that its successor lacks, each with its full path of today.
 NAMES: dict[str, dict[str, str]] = {
     "adapter.python": {"Python": "adapter.python.router.Python"},
     "debugger.breakpoints": {"Breakpoints": "debugger.breakpoints.table.Breakpoints"},
+    "debugger.expressions": {"analyse": "_old_functions.analyse"},
+    "debugger.patterns": {"summarise": "_old_functions.summarise"},
     "debugger.turns": {"Turns": "debugger.control.gpu_lock.GpuLock"},
     "debugger.targets": {
         "Plan": "debugger.targets.plan.Plan",

@@ -7,9 +7,14 @@ from pydantic import Field
 from cuda_dap.protocol.model import Model
 
 Coordinates = tuple[int, int, int]
+Number = float | Literal["nan", "inf", "-inf"]  # JSON has no such numbers.
+
+_NUMBER = "The value as a number, if it is an integer, a float, a boolean or a pointer."
 
 
 class GpuFocus(Model):
+    """A GPU thread, by its DAP id and by its coordinates."""
+
     thread_id: int
     kernel: int
     block: Coordinates
@@ -17,6 +22,8 @@ class GpuFocus(Model):
 
 
 class FocusBody(Model):
+    """The GPU thread that the editor has selected."""
+
     focus: GpuFocus | None = Field(default=None, description="Absent while a host thread is selected.")
 
 
@@ -48,6 +55,8 @@ class BlockArguments(Model):
 
 
 class KernelSummary(Model):
+    """A kernel that is running."""
+
     id: int
     name: str
     grid_dim: Coordinates
@@ -55,18 +64,25 @@ class KernelSummary(Model):
 
 
 class LineSummary(Model):
+    """A source line, and how many threads stand at it."""
+
     label: str
     count: int
     barrier: bool
 
 
 class BlockSummary(Model):
+    """A resident block, and where its threads stand."""
+
     block: Coordinates
     lines: list[tuple[int, int]] = Field(description="Pairs of an index into `lines` and a count of threads.")
     value: str | None = None
+    number: Number | None = Field(default=None, description=_NUMBER)
 
 
 class GridBody(FocusBody):
+    """The running kernels, and the resident blocks of one of them."""
+
     kernels: list[KernelSummary]
     kernel: int | None = None
     lines: list[LineSummary] = Field(description="The kernel's threads by source line, smallest group first.")
@@ -74,13 +90,18 @@ class GridBody(FocusBody):
 
 
 class ThreadSummary(Model):
+    """One thread of a block."""
+
     thread: Coordinates
     state: Literal["active", "divergent", "barrier", "exited"]
     line: int | None = Field(default=None, description="An index into the `lines` of `cuda/grid`.")
     value: str | None = None
+    number: Number | None = Field(default=None, description=_NUMBER)
 
 
 class BlockBody(Model):
+    """The threads of one block."""
+
     threads: list[ThreadSummary] = Field(description="In order: each 32 are a warp.")
 
 

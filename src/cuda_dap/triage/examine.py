@@ -17,18 +17,20 @@ from cuda_dap.debugger.events import Listener
 from cuda_dap.debugger.state import disassembly
 from cuda_dap.debugger.stop import Stop
 from cuda_dap.debugger.targets.plan import make_plan
-from cuda_dap.mi.quoting import evaluate
+from cuda_dap.debugger.values import registers
 from cuda_dap.system.errors import CudaDapError
 from cuda_dap.system.trace import Trace
 from cuda_dap.triage.report import FaultReport, FrameReport, GroupReport, ProcessReport, SourceLine, Suspect
 from cuda_dap.views.tree import Page
-from cuda_dap.views.values import Reader
+from cuda_dap.views.values import FrameValues
 
 _CONTEXT = 2
 _ATTACH_SECONDS = 120
 
 
 class _Waiter(Listener):
+    """Waits for the first stop, or for the reason that there will be none."""
+
     def __init__(self, report: Callable[[str], None]) -> None:
         self.over = anyio.Event()
         self.failure = "The process ended before it could be looked at."
@@ -51,7 +53,7 @@ class _Waiter(Listener):
 
 
 async def examine(config: Config, source: str, report: Callable[[str], None]) -> ProcessReport:
-    """A failure becomes the report's `error`. An attached process runs on afterwards."""
+    """Returns the report, with any failure as its `error`. An attached process runs on afterwards."""
     result = ProcessReport(source=source, host=socket.gethostname(), fault=None, groups=[])
     waiter = _Waiter(report)
     try:
@@ -114,16 +116,18 @@ async def _fault(stop: Stop, fault: Fault) -> FaultReport:
         source=_lines(stop, file, line, _CONTEXT),
     )
     if frame and frame.has_variables and fault.guilty:
-        result.locals = {node.name: node.value for node in await Reader(snapshot, frame.place).locals(Page())}
+        result.locals = {node.name: node.value for node in await FrameValues(snapshot, frame.place).locals(Page())}
     if not file and fault.name != ASSERT:  # The assert handler has overwritten the registers.
-        place = Place(fault.focus)
-        near = [
-            i for at, i in (await disassembly.sass(snapshot, place, fault.pc)).items() if -96 <= at - fault.pc <= 32
-        ]
-        result.sass = [f"{'=>' if i.address == fault.pc else '  '} {i.address:#x}  {i.text}" for i in near]
-        names = list(dict.fromkeys(name for i in near for name in re.findall(r"\bU?[RP]\d+\b", i.text)))
-        values = await snapshot.read(place, *(evaluate(f"(unsigned int)${name}") for name in names))
-        result.registers = {
-            n: hex(int(v.value)) for n, v in zip(names, values, strict=True) if v.ok and v.value.isdigit()
-        }
+        result.sass, result.registers = await _code_around(stop, fault)
     return result
+
+
+async def _code_around(stop: Stop, fault: Fault) -> tuple[list[str], dict[str, str]]:
+    """Returns the instructions near a fault, and the registers that they use."""
+    place = Place(fault.focus)
+    function = await disassembly.sass(stop.snapshot, place, fault.pc)
+    near = [instruction for address, instruction in function.items() if -96 <= address - fault.pc <= 32]
+    lines = [f"{'=>' if each.address == fault.pc else '  '} {each.address:#x}  {each.text}" for each in near]
+    names = dict.fromkeys(name for each in near for name in re.findall(r"\bU?[RP]\d+\b", each.text))
+    values = await registers.read_words(stop.snapshot, place, names)
+    return lines, {name: hex(value) for name, value in values.items()}

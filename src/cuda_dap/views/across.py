@@ -1,135 +1,139 @@
 """One value across a warp or a block: the Warp scope, `$lanes` and `$block`."""
 
-import re
 from collections import Counter
+from collections.abc import Sequence
+from functools import partial
 
-from cuda_dap.debugger.coords import GpuThread, Place
-from cuda_dap.debugger.core.focus import Unreachable
+from cuda_dap.debugger.coords import WARP_SIZE, GpuThread, Place
+from cuda_dap.debugger.core.reading import Printed, Reading, Unreadable
 from cuda_dap.debugger.core.snapshot import Snapshot
-from cuda_dap.debugger.diagnosis import value_patterns
+from cuda_dap.debugger.diagnosis.value_patterns import find_pattern
 from cuda_dap.debugger.state import frames, lanes
 from cuda_dap.debugger.state.lanes import Peer
-from cuda_dap.debugger.values import evaluation
-from cuda_dap.debugger.values.syntax import analyse
-from cuda_dap.mi.quoting import evaluate
-from cuda_dap.mi.records import Reply
+from cuda_dap.debugger.values import syntax, type_names
+from cuda_dap.debugger.values.across import read_across
+from cuda_dap.debugger.values.syntax import Expression
 from cuda_dap.system.errors import CudaDapError
 from cuda_dap.views import wording
+from cuda_dap.views.patterns import describe_pattern
 from cuda_dap.views.tree import Children, Node, Page
-from cuda_dap.views.values import Reader
+from cuda_dap.views.values import FrameValues
+
+_MOST_ELEMENTS_IN_A_LANE = 100
 
 
 def selector(thread: GpuThread, level: int = 0) -> str:
-    """Leads a watch to another thread."""
-    return f"@kernel({thread.kernel}) @block{thread.block} @thread{thread.thread} " + (
-        f"@frame({level}) " if level else ""
-    )
+    """Returns the prefix that leads a watch to another thread."""
+    text = f"@kernel({thread.kernel}) @block{thread.block} @thread{thread.thread} "
+    return f"{text}@frame({level}) " if level else text
 
 
 async def warp_scope(snapshot: Snapshot, thread: GpuThread, level: int, page: Page) -> list[Node]:
     peers = await lanes.warp_peers(snapshot, thread, level)
     own = next(peer for peer in peers if peer.thread == thread)
-    values = await lanes.local_values(snapshot, peers, page.radix)
     assert own.place
+    values = await lanes.local_values(snapshot, peers, page.radix)
     rows = await frames.variables(snapshot, own.place)
-    total, inner, nodes = Counter(row["name"] for row in rows), Counter[str](), []
+    total, seen = Counter(row["name"] for row in rows), Counter[str]()
+    arguments: list[Node] = []
+    others: list[Node] = []
     for row in rows:
-        name, depth = row["name"], inner[row["name"]]
-        inner[name] += 1
+        name, hidden_by = row["name"], seen[row["name"]]
+        seen[name] += 1
         if "value" in row:
-            label = wording.shadowed(name, depth)
-            found = values.get((name, total[name] - 1 - depth), {})
-            node = _across(snapshot, label, None if depth else name, peers, found, "lane")
-        elif depth:
+            found = values.get((name, total[name] - 1 - hidden_by), {})
+            path = None if hidden_by else syntax.name(name)
+            node = _across(snapshot, wording.shadowed(name, hidden_by), path, peers, found, "lane")
+        elif hidden_by:
             continue
-        elif "@shared" in row["type"]:
-            node = await Reader(snapshot, own.place).evaluate(name, page)
+        elif type_names.space_of(row["type"]) == "shared":
+            node = await FrameValues(snapshot, own.place).evaluate(syntax.name(name), page)
             node.value = f"shared by the block: {node.value}"
         else:
             node = Node(name, "{…} in each lane", expression=f"$lanes({name})")
-            node.children = _later(snapshot, name, peers)
+            node.children = Children(partial(_aggregate_in_lanes, snapshot, syntax.name(name), peers))
         node.type = wording.tidy_type(row["type"])
-        nodes.append((0 if "arg" in row else 1, node))
-    return [node for _, node in sorted(nodes, key=lambda pair: pair[0])]
+        (arguments if "arg" in row else others).append(node)
+    return arguments + others
 
 
-def _later(snapshot: Snapshot, expression: str, peers: list[Peer]) -> Children:
-    async def fetch(page: Page) -> list[Node]:
-        node = await in_each(snapshot, expression, peers, "lane", page)
-        return await node.children.fetch(page) if node.children else []
-
-    return Children(fetch)
-
-
-async def values_at(snapshot: Snapshot, places: list[Place], expression: str, radix: int = 10) -> list[str]:
-    """A value that can't be had is its reason in angle brackets. Raises if that goes for all of them."""
-    if analyse(expression).has_effects:
-        raise CudaDapError(f"`{expression}` assigns or calls; across threads only reading is possible.")
-    commands = lanes.in_radix(radix, evaluate(await evaluation.prepare(snapshot, places[0], expression)))
-    values, errors = [], []
-    for outcome in await snapshot.sweep([(place, commands) for place in places]):
-        reply = Reply.refusal(str(outcome)) if isinstance(outcome, Unreachable) else outcome[len(outcome) // 2]
-        errors += [] if reply.ok else [wording.reason(reply.error)]
-        values.append(_plain(reply.value) if reply.ok else f"<{errors[-1]}>")
-    if len(errors) == len(places):
-        raise CudaDapError(errors[0])
-    return values
+async def values_at(
+    snapshot: Snapshot, places: Sequence[Place], expression: Expression, radix: int = 10
+) -> list[Reading]:
+    """Returns the value in each place. Raises, in our words, if it can be had in none."""
+    try:
+        return await read_across(snapshot, places, expression, radix)
+    except Unreadable as error:
+        raise CudaDapError(wording.why_missing(error.missing)) from None
 
 
-async def in_each(snapshot: Snapshot, expression: str, peers: list[Peer], unit: str, page: Page) -> Node:
+async def in_each(snapshot: Snapshot, expression: Expression, peers: list[Peer], unit: str, page: Page) -> Node:
     places = {peer.position: peer.place for peer in peers if peer.place}
     values = await values_at(snapshot, list(places.values()), expression, page.radix)
-    return _across(snapshot, expression, expression, peers, dict(zip(places, values, strict=True)), unit)
+    return _across(snapshot, expression.text, expression, peers, dict(zip(places, values, strict=True)), unit)
+
+
+async def _aggregate_in_lanes(snapshot: Snapshot, expression: Expression, peers: list[Peer], page: Page) -> list[Node]:
+    node = await in_each(snapshot, expression, peers, "lane", page)
+    return await node.children.fetch(page) if node.children else []
 
 
 def _across(
-    snapshot: Snapshot, name: str, expression: str | None, peers: list[Peer], values: dict[int, str], unit: str
+    snapshot: Snapshot, name: str, path: Expression | None, peers: list[Peer], values: dict[int, Reading], unit: str
 ) -> Node:
-    values = {position: _plain(text) for position, text in values.items()}
-    known = [(position, text) for position, text in values.items() if not text.startswith("<")]
-    parts = [value_patterns.summarise(known, unit)] if known else [next(iter(values.values()), "<not in scope>")]
-    absent = Counter(_absence(peer, values) for peer in peers if known and values.get(peer.position, "<")[0] == "<")
-    absent["divergent"] = sum(bool(peer.place) and "divergent" in peer.state for peer in peers)
-    if notes := [f"{count} {state}" for state, count in absent.items() if count]:
-        parts.append(f"({', '.join(notes)})")
+    is_paged = len(peers) > WARP_SIZE
 
     async def fetch(page: Page) -> list[Node]:
-        shown = page.of(peers) if len(peers) > 32 else peers
-        return [_child(snapshot, peer, expression, values.get(peer.position), unit) for peer in shown]
+        shown = page.of(peers) if is_paged else peers
+        return [_child(snapshot, peer, path, values.get(peer.position), unit) for peer in shown]
 
     function = "$lanes" if unit == "lane" else "$block"
-    children = Children(fetch, len(peers) if len(peers) > 32 else None)
-    return Node(name, wording.summary(" ".join(parts)), None, expression and f"{function}({expression})", children)
+    return Node(
+        name=name,
+        value=wording.summary(_summarise(peers, values, unit)),
+        expression=f"{function}({path})" if path else None,
+        children=Children(fetch, len(peers) if is_paged else None),
+    )
 
 
-def _plain(text: str) -> str:
-    return wording.tidy_value(re.sub(r"^(0x[0-9a-f]+) (<error.*|\"\")", r"\1", text))
+def _summarise(peers: list[Peer], values: dict[int, Reading], unit: str) -> str:
+    """Returns the pattern of the known values, and how many threads have none or stand elsewhere."""
+    known = {position: value for position, value in values.items() if isinstance(value, Printed)}
+    notes: Counter[str] = Counter()
+    if known:
+        text = describe_pattern(find_pattern(list(known.items())), unit)
+        notes.update(_why_absent(peer, values) for peer in peers if peer.position not in known)
+    else:
+        text = next(map(wording.describe, values.values()), "<not in scope>")
+    notes.update("divergent" for peer in peers if peer.place and "divergent" in peer.state)
+    counts = ", ".join(f"{count} {state}" for state, count in notes.items())
+    return f"{text} ({counts})" if counts else text
 
 
-def _absence(peer: Peer, values: dict[int, str]) -> str:
+def _why_absent(peer: Peer, values: dict[int, Reading]) -> str:
     if not peer.place:
         return "exited" if peer.state == "exited" else "without this frame"
     return "unavailable" if peer.position in values else "out of scope"
 
 
-def _child(snapshot: Snapshot, peer: Peer, expression: str | None, value: str | None, unit: str) -> Node:
+def _child(snapshot: Snapshot, peer: Peer, path: Expression | None, value: Reading | None, unit: str) -> Node:
     name = f"[{peer.position}]" if unit == "lane" else str(peer.thread.thread)
     if not peer.place:
         return Node(name, f"<{peer.state}>")
-    text = "<not in scope>" if value is None else wording.summary(value)
+    text = wording.summary(wording.describe(value)) if value else "<not in scope>"
     node = Node(name, f"{text} ({peer.state})" if peer.state else text)
-    if expression and value is not None:
-        reader = Reader(snapshot, peer.place, selector(peer.thread, peer.place.level))
-        node.expression = reader.prefix + expression
-        if value.startswith("{"):
-            node.children = Children(lambda page: _members(reader, expression, page))
+    if path and value:
+        frame = FrameValues(snapshot, peer.place, selector(peer.thread, peer.place.level))
+        node.expression = frame.prefix + path.text
+        if isinstance(value, Printed) and value.is_aggregate:
+            node.children = Children(partial(_members, frame, path))
         elif snapshot.debuggee.can_write:
-            node.assign = lambda new, hex: reader.assign(expression, new, hex, name)
+            node.assign = partial(frame.assign, path, name=name)
     return node
 
 
-async def _members(reader: Reader, expression: str, page: Page) -> list[Node]:
-    node = await reader.evaluate(expression, page)
-    if node.children and (node.children.length or 0) <= 100:
+async def _members(frame: FrameValues, expression: Expression, page: Page) -> list[Node]:
+    node = await frame.evaluate(expression, page)
+    if node.children and (node.children.length or 0) <= _MOST_ELEMENTS_IN_A_LANE:
         return await node.children.fetch(Page(hex=page.hex))
     return [node]

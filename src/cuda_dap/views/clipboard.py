@@ -9,6 +9,8 @@ from cuda_dap.views.tree import Node, Page
 
 @dataclass
 class _Copy:
+    """One copy in the making. It counts the parts that it reads, so that a huge value stays quick."""
+
     page: Page
     parts_left: int = limits.CHILDREN_PER_PAGE
 
@@ -22,8 +24,13 @@ class _Copy:
         length = node.children.length
         children = await node.children.fetch(replace(self.page, count=length and min(length, self.parts_left)))
         self.parts_left -= len(children)
-        parts = [f"{child.name} = " * (length is None) + await self.of(child) for child in children]
-        return "{" + ", ".join(parts + ["…"] * (len(children) < (length or 0))) + "}"
+        if length is None:
+            parts = [f"{child.name} = {await self.of(child)}" for child in children]
+        else:
+            parts = [await self.of(child) for child in children]
+            if len(children) < length:
+                parts.append("…")
+        return "{" + ", ".join(parts) + "}"
 
 
 async def in_full(node: Node, page: Page) -> str:

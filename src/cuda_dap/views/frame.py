@@ -3,10 +3,12 @@
 from cuda_dap.debugger.breakpoints import explanations
 from cuda_dap.debugger.coords import GpuThread
 from cuda_dap.debugger.core import symbols
+from cuda_dap.debugger.core.reading import Cause
 from cuda_dap.debugger.core.snapshot import Snapshot
 from cuda_dap.debugger.state.frames import Frame
+from cuda_dap.debugger.values import variables
 from cuda_dap.views.tree import Node, Page
-from cuda_dap.views.values import Reader
+from cuda_dap.views.values import FrameValues
 
 _UNRELIABLE = (
     "cuda-gdb reports invalid addresses for this frame, so its debug information is unreliable: "
@@ -15,8 +17,10 @@ _UNRELIABLE = (
 
 
 async def frame_locals(snapshot: Snapshot, frame: Frame, page: Page, prefix: str = "") -> list[Node]:
-    nodes = await Reader(snapshot, frame.place, prefix).locals(page) if frame.has_variables else []
-    if any("gives an invalid address" in node.value for node in nodes):
+    values = FrameValues(snapshot, frame.place, prefix)
+    found = await variables.read_locals(values.queries(page)) if frame.has_variables else []
+    nodes = [values.node(variable) for variable in found]
+    if any(variable.missing and variable.missing.cause is Cause.BAD_DEBUG_INFORMATION for variable in found):
         nodes.insert(0, Node("(warning)", _UNRELIABLE))
     if len(name := symbols.tidy_name(frame.function)) > 60:
         nodes.append(Node("(function)", name))

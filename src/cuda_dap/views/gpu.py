@@ -50,15 +50,14 @@ class GpuTree:
 
     async def _lines(self) -> list[Node]:
         groups = await self.stop.group_threads()
-        several = len({group.kernel for group in groups}) > 1
-        return [
-            Node(
-                group.position + f" in {wording.shorten(group.kernel.name)} (kernel {group.kernel.id})" * several,
-                group.description,
-                children=self._threads(group.kernel, group.runs),
-            )
-            for group in groups
-        ]
+        has_several_kernels = len({group.kernel for group in groups}) > 1
+        nodes = []
+        for group in groups:
+            name = group.position
+            if has_several_kernels:
+                name += f" in {wording.shorten(group.kernel.name)} (kernel {group.kernel.id})"
+            nodes.append(Node(name, group.description, children=self._threads(group.kernel, group.runs)))
+        return nodes
 
     def _threads(self, kernel: Kernel, runs: list[range]) -> Children:
         def make(rank: int) -> Node:
@@ -117,7 +116,9 @@ class GpuTree:
         return Node(f"block {block}", "", children=lazy(warps))
 
     async def _warp(self, name: str, warp: Warp) -> Node:
-        masks = f"active {warp.active:#010x}" + f", divergent {warp.divergent:#010x}" * bool(warp.divergent)
+        masks = f"active {warp.active:#010x}"
+        if warp.divergent:
+            masks += f", divergent {warp.divergent:#010x}"
         return Node(name, f"{await self._position(warp.leader)}, {masks}", children=lazy(lambda: self._lanes(warp)))
 
     async def _position(self, thread: GpuThread) -> str:
@@ -161,9 +162,8 @@ class GpuTree:
                 await self._warp(f"kernel {w.leader.kernel} block {w.leader.block} warp {w.index}", w) for w in found
             ]
 
-        return Node(
-            f"device {device} " * name_device + f"SM {sm}", counted(mask.bit_count(), "warp"), children=lazy(warps)
-        )
+        name = f"device {device} SM {sm}" if name_device else f"SM {sm}"
+        return Node(name, counted(mask.bit_count(), "warp"), children=lazy(warps))
 
     async def _contexts(self) -> list[Node]:
         rows = await grid.table(self.snapshot, "contexts")

@@ -5,17 +5,20 @@ from dataclasses import dataclass
 from cuda_dap.debugger.coords import GpuThread
 from cuda_dap.debugger.state.frames import Frame
 from cuda_dap.debugger.stop import Stop
+from cuda_dap.debugger.values.parser import parse
 from cuda_dap.views.across import warp_scope
 from cuda_dap.views.cuda import cuda_scope
 from cuda_dap.views.frame import frame_locals, why_no_variables
 from cuda_dap.views.gpu import GpuTree
 from cuda_dap.views.registers import register_groups
 from cuda_dap.views.tree import Children, Node, Page, lazy
-from cuda_dap.views.values import Reader
+from cuda_dap.views.values import FrameValues
 
 
 @dataclass(frozen=True)
 class Scope:
+    """One top-level entry of an editor's Variables view."""
+
     name: str
     children: Children
     hint: str | None = None
@@ -28,7 +31,7 @@ def scopes_of(stop: Stop, frame: Frame) -> list[Scope]:
     async def locals_(page: Page) -> list[Node]:
         nodes = await frame_locals(snapshot, frame, page)
         if stop.returned and thread == stop.origin and place.level == 0:
-            returned = await Reader(snapshot, place).evaluate(stop.returned, page, "(return value)")
+            returned = await FrameValues(snapshot, place).evaluate(parse(stop.returned), page, "(return value)")
             returned.assign = None
             nodes.insert(0, returned)
         return nodes

@@ -6,27 +6,17 @@ from typing import TypeVar
 
 from cuda_dap.debugger.coords import Place
 from cuda_dap.debugger.state.memory import Address
+from cuda_dap.debugger.values.page import Page
+from cuda_dap.debugger.values.syntax import Expression
+
+__all__ = ["Children", "Node", "Page", "fixed", "lazy", "paged"]
 
 T = TypeVar("T")
 
 
 @dataclass(frozen=True)
-class Page:
-    start: int = 0
-    count: int | None = None
-    hex: bool = False
-
-    @property
-    def radix(self) -> int:
-        return 16 if self.hex else 10
-
-    def of(self, items: Sequence[T]) -> Sequence[T]:
-        return items[self.start : None if self.count is None else self.start + self.count]
-
-
-@dataclass(frozen=True)
 class Children:
-    """With a `length`, `fetch` honours the page's range. Without, it returns them all."""
+    """How to read a node's children. With a `length`, `fetch` honours the page's range. Without, it returns all."""
 
     fetch: Callable[[Page], Awaitable[list["Node"]]]
     length: int | None = None
@@ -34,6 +24,8 @@ class Children:
 
 @dataclass
 class Node:
+    """One row of an editor's Variables view."""
+
     name: str
     value: str
     type: str | None = None
@@ -41,7 +33,7 @@ class Node:
     children: Children | None = None
     address: Address | None = None
     assign: Callable[[str, bool], Awaitable["Node"]] | None = None  # Takes the new value, and whether to show hex.
-    lvalue: tuple[Place | None, str] | None = None
+    lvalue: tuple[Place, Expression] | None = None  # Where it is, for a data breakpoint.
     remark: str = ""  # A warning that `value` ends with.
     whole: Callable[[], Awaitable[str]] | None = None  # All of a text that `value` may cut short.
 

@@ -1,84 +1,71 @@
-"""What users type as a watch, hover or console expression: C++, plus a few forms for the GPU."""
+"""A watch, hover or console expression as a node."""
 
 import re
 from dataclasses import replace
 
-from cuda_dap.debugger.breakpoints.conditions import parse_coordinates
-from cuda_dap.debugger.coords import Dim3, GpuThread, Place
+from cuda_dap.debugger.coords import GpuThread, Place
+from cuda_dap.debugger.core.reading import Cause, Printed, Unreadable
 from cuda_dap.debugger.core.snapshot import Snapshot
-from cuda_dap.debugger.state import frames, lanes, lost_variables
-from cuda_dap.debugger.values import bounds, evaluation
-from cuda_dap.debugger.values.syntax import analyse, split_top_level, strip_parentheses
-from cuda_dap.mi.records import MiError
+from cuda_dap.debugger.state import lanes
+from cuda_dap.debugger.values import bounds, variables
+from cuda_dap.debugger.values.model import Scalar
+from cuda_dap.debugger.values.parser import parse
+from cuda_dap.debugger.values.syntax import Expression, Kind
+from cuda_dap.debugger.values.watch import Watch, as_array, parse_watch, selected_place, split_selectors
 from cuda_dap.system.errors import CudaDapError
-from cuda_dap.views import across
+from cuda_dap.views import across, wording
 from cuda_dap.views.tree import Node, Page
-from cuda_dap.views.values import Reader
+from cuda_dap.views.values import FrameValues
 
-_SELECTOR = re.compile(r"@(kernel|block|thread|frame)(?:Idx)?\s*\(([^()]*)\)\s*")
 _GPU_REGISTER = re.compile(r"\$U?[RP]\d+")
-_ACROSS = re.compile(r"\$(lanes|block)\s*(\(.*\))", re.DOTALL)
+_NO_CALLS_IN_HOVERS = "a hover calls no functions; use a watch or the console"
 
 
 async def watch(snapshot: Snapshot, place: Place, text: str, page: Page, hover: bool = False) -> Node:
-    reader, text = await reader_for(snapshot, place, text)
-    if len(parts := split_top_level(text, ",")) > 1 and parts[-1] in ("x", "h"):
-        text, page = text.rpartition(",")[0].strip(), replace(page, hex=True)
-    if not text:
-        raise CudaDapError("There is no expression to evaluate.")
-    if (form := _ACROSS.fullmatch(text)) and strip_parentheses(form[2]) != form[2]:
-        return await _across(snapshot, reader.place, form[1], strip_parentheses(form[2]), page)
-    if re.search(r"\$(lanes|block)\s*\(", text):
-        raise CudaDapError("$lanes(...) and $block(...) stand alone. Put the whole expression inside one.")
-    if not hover:
-        return await _value(reader, text, page)
-    if (analysis := analyse(text)).has_effects:
-        what = "calls no functions" if analysis.calls else "changes nothing"
+    return await show_watch(snapshot, place, parse_watch(text), page, hover)
+
+
+async def show_watch(snapshot: Snapshot, place: Place, asked: Watch, page: Page, hover: bool = False) -> Node:
+    place = await selected_place(snapshot, place, asked.selectors)
+    page = replace(page, hex=page.hex or asked.hex)
+    if asked.across:
+        return await _across(snapshot, place, asked.across, asked.expression, page)
+    if hover and asked.expression.has_effects:
+        what = "calls no functions" if asked.expression.contains(Kind.CALL) else "changes nothing"
         raise CudaDapError(f"A hover {what}. Use a watch or the console.")
-    async with evaluation.no_calls(snapshot):  # Overloaded operators are calls too.
-        return await _value(reader, text, page)
+    return await _value(FrameValues(snapshot, place, asked.selectors.text), asked.expression, page, hover)
 
 
-async def _value(reader: Reader, text: str, page: Page) -> Node:
-    snapshot, place = reader.snapshot, reader.place
-    text = await evaluation.as_array(snapshot, place, text)
-    overrun = await bounds.overrun(snapshot, place, text)
-    remark = f" ({overrun})" if overrun else ""
+async def assign_to_watch(snapshot: Snapshot, place: Place, text: str, value: str, hex: bool) -> Node:
+    selectors, target = split_selectors(text)
+    values = FrameValues(snapshot, await selected_place(snapshot, place, selectors), selectors.text)
+    return await values.assign(parse(target), value, hex)
+
+
+async def _value(values: FrameValues, expression: Expression, page: Page, hover: bool) -> Node:
+    snapshot, place = values.snapshot, values.place
+    expression = await as_array(snapshot, place, expression)
+    remark = ""
+    if overrun := await bounds.overrun(snapshot, place, expression):
+        remark = f" (index {overrun.index} is outside `{overrun.array}`, whose size is {overrun.length})"
     try:
-        node = await reader.evaluate(text, page)
-    except MiError as error:
-        raise MiError(f"{error}{remark}") from None
-    if node.value == "void" and _GPU_REGISTER.fullmatch(text):  # cuda-gdb takes it for a variable that was never set.
+        variable = await variables.evaluate(values.queries(page), expression, expression.text, may_run=not hover)
+    except Unreadable as error:
+        needs_call = hover and error.missing.cause is Cause.CALLS_SWITCHED_OFF
+        raise CudaDapError(
+            (_NO_CALLS_IN_HOVERS if needs_call else wording.why_missing(error.missing)) + remark
+        ) from None
+    # cuda-gdb takes a register that doesn't exist for a variable that was never set.
+    if variable.content == Scalar(Printed("void")) and _GPU_REGISTER.fullmatch(expression.text):
         owner = "This GPU thread has no" if isinstance(place.thread, GpuThread) else "A host thread has no GPU"
-        raise CudaDapError(f"{owner} register {text}.")
+        raise CudaDapError(f"{owner} register {expression}.")
+    node = values.node(variable)
     return replace(node, value=node.value + remark, remark=remark)
 
 
-async def reader_for(snapshot: Snapshot, place: Place, text: str) -> tuple[Reader, str]:
-    """Takes `@kernel(K) @block(B) @thread(T) @frame(N)` off the front; each part defaults to the frame's own."""
-    text, chosen, prefix = text.strip(), {}, ""
-    while match := _SELECTOR.match(text):
-        chosen[match[1]] = parse_coordinates(match[2])
-        text, prefix = text[match.end() :], prefix + match[0]
-    thread, level = place.thread, place.level
-    if chosen.keys() - {"frame"}:
-        if isinstance(thread, GpuThread):
-            chosen = {"kernel": Dim3(thread.kernel), "block": thread.block, "thread": thread.thread, **chosen}
-        if missing := [key for key in ("kernel", "block", "thread") if key not in chosen]:
-            raise CudaDapError(f"From a host frame, a GPU thread needs @{missing[0]}(...) too.")
-        thread, level = GpuThread(chosen["kernel"].x, chosen["block"], chosen["thread"]), 0
-        if place.level and "frame" not in chosen and await lost_variables.is_in_system_call(snapshot, thread):
-            level = 1
-    if "frame" in chosen and (level := chosen["frame"].x) >= (depth := await frames.depth_of(snapshot, thread)):
-        raise CudaDapError(f"There is no frame {level}: `backtrace` numbers this thread's frames 0 to {depth - 1}.")
-    return Reader(snapshot, Place(thread, level), prefix), text
-
-
-async def _across(snapshot: Snapshot, place: Place, form: str, expression: str, page: Page) -> Node:
+async def _across(snapshot: Snapshot, place: Place, form: str, expression: Expression, page: Page) -> Node:
     if not isinstance(place.thread, GpuThread):
         raise CudaDapError(f"${form}(...) needs a frame of a GPU thread, and this is a host frame.")
-    if selector := _SELECTOR.match(expression):
-        raise CudaDapError(f"{selector[0].strip()} goes in front of ${form}(...), not inside it.")
     find, unit = (lanes.warp_peers, "lane") if form == "lanes" else (lanes.block_peers, "thread")
     peers = await find(snapshot, place.thread, place.level)
-    return await across.in_each(snapshot, await evaluation.as_array(snapshot, place, expression), peers, unit, page)
+    return await across.in_each(snapshot, await as_array(snapshot, place, expression), peers, unit, page)

@@ -4,6 +4,7 @@ from cuda_dap.adapter.handles import parse_memory_reference
 from cuda_dap.adapter.registry import CAPABILITIES, request
 from cuda_dap.adapter.session import Session
 from cuda_dap.debugger.breakpoints.model import Kind, Spec
+from cuda_dap.debugger.values.parser import parse
 from cuda_dap.protocol import types
 from cuda_dap.protocol.requests import (
     DataBreakpointInfoArguments,
@@ -75,12 +76,13 @@ async def set_instruction_breakpoints(session: Session, args: SetInstructionBrea
 @request("dataBreakpointInfo", "supportsDataBreakpoints", reads_stop=True)
 async def data_breakpoint_info(session: Session, args: DataBreakpointInfoArguments) -> DataBreakpointInfoBody:
     handles = session.handles
-    place, expression = handles.place(args.frame_id), args.name
     if args.variables_reference:
         node = handles.container(args.variables_reference).shown.get(args.name)
         if not (node and node.lvalue):
             return DataBreakpointInfoBody(data_id=None, description=f"`{args.name}` is not in memory.")
-        place, expression = node.lvalue[0] or place, node.lvalue[1]
+        place, expression = node.lvalue
+    else:
+        place, expression = handles.place(args.frame_id), parse(args.name)
     watchpoints = session.debugger.breakpoints.watchpoints
     try:
         watched, description = await watchpoints.expression_for(handles.stop.snapshot, place, expression)

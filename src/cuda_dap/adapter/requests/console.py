@@ -8,16 +8,16 @@ from cuda_dap.debugger.control import console
 from cuda_dap.debugger.control.command_line import resume_request
 from cuda_dap.debugger.control.save_dump import save_dump
 from cuda_dap.debugger.coords import Place
-from cuda_dap.debugger.values import evaluation
-from cuda_dap.debugger.values.syntax import analyse
+from cuda_dap.debugger.values.watch import parse_watch
 from cuda_dap.protocol.requests import CompletionsArguments, EvaluateArguments
 from cuda_dap.protocol.responses import CompletionsBody, EvaluateBody
 from cuda_dap.protocol.types import CompletionItem
 from cuda_dap.views import clipboard
 from cuda_dap.views.tree import Page
-from cuda_dap.views.watch import watch
+from cuda_dap.views.watch import show_watch
 
 _FORCED = re.compile(r"\s*(?:`|-exec\s+)")
+_MOST_COMPLETIONS = 200
 _OWN_WORDS = ("save-dump", "$lanes(", "$block(")
 
 
@@ -31,10 +31,11 @@ async def evaluate(session: Session, args: EvaluateArguments) -> EvaluateBody:
         return await _run_command(session, text[forced.end() if forced else 0 :].strip(), args.frame_id)
     handles = session.handles
     hover = args.context in ("hover", "clipboard")
-    node = await watch(handles.stop.snapshot, handles.place(args.frame_id), text, Page(hex=args.hex), hover)
+    snapshot, place, asked = handles.stop.snapshot, handles.place(args.frame_id), parse_watch(text)
+    node = await show_watch(snapshot, place, asked, Page(hex=args.hex), hover)
     if args.context == "clipboard":
         node.value = await clipboard.in_full(node, Page(hex=args.hex))
-    if in_console and analyse(text).has_effects and not text.startswith(("$lanes", "$block", "@")):
+    if in_console and asked.expression.has_effects:
         session.after_response(session.values_changed)
     variable = handles.variable(node)
     return EvaluateBody.model_validate({**variable.wire(), "result": variable.value})
@@ -46,24 +47,17 @@ def _place(session: Session, frame_id: int | None) -> Place | None:
 
 async def _is_command(session: Session, text: str, frame_id: int | None) -> bool:
     """A variable wins over a command of the same name, if the line is an expression at all."""
-    if text.startswith("!") or re.match(r"-[a-z]+-[a-z]", text):
-        return not (session.shown and await _is_expression(session, text, frame_id))
+    snapshot, place = session.shown.stop.snapshot if session.shown else None, _place(session, frame_id)
+    if text.startswith("!") or re.match(r"-[a-z]+-[a-z]", text):  # It may be a shell command or an MI command.
+        return not (snapshot and await console.is_expression(snapshot, place, text))
     word = re.split(r"[^\w-]", text, maxsplit=1)[0]
     if word == "save-dump":
         return True
     if not await console.is_command(session.debugger.gdb, word):
         return False
-    return not (
-        session.shown
-        and await _is_expression(session, word, frame_id, variable=True)
-        and await _is_expression(session, text, frame_id)
-    )
-
-
-async def _is_expression(session: Session, text: str, frame_id: int | None, variable: bool = False) -> bool:
-    kind = await evaluation.type_of(session.handles.stop.snapshot, _place(session, frame_id), f"({text})")
-    # The C library has functions named `step`, `kill` and `signal`.
-    return bool(kind) and not (variable and re.search(r"^<text|[^)*&>] ?\((?![*&]|anon).*\)$", kind))
+    if not (snapshot and await console.is_variable(snapshot, place, word)):
+        return True
+    return not await console.is_expression(snapshot, place, text)
 
 
 async def _run_command(session: Session, text: str, frame_id: int | None) -> EvaluateBody:
@@ -93,18 +87,15 @@ async def completions(session: Session, args: CompletionsArguments) -> Completio
     forced = _FORCED.match(typed)
     command = typed[forced.end() if forced else 0 :].lstrip()
     asked = [command] if forced else [command, f"print {command}"]
-    queries = [console.completion(text) for text in asked]
-    shown = session.shown
-    replies = await (
-        shown.stop.snapshot.read(_place(session, args.frame_id), *queries)
-        if shown
-        else session.debugger.gdb.pipeline(queries)
-    )
+    snapshot = session.shown.stop.snapshot if session.shown else None
+    matches = await console.complete(session.debugger.gdb, snapshot, _place(session, args.frame_id), asked)
+    # A hyphen belongs to the word in the name of a command, but not in an expression.
     word = re.findall(r"[\w$-]*$" if re.fullmatch(r"[a-z -]*", command) else r"[\w$]*$", typed)[0]
     labels = [own for own in _OWN_WORDS if word and word == command and own.startswith(word)]
-    for text, reply in zip(asked, replies, strict=True):
-        if reply.ok and not labels[200:] and not (text != command and " " in command and labels):
-            labels += [match[len(text) - len(word) :] for match in reply.fields.get("matches", ())]
+    for text, completed in zip(asked, matches, strict=True):
+        is_known_command = text != command and " " in command and labels
+        if len(labels) <= _MOST_COMPLETIONS and not is_known_command:
+            labels += [match[len(text) - len(word) :] for match in completed]
     start = len(typed) - len(word) + first
     return CompletionsBody(
         targets=[CompletionItem(label=label, start=start, length=len(word)) for label in dict.fromkeys(labels)]

@@ -1,17 +1,21 @@
 """Our own requests. They give in one piece what the GPU scope gives node by node."""
 
+import math
 from collections import Counter
 from collections.abc import Sequence
 
 from cuda_dap.adapter.registry import request
 from cuda_dap.adapter.session import Session
 from cuda_dap.debugger.coords import WARP_SIZE, Dim3, GpuThread, Kernel, Place
+from cuda_dap.debugger.core.reading import Printed, Reading
 from cuda_dap.debugger.core.snapshot import Snapshot
 from cuda_dap.debugger.diagnosis import thread_groups
 from cuda_dap.debugger.state import grid
 from cuda_dap.debugger.stop import Stop
+from cuda_dap.debugger.values.parser import parse
 from cuda_dap.protocol import cuda
 from cuda_dap.system.errors import CudaDapError
+from cuda_dap.views import wording
 from cuda_dap.views.across import values_at
 
 
@@ -77,7 +81,9 @@ async def describe_grid(session: Session, args: cuda.GridArguments) -> cuda.Grid
     values = await _values(snapshot, [kernel.thread_at(firsts[block]) for block in blocks], args.expression)
     body.kernel = kernel.id
     body.blocks = [
-        cuda.BlockSummary(block=kernel.grid.at(block), lines=sorted(counts[block].items()), value=value)
+        cuda.BlockSummary(
+            block=kernel.grid.at(block), lines=sorted(counts[block].items()), value=_text(value), number=_number(value)
+        )
         for block, value in zip(blocks, values, strict=True)
     ]
     return body
@@ -103,11 +109,26 @@ async def describe_block(session: Session, args: cuda.BlockArguments) -> cuda.Bl
     live = [thread for thread in threads if thread.state != "exited"]
     values = await _values(snapshot, [GpuThread(kernel.id, block, Dim3(*t.thread)) for t in live], args.expression)
     for thread, value in zip(live, values, strict=True):
-        thread.value = value
+        thread.value, thread.number = _text(value), _number(value)
     return cuda.BlockBody(threads=threads)
 
 
-async def _values(snapshot: Snapshot, threads: list[GpuThread], expression: str | None) -> Sequence[str | None]:
+async def _values(snapshot: Snapshot, threads: list[GpuThread], expression: str | None) -> Sequence[Reading | None]:
     if not (expression and threads):
         return [None] * len(threads)
-    return await values_at(snapshot, [Place(thread) for thread in threads], expression)
+    return await values_at(snapshot, [Place(thread) for thread in threads], parse(expression))
+
+
+def _text(value: Reading | None) -> str | None:
+    return wording.describe(value) if value else None
+
+
+def _number(value: Reading | None) -> cuda.Number | None:
+    if not isinstance(value, Printed) or value.number is None:
+        return None
+    number = float(value.number)
+    if math.isnan(number):
+        return "nan"
+    if math.isinf(number):
+        return "inf" if number > 0 else "-inf"
+    return number

@@ -32,7 +32,7 @@ from cuda_dap.system import limits
 from cuda_dap.system.errors import CudaDapError
 from cuda_dap.views.scopes import scopes_of
 from cuda_dap.views.tree import Node, Page
-from cuda_dap.views.watch import reader_for
+from cuda_dap.views.watch import assign_to_watch
 from cuda_dap.views.wording import shorten
 
 
@@ -66,6 +66,10 @@ def _describe(session: Session, frame: Frame, id: int) -> types.StackFrame:
     name = shorten(frame.function)
     if name == "??":
         name = f"{frame.pc:#x}" + (f" in {os.path.basename(frame.library)}" if frame.library else "")
+    if frame.inlined:
+        name += " [inlined]"
+    if frame.note:
+        name += f" ({frame.note})"
     source = session.sources.describe(frame.file) if frame.file else None
     if source and frame.file and session.sources.is_missing(frame.file):
         source.origin = "not on this machine"
@@ -73,7 +77,7 @@ def _describe(session: Session, frame: Frame, id: int) -> types.StackFrame:
             session.sources.report_missing(frame.file)
     return types.StackFrame(
         id=id,
-        name=name + " [inlined]" * frame.inlined + f" ({frame.note})" * bool(frame.note),
+        name=name,
         source=source,
         line=session.sources.line_out(frame.line) if source else 0,
         column=session.sources.first_column if source else 0,
@@ -139,8 +143,8 @@ async def set_variable(session: Session, args: SetVariableArguments) -> Assigned
 @request("setExpression", "supportsSetExpression", holds_events=True, ordered=True)
 async def set_expression(session: Session, args: SetExpressionArguments) -> AssignedBody:
     handles = session.handles
-    reader, target = await reader_for(handles.stop.snapshot, handles.place(args.frame_id), args.expression)
-    return _assigned(session, await reader.assign(target, args.value, args.hex))
+    snapshot, place = handles.stop.snapshot, handles.place(args.frame_id)
+    return _assigned(session, await assign_to_watch(snapshot, place, args.expression, args.value, args.hex))
 
 
 @request("exceptionInfo", "supportsExceptionInfoRequest", reads_stop=True)

@@ -2,18 +2,23 @@
 
 import operator
 import re
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field
 
 from cuda_dap.debugger.coords import Dim3, GpuThread
-from cuda_dap.debugger.values.syntax import analyse, split_top_level, strip_parentheses
+from cuda_dap.debugger.values import syntax
+from cuda_dap.debugger.values.parser import parse
+from cuda_dap.debugger.values.syntax import Expression, Kind
+from cuda_dap.debugger.values.watch import parse_coordinates
 from cuda_dap.system.errors import CudaDapError
 
 Axis = tuple[str, int]  # blockIdx or threadIdx, and 0, 1 or 2.
 
-_SHORTHAND = re.compile(r"@\s*(block|thread)(?:Idx)?\s*\(([^()]*)\)")
-_INTEGER = r"(0[xX][0-9a-fA-F]{1,8}|0|[1-9][0-9]{0,9})[uU]?"
-_COORDINATE = r"(blockIdx|threadIdx)\s*\.\s*([xyz])"
+_SELECTOR = re.compile(r"@\s*(block|thread)(?:Idx)?\s*\(([^()]*)\)")
+_LEADING_SELECTORS = re.compile(rf"(?:{_SELECTOR.pattern}\s*)+")
+_OPERAND_START = re.compile(r"\s*(?!&&|!=)[-+*&!~@($\w'\"]")
+_INTEGER = re.compile(r"(0[xX][0-9a-fA-F]{1,8}|0|[1-9][0-9]{0,9})[uU]?")
+_COORDINATE = re.compile(r"(blockIdx|threadIdx)\s*\.\s*([xyz])")
 _COMPARISONS: dict[str, Callable[[int, int], bool]] = {
     "==": operator.eq,
     "=": operator.eq,
@@ -24,12 +29,13 @@ _COMPARISONS: dict[str, Callable[[int, int], bool]] = {
     ">": operator.gt,
     "<": operator.lt,
 }
-_MIRRORED = {"<": ">", ">": "<", "<=": ">=", ">=": "<="}
-_RELATION = "(==|!=|<=|>=|<|>)"
+_MIRRORED = {"<": ">", ">": "<", "<=": ">=", ">=": "<=", "==": "==", "!=": "!="}
 
 
 @dataclass(frozen=True)
 class Bound:
+    """A comparison of one coordinate with a number."""
+
     axis: Axis
     relation: str
     value: int
@@ -46,10 +52,14 @@ class Condition:
     """Bounds on coordinates, which need no evaluating, ANDed with the rest."""
 
     bounds: tuple[Bound, ...] = ()
-    rest: str = ""
+    expression: Expression | None = None  # The rest.
 
     def __bool__(self) -> bool:
-        return bool(self.bounds or self.rest)
+        return bool(self.bounds or self.expression)
+
+    @property
+    def rest(self) -> str:
+        return self.expression.text if self.expression else ""
 
     @property
     def whole(self) -> str:
@@ -80,48 +90,58 @@ class Condition:
         return next(beyond, None)
 
 
-def parse_coordinates(text: str) -> Dim3:
-    parts = [part.strip() for part in text.split(",")]
-    if len(parts) > 3 or not all(re.fullmatch(r"[0-9]{1,10}", part) for part in parts):
-        raise CudaDapError(f"`({text})` should be one to three whole numbers, such as (4000) or (1,1,0).")
-    return Dim3(*map(int, parts))
-
-
 def parse_condition(text: str | None) -> Condition:
-    bounds: list[Bound] = []
-    rest: list[str] = []
-    text = strip_parentheses(text or "")
-    # `a && b || c` is not a list of requirements.
-    loose = any(len(split_top_level(text, token)) > 1 for token in ("||", "?", ","))
-    for term in [text] if loose else split_top_level(text, "&&") if text else []:
-        if not term:
-            raise CudaDapError(f"The condition `{text}` lacks an operand of &&.")
-        term = strip_parentheses(term)
-        while not loose and (match := _SHORTHAND.match(term)):
-            bounds += _shorthand(match)
-            term = term[match.end() :].strip()
-        if bound := _bound(term):
-            bounds.append(bound)
-        elif term:
-            rest.append(_SHORTHAND.sub(lambda found: f"({' && '.join(map(str, _shorthand(found)))})", term))
-    remainder = " && ".join(f"({term})" if len(rest) > 1 else term for term in rest)
-    if re.search(r"@\s*(?!global|generic|shared|local|constant|parameter)[A-Za-z]\w*\s*\(", remainder):
+    text = (text or "").strip()
+    expanded = _expand_selectors(text)
+    if re.search(r"@\s*(?!global|generic|shared|local|constant|parameter)[A-Za-z]\w*\s*\(", expanded):
         raise CudaDapError(f"The condition `{text}` has an unknown selector. Use @block(x,y,z) and @thread(x,y,z).")
-    if analyse(remainder).assigns and "$" not in remainder:
+    if not expanded:
+        return Condition()
+    whole = parse(expanded)
+    if whole.contains(Kind.UNPARSED) and re.search(r"(^|&&)\s*&&|&&\s*$", text):
+        raise CudaDapError(f"The condition `{text}` lacks an operand of &&.")
+    if whole.assigns and "$" not in text:
         raise CudaDapError(f"The condition `{text}` assigns, and would change the program. To compare, write ==.")
-    return Condition(tuple(bounds), remainder)
+    terms = [(term, _as_bound(term)) for term in _requirements(whole)]
+    others = [term for term, bound in terms if not bound]
+    return Condition(tuple(bound for _, bound in terms if bound), syntax.binary("&&", *others) if others else None)
 
 
-def _shorthand(match: re.Match[str]) -> list[Bound]:
-    return [Bound((f"{match[1]}Idx", axis), "==", value) for axis, value in enumerate(parse_coordinates(match[2]))]
+def _expand_selectors(text: str) -> str:
+    """Writes selectors as plain C++. Those in front of an expression hold for all of it."""
+
+    def expand(match: re.Match[str]) -> str:
+        coordinates = zip("xyz", parse_coordinates(match[2]), strict=True)
+        comparisons = " && ".join(f"{match[1]}Idx.{axis} == {value}" for axis, value in coordinates)
+        return f"({comparisons}) && " if _OPERAND_START.match(match.string, match.end()) else f"({comparisons})"
+
+    leading = _LEADING_SELECTORS.match(text)
+    if leading and (rest := text[leading.end() :]) and _OPERAND_START.match(rest):
+        text = f"{leading[0]}({rest})"
+    return _SELECTOR.sub(expand, text)
 
 
-def _bound(term: str) -> Bound | None:
-    if match := re.fullmatch(rf"{_COORDINATE}\s*{_RELATION}\s*{_INTEGER}", term):
-        return Bound((match[1], "xyz".index(match[2])), match[3], int(match[4], 0))
-    if match := re.fullmatch(rf"{_INTEGER}\s*{_RELATION}\s*{_COORDINATE}", term):
-        return Bound((match[3], "xyz".index(match[4])), _MIRRORED.get(match[2], match[2]), int(match[1], 0))
-    return None
+def _requirements(expression: Expression) -> Iterator[Expression]:
+    """Yields the terms that must all hold."""
+    expression = expression.ungrouped
+    if expression.kind is Kind.BINARY and expression.operators[0] == "&&":
+        for operand in expression.operands:
+            yield from _requirements(operand)
+    else:
+        yield expression
+
+
+def _as_bound(term: Expression) -> Bound | None:
+    """Recognises a comparison of a coordinate with a number, in either order."""
+    if term.kind is not Kind.BINARY or term.operators[0] not in _MIRRORED:
+        return None
+    (left, right), relation = term.operands, term.operators[0]
+    if left.kind is Kind.LITERAL:
+        left, right, relation = right, left, _MIRRORED[relation]
+    coordinate, number = _COORDINATE.fullmatch(left.text), _INTEGER.fullmatch(right.text)
+    if not (coordinate and number):
+        return None
+    return Bound((coordinate[1], "xyz".index(coordinate[2])), relation, int(number[1], 0))
 
 
 def parse_hit_condition(text: str | None) -> Callable[[int], bool] | None:

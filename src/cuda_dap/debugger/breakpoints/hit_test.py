@@ -8,13 +8,15 @@ from cuda_dap.debugger.breakpoints.conditions import LogMessage
 from cuda_dap.debugger.breakpoints.insertion import Inserter
 from cuda_dap.debugger.breakpoints.model import Breakpoint
 from cuda_dap.debugger.coords import GpuThread, HostThread, Place, Thread
-from cuda_dap.debugger.core.focus import Unreachable
+from cuda_dap.debugger.core import reading
 from cuda_dap.debugger.core.output import Output
+from cuda_dap.debugger.core.reading import Missing, Printed, Reading
 from cuda_dap.debugger.core.snapshot import Snapshot
-from cuda_dap.debugger.values import evaluation
-from cuda_dap.debugger.values.syntax import analyse
+from cuda_dap.debugger.values import across, effects, evaluation, syntax
+from cuda_dap.debugger.values.parser import parse
+from cuda_dap.debugger.values.syntax import Expression
 from cuda_dap.mi.quoting import evaluate
-from cuda_dap.mi.records import DebuggerDied, Reply
+from cuda_dap.mi.records import DebuggerDied
 from cuda_dap.system import limits
 from cuda_dap.system.errors import CudaDapError
 
@@ -47,15 +49,18 @@ class HitTester:
         condition, hits = breakpoint.filter.condition, breakpoint.hits
         if condition.bounds:
             threads = [thread for thread in threads if isinstance(thread, GpuThread)]
-        # A condition with effects must run only once for each hit.
-        if condition.rest and not (gdb_found_true and analyse(condition.rest).has_effects):
-            results = dict(zip(threads, await _values(snapshot, threads, [f"!!({condition.rest})"]), strict=True))
-            for thread, (result,) in results.items():
-                if not result.ok:
+        rest = condition.expression
+        if rest and not (gdb_found_true and await _has_effects(snapshot, threads, rest)):
+            results = await _values(snapshot, threads, [syntax.truth_of(rest)])
+            passed = []
+            for thread, (result,) in zip(threads, results, strict=True):
+                if isinstance(result, Missing):
                     hits.fired = True
-                    problem = f"The condition `{breakpoint.spec.condition}` failed in {thread}: {result.error}"
+                    problem = f"The condition `{breakpoint.spec.condition}` failed in {thread}: {result.detail}"
                     return Hit(breakpoint, thread, problem)
-            threads = [thread for thread, (result,) in results.items() if result.value not in ("false", "0")]
+                if result.number != 0:
+                    passed.append(thread)
+            threads = passed
         threads = _count(breakpoint, threads)
         if not threads:
             return None
@@ -93,8 +98,12 @@ class HitTester:
     async def _log_gpu_threads(self, snapshot: Snapshot, log: LogMessage, threads: Sequence[Thread]) -> None:
         """Reads all threads' values in one batch, except for those that only a watch can show."""
         batched = [text for text in log.expressions if not _WATCH_FORM.search(text)]
-        for thread, replies in zip(threads, await _values(snapshot, threads, batched), strict=True):
-            known = {t: r.value for t, r in zip(batched, replies, strict=True) if r.ok and "@0x" not in r.value}
+        for thread, readings in zip(threads, await _values(snapshot, threads, list(map(parse, batched))), strict=True):
+            known = {
+                text: value.text
+                for text, value in zip(batched, readings, strict=True)
+                if isinstance(value, Printed) and "@0x" not in value.text and not value.guess
+            }
             values = [known.get(t) or await self._describe(snapshot, Place(thread), t) for t in log.expressions]
             self._output.output(f"[{thread}] {log.render(values)}\n")
         await self._output.output_drained()
@@ -109,24 +118,29 @@ def _count(breakpoint: Breakpoint, threads: Sequence[Thread]) -> Sequence[Thread
     return threads
 
 
-async def _values(snapshot: Snapshot, threads: Sequence[Thread], expressions: list[str]) -> list[list[Reply]]:
+async def _has_effects(snapshot: Snapshot, threads: Sequence[Thread], condition: Expression) -> bool:
+    """A condition with effects must run only once for each hit, so we don't repeat cuda-gdb's test of it."""
+    if condition.has_effects:
+        return True
+    return bool(threads) and await effects.has_hidden_call(snapshot, Place(threads[0]), condition)
+
+
+async def _values(snapshot: Snapshot, threads: Sequence[Thread], expressions: list[Expression]) -> list[list[Reading]]:
+    """Returns the value of each expression in each thread. A host thread always comes alone."""
     if not (threads and expressions):
         return [[] for _ in threads]
+    first = Place(threads[0])
     if isinstance(threads[0], HostThread):
-        return [[await _host_value(snapshot, Place(threads[0]), text) for text in expressions]]
-    plain = [
-        text if analyse(text).has_effects else await evaluation.prepare(snapshot, Place(threads[0]), text)
-        for text in expressions
-    ]
-    outcomes = await snapshot.sweep([(Place(thread), list(map(evaluate, plain))) for thread in threads])
-    return [[Reply.refusal(str(got))] * len(plain) if isinstance(got, Unreachable) else got for got in outcomes]
+        return [[await _host_value(snapshot, first, expression) for expression in expressions]]
+    sources = [each if each.has_effects else await evaluation.resolve(snapshot, first, each) for each in expressions]
+    return await across.read_each(snapshot, [Place(thread) for thread in threads], sources)
 
 
-async def _host_value(snapshot: Snapshot, place: Place, text: str) -> Reply:
+async def _host_value(snapshot: Snapshot, place: Place, expression: Expression) -> Reading:
     try:
-        prepared = await evaluation.prepare(snapshot, place, text)
+        source = await evaluation.run_once(snapshot, place, expression)
     except DebuggerDied:
         raise
     except CudaDapError as error:
-        return Reply.refusal(str(error))
-    return (await snapshot.act(place, evaluate(prepared)))[0]
+        return reading.from_error(str(error))
+    return reading.from_reply((await snapshot.read(place, evaluate(source.text)))[0])

@@ -8,7 +8,7 @@ import anyio
 from cuda_dap.debugger.breakpoints import locations, pause_flag
 from cuda_dap.debugger.breakpoints.model import Breakpoint, Kind, locations_of
 from cuda_dap.debugger.core.debuggee import Debuggee
-from cuda_dap.debugger.values.syntax import analyse
+from cuda_dap.debugger.values import syntax
 from cuda_dap.mi.gdb import Gdb
 from cuda_dap.mi.quoting import quote
 from cuda_dap.mi.records import as_list
@@ -95,10 +95,11 @@ class Inserter:
 
     def _may_read_the_device(self, breakpoint: Breakpoint) -> bool:
         """Whether a host breakpoint's condition may read device memory, where cuda-gdb would see zeros."""
-        analysis = analyse(breakpoint.filter.condition.rest)
+        expression = breakpoint.filter.condition.expression
+        objects = expression.objects_read() if expression else ()
         on_host = bool(breakpoint.binding.real_locations()) and not breakpoint.binding.was_on_device
         uses_cuda = self._debuggee.has_device_code or self._debuggee.uses_cuda
-        return on_host and uses_cuda and bool(set(analysis.objects) - set(analysis.names))
+        return on_host and uses_cuda and any(part.kind is not syntax.Kind.NAME for part in objects)
 
     async def _give_condition_to_gdb(self, breakpoint: Breakpoint) -> None:
         """Sets the condition in the one way that works for this breakpoint.

@@ -8,8 +8,8 @@ from cuda_dap.debugger.coords import GpuThread, Place, Thread
 from cuda_dap.debugger.core.focus import Unreachable
 from cuda_dap.debugger.core.snapshot import Snapshot
 from cuda_dap.debugger.state import frames
-from cuda_dap.debugger.values import bitfields, device_mirror, evaluation
-from cuda_dap.debugger.values.syntax import analyse
+from cuda_dap.debugger.values import bitfields, device_mirror, evaluation, type_names
+from cuda_dap.debugger.values.syntax import Expression
 from cuda_dap.mi.quoting import evaluate
 from cuda_dap.system.errors import CudaDapError
 
@@ -35,17 +35,17 @@ class Watchpoints:
     def __init__(self) -> None:
         self._locals: dict[str, WatchedLocal] = {}  # By the watched expression.
 
-    async def expression_for(self, snapshot: Snapshot, place: Place, expression: str) -> tuple[str, str]:
+    async def expression_for(self, snapshot: Snapshot, place: Place, expression: Expression) -> tuple[str, str]:
         """Returns an expression that holds in any frame, and its description. Raises if it can't be watched."""
         source, address, size = await _locate(snapshot, place, expression)
         if bit_field := await bitfields.by_address(snapshot, place, source, address, size):
             watched, description = bit_field, f"{expression} (bits at {address:#x})"
         else:
-            type_name = (await snapshot.text(place, f"ptype *&({source})")).removeprefix("type = ").strip()
+            type_name = await type_names.definition_of(snapshot, place, f"*&({source})")
             pointer = f"{type_name}*" if re.fullmatch(r"[a-z ]+", type_name) else f"unsigned char(*)[{size}]"
             watched, description = f"*({pointer}){address:#x}", f"{expression} ({size} bytes at {address:#x})"
         self._locals.pop(watched, None)
-        if local := await _as_local(snapshot, place, address, f"{expression}"):
+        if local := await _as_local(snapshot, place, address, expression.text):
             self._locals[watched] = local
         return watched, description
 
@@ -64,14 +64,14 @@ class Watchpoints:
         return f"`{local.name}` is gone: the call of {local.function} that it belonged to has returned."
 
 
-async def _locate(snapshot: Snapshot, place: Place, expression: str) -> tuple[str, int, int]:
+async def _locate(snapshot: Snapshot, place: Place, expression: Expression) -> tuple[Expression, int, int]:
     """Returns the expression as cuda-gdb must get it, and the address and size of the host memory that it names."""
     if isinstance(place.thread, GpuThread):
         raise CudaDapError(_NO_DEVICE)
-    if analyse(expression).has_effects:
+    if expression.has_effects:
         raise CudaDapError(f"`{expression}` is not a variable.")
     try:
-        source = await evaluation.prepare(snapshot, place, expression)
+        source = await evaluation.run_once(snapshot, place, expression)
     except device_mirror.OnlyPlaceholder:
         raise CudaDapError(_NO_DEVICE) from None
     where, length = await snapshot.read(place, evaluate(f"(unsigned long)&({source})"), evaluate(f"sizeof({source})"))

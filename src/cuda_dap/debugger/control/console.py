@@ -8,8 +8,9 @@ from cuda_dap.debugger.coords import GpuThread, Place, Thread
 from cuda_dap.debugger.core.focus import Focus
 from cuda_dap.debugger.core.snapshot import Snapshot
 from cuda_dap.debugger.state import lost_variables
-from cuda_dap.debugger.values import evaluation
-from cuda_dap.debugger.values.syntax import analyse
+from cuda_dap.debugger.values import evaluation, type_names, watch
+from cuda_dap.debugger.values.parser import parse
+from cuda_dap.debugger.values.syntax import Kind
 from cuda_dap.mi.gdb import Gdb
 from cuda_dap.mi.quoting import console, quote
 from cuda_dap.mi.records import MiError
@@ -19,17 +20,21 @@ _PRINTING = re.compile(r"((?:p|print|output|inspect|call|set var(?:iable)?)\b\s*
 
 @dataclass(frozen=True)
 class Outcome:
+    """What a console command has printed and done."""
+
     text: str
     selected: Thread | None = None  # Set if the command was one that selects a thread.
 
 
 async def run(focus: Focus, snapshot: Snapshot | None, place: Place | None, text: str) -> Outcome:
-    """Without a snapshot the program is running, and most commands say that they need it stopped."""
-    if snapshot and (printing := _PRINTING.fullmatch(text)) and not analyse(printing[2]).calls:
-        expression = await evaluation.as_array(snapshot, place, printing[2]) if place else printing[2]
-        text = printing[1] + await evaluation.prepare(snapshot, place, expression)
-        if place and text.startswith("set ") and analyse(expression).has_effects:  # Preparing it has done the work.
-            return Outcome("")
+    """Runs one command. Without a snapshot the program is running, and most commands say that they need it stopped."""
+    if snapshot and place and (printing := _PRINTING.fullmatch(text)):
+        expression = parse(printing[2])
+        if not expression.contains(Kind.CALL):
+            source = await evaluation.run_once(snapshot, place, await watch.as_array(snapshot, place, expression))
+            if text.startswith("set ") and expression.has_effects:  # It has run, and prints nothing.
+                return Outcome("")
+            text = printing[1] + source.text
     lost = {}
     if snapshot and place and isinstance(place.thread, GpuThread):
         lost = await lost_variables.lost_in_stack(snapshot, place.thread)
@@ -51,7 +56,7 @@ async def run(focus: Focus, snapshot: Snapshot | None, place: Place | None, text
 
 
 def _caveats(command: str, output: str, lost: dict[str, str]) -> str:
-    """`info locals`, `printf` and the like show a lost variable as if it were known."""
+    """Returns a warning for each lost variable that `info locals`, `printf` or the like has shown as if known."""
     shown = re.findall(r"(?m)(?:^ *|[(,] ?)(\w+)(?: = |=)", output)
     if re.match(r"(printf|x|disp\w*|eval)\b", command):
         shown += re.findall(r"\w+", command)[1:]
@@ -64,5 +69,18 @@ async def is_command(gdb: Gdb, word: str) -> bool:
     return bool(re.fullmatch(r"[a-z][\w-]*", word)) and (await gdb.pipeline([console(f"help {word}")]))[0].ok
 
 
-def completion(text: str) -> str:
-    return f"-complete {quote(text)}"
+async def is_expression(snapshot: Snapshot, place: Place | None, text: str) -> bool:
+    return bool(await type_names.type_of(snapshot, place, f"({text})"))
+
+
+async def is_variable(snapshot: Snapshot, place: Place | None, word: str) -> bool:
+    """Functions don't count, since the C library has some that are named `step`, `kill` and `signal`."""
+    type_name = await type_names.type_of(snapshot, place, f"({word})")
+    return bool(type_name) and not type_names.is_function(type_name)
+
+
+async def complete(gdb: Gdb, snapshot: Snapshot | None, place: Place | None, lines: list[str]) -> list[list[str]]:
+    """Returns cuda-gdb's completions of each line."""
+    queries = [f"-complete {quote(line)}" for line in lines]
+    replies = await (snapshot.read(place, *queries) if snapshot else gdb.pipeline(queries))
+    return [list(reply.fields.get("matches", ())) if reply.ok else [] for reply in replies]

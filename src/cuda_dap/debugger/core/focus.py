@@ -11,6 +11,7 @@ from itertools import pairwise
 import anyio
 
 from cuda_dap.debugger.coords import WARP_SIZE, Dim3, GpuThread, HostThread, Kernel, Place, Thread
+from cuda_dap.debugger.core.call_switch import CallSwitch
 from cuda_dap.mi.gdb import Gdb
 from cuda_dap.mi.records import Reply
 from cuda_dap.system.errors import CudaDapError
@@ -26,12 +27,15 @@ class Unreachable(CudaDapError):
 
 
 class Focus:
+    """Sends each batch of commands to its thread and frame, and remembers which of them cuda-gdb has selected."""
+
     def __init__(self, gdb: Gdb, launches: Mapping[int, Kernel]) -> None:
         self._launches = launches
         self._gdb = gdb
         self._lock = anyio.Lock(fast_acquire=True)
         self._selected: Place | None = None
         self._moves = 0
+        self.calls = CallSwitch(gdb)
 
     def moved(self, place: Place | None) -> None:
         """Records a selection that cuda-gdb made by itself; None if it isn't known."""
@@ -39,9 +43,15 @@ class Focus:
         self._moves += 1
 
     async def read(self, visits: Sequence[Visit], guard: Guard) -> list[list[Reply] | Unreachable]:
-        """Runs commands that change nothing. They follow the selection unchecked, and are dropped if it failed."""
+        """Runs commands that change nothing, with function calls switched off.
+
+        They follow the selection without waiting for it, and their replies are dropped if it failed.
+        """
         async with self._lock:
             guard()
+            await self.calls.learn_users_choice()
+            guard()  # The program may have resumed meanwhile.
+            self.calls.switch_off()
             return await self._visit(visits)
 
     async def act(self, place: Place | None, commands: Sequence[str], guard: Guard) -> list[Reply]:
@@ -49,6 +59,7 @@ class Focus:
         async with self._lock:
             guard()
             await self._select(place)
+            self.calls.restore()
             return await self._gdb.pipeline(commands)
 
     async def follow(
@@ -59,6 +70,7 @@ class Focus:
             guard()
             await self._select(place)
             self.moved(None)
+            self.calls.hand_to_user()
             queries = ["-cuda-focus-query kernel block thread", "-thread-list-ids"]
             *replies, gpu, host = await self._gdb.pipeline([*commands, *queries])
         if gpu.ok and (found := _QUERIED.search(gpu.body)):

@@ -61,8 +61,7 @@ class Snapshot:
         self.expired = False
         self.session_memo = session_memo
         self.control = control
-        self.mirroring = anyio.Lock(fast_acquire=True)
-        self.calling = anyio.Lock(fast_acquire=True)
+        self.mirroring = anyio.Lock(fast_acquire=True)  # Whoever copies device memory to the host holds it.
         self._focus = focus
         self._memo = Memo()
         self._names = itertools.count()

@@ -8,6 +8,7 @@ from dataclasses import dataclass, field
 from cuda_dap.binary.sass import Access, Instruction
 from cuda_dap.debugger.coords import Place
 from cuda_dap.debugger.core.focus import Unreachable
+from cuda_dap.debugger.core.reading import Printed
 from cuda_dap.debugger.core.snapshot import Snapshot
 from cuda_dap.debugger.diagnosis.value_patterns import outliers
 from cuda_dap.debugger.state import memory
@@ -116,5 +117,5 @@ async def _illegal(
         return unreadable, True
     if impossible:
         return impossible, True
-    odd = dict(outliers([(lane.number, hex(address)) for lane, address in addresses.items()]))
+    odd = dict(outliers([(lane.number, Printed.of_address(address)) for lane, address in addresses.items()]))
     return {lane: address for lane, address in unreadable.items() if lane.number in odd} or unreadable, False

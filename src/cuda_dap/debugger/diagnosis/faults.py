@@ -6,6 +6,7 @@ from dataclasses import dataclass, field, replace
 
 from cuda_dap.binary.sass import INSTRUCTION_BYTES, Access, Instruction
 from cuda_dap.debugger.coords import GpuThread, Kernel, Place
+from cuda_dap.debugger.core.reading import Printed
 from cuda_dap.debugger.core.snapshot import Snapshot
 from cuda_dap.debugger.diagnosis import faulting_lanes, value_patterns
 from cuda_dap.debugger.state import disassembly, frames, grid, lanes
@@ -167,8 +168,9 @@ async def _odd_lanes(snapshot: Snapshot, thread: GpuThread) -> dict[GpuThread, s
     peers = await lanes.warp_peers(snapshot, thread, 0)
     reasons: dict[int, list[str]] = {}
     for (name, _), values in (await lanes.local_values(snapshot, peers)).items():
-        for position, text in value_patterns.outliers([item for item in values.items() if not item[1].startswith("<")]):
-            reasons.setdefault(position, []).append(f"`{name}` is {text}")
+        samples = [(position, value) for position, value in values.items() if isinstance(value, Printed)]
+        for position, value in value_patterns.outliers(samples):
+            reasons.setdefault(position, []).append(f"`{name}` is {value.text}")
     oddest_first = sorted(reasons, key=lambda position: -len(reasons[position]))[:4]
     return {
         peers[position].thread: " and ".join(reasons[position]) + ", unlike the others" for position in oddest_first

@@ -1,15 +1,21 @@
 """Finds the same frame in other threads of a warp or block, without moving the user's focus."""
 
+import re
 from dataclasses import dataclass
 
 from cuda_dap.debugger.coords import WARP_SIZE, GpuThread, Place
+from cuda_dap.debugger.core import reading
 from cuda_dap.debugger.core.focus import Unreachable
+from cuda_dap.debugger.core.reading import Cause, Missing, Reading
 from cuda_dap.debugger.core.snapshot import Snapshot, per_stop
 from cuda_dap.debugger.state import frames, grid, lost_variables
+from cuda_dap.mi.records import Reply
 
 
 @dataclass(frozen=True)
 class Peer:
+    """One thread of a warp or block, with its frame that matches the user's."""
+
     position: int  # The lane in a warp; the rank in a block.
     thread: GpuThread
     place: Place | None  # None if the thread has no such frame, and then `state` says why.
@@ -60,29 +66,45 @@ async def _peers(snapshot: Snapshot, thread: GpuThread, level: int, member: GpuT
 
 
 def _matching_level(own: list[dict[str, str]], level: int, other: list[dict[str, str]]) -> int | None:
-    """The frame of the same function: at the same depth from the kernel if there is one, or else the innermost."""
+    """Finds a frame of the same function: the one as far from the kernel as ours, or else the innermost."""
     function = own[level].get("func")
     matches = [index for index, row in enumerate(other) if row.get("func") == function]
     same_depth = len(other) - (len(own) - level)
     return same_depth if same_depth in matches else next(iter(matches), None)
 
 
-async def local_values(snapshot: Snapshot, peers: list[Peer], radix: int = 10) -> dict[tuple[str, int], dict[int, str]]:
-    """Each scalar local by position. Keys are the name and how many outer variables it hides."""
+async def local_values(
+    snapshot: Snapshot, peers: list[Peer], radix: int = 10
+) -> dict[tuple[str, int], dict[int, Reading]]:
+    """Returns each scalar local in each position. Its key is its name, and how many outer variables it hides."""
     present = [peer for peer in peers if peer.place]
     command = in_radix(radix, "-stack-list-variables --simple-values")
-    values: dict[tuple[str, int], dict[int, str]] = {}
-    for peer, outcome in zip(present, await snapshot.sweep([(peer.place, command) for peer in present]), strict=True):
-        if not isinstance(outcome, Unreachable) and (reply := outcome[len(outcome) // 2]).ok:
-            rows, lost = reply.records(), await lost_variables.lost_variables(snapshot, peer.place)
-            for index, row in enumerate(rows):
-                hides = sum(outer["name"] == row["name"] for outer in rows[index + 1 :])
-                if "value" in row:
-                    value = f"<{lost[row['name']]}>" if row["name"] in lost else row["value"]
-                    values.setdefault((row["name"], hides), {})[peer.position] = value
+    outcomes = await snapshot.sweep([(peer.place, command) for peer in present])
+    values: dict[tuple[str, int], dict[int, Reading]] = {}
+    for peer, outcome in zip(present, outcomes, strict=True):
+        if isinstance(outcome, Unreachable) or not (reply := without_radix(radix, outcome)[0]).ok:
+            continue
+        rows, lost = reply.records(), await lost_variables.lost_variables(snapshot, peer.place)
+        for index, row in enumerate(rows):
+            if "value" not in row:
+                continue
+            name = row["name"]
+            hides = sum(outer["name"] == name for outer in rows[index + 1 :])
+            value = Missing(Cause.OTHER, lost[name]) if name in lost else device_reading(snapshot, row["value"])
+            values.setdefault((name, hides), {})[peer.position] = value
     return values
+
+
+def device_reading(snapshot: Snapshot, text: str) -> Reading:
+    """Leaves out the string after a pointer if there is none. cuda-gdb has looked for its characters on the host."""
+    return reading.from_text(re.sub(r'^(0x[0-9a-f]+) (<error.*|"")', r"\1", text), snapshot.debuggee.dump)
 
 
 def in_radix(radix: int, *commands: str) -> list[str]:
     """Adds one command at each end, unless the radix is 10."""
     return list(commands) if radix == 10 else [f"-gdb-set output-radix {radix}", *commands, "-gdb-set output-radix 10"]
+
+
+def without_radix(radix: int, replies: list[Reply]) -> list[Reply]:
+    """Drops the replies to the commands that `in_radix` has added."""
+    return replies if radix == 10 else replies[1:-1]

@@ -16,8 +16,11 @@ _SYSTEM_CALL = re.compile(r"__assert_?fail|vprintf|malloc|free|__cuda_syscall\w*
 
 @per_stop
 async def registers_of_variables(snapshot: Snapshot, place: Place) -> dict[str, str]:
-    """cuda-gdb names a variable's register only when it refuses to take its address. Empty for several registers."""
-    names = list({row["name"]: 0 for row in await frames.variables(snapshot, place)})
+    """Returns the register of each variable that is in registers, or an empty name if it is in several.
+
+    cuda-gdb names a variable's register only when it refuses to take its address.
+    """
+    names = list(dict.fromkeys(row["name"] for row in await frames.variables(snapshot, place)))
     replies = await snapshot.read(place, *(evaluate(f"&{name}") for name in names))
     held = (
         (name, re.search(r"in register \$(\w*)|not located in memory", r.error))
@@ -31,7 +34,7 @@ async def is_in_system_call(snapshot: Snapshot, thread: GpuThread) -> bool:
 
 
 async def lost_in_stack(snapshot: Snapshot, thread: GpuThread) -> dict[str, str]:
-    """The lost variables of all the thread's frames."""
+    """Returns the lost variables of all the thread's frames."""
     lost: dict[str, str] = {}
     for level in range(len(await frames.rows(snapshot, thread))):
         lost |= await lost_variables(snapshot, Place(thread, level))
@@ -39,7 +42,7 @@ async def lost_in_stack(snapshot: Snapshot, thread: GpuThread) -> dict[str, str]
 
 
 async def lost_variables(snapshot: Snapshot, place: Place | None) -> dict[str, str]:
-    """The reason for each."""
+    """Returns the frame's lost variables, each with the reason."""
     if not (place and isinstance(place.thread, GpuThread) and (place.level or snapshot.debuggee.may_run_python)):
         return {}
     stack = await frames.rows(snapshot, place.thread)

@@ -4,7 +4,8 @@ import re
 
 from cuda_dap.debugger.coords import Place
 from cuda_dap.debugger.core.snapshot import Snapshot
-from cuda_dap.debugger.values.syntax import strip_parentheses
+from cuda_dap.debugger.values import syntax
+from cuda_dap.debugger.values.syntax import Expression, Kind
 from cuda_dap.mi.quoting import evaluate
 
 _MEMBER = re.compile(r"(?:/\*\s*(?:(\d+)(?::\s*(\d+))?\s*\|)?\s*\d+ \*/).*?(\w+)(?: : (\d+))?(?:\[\d*\])*;")
@@ -13,15 +14,19 @@ _WORDS = {1: "char", 2: "short", 4: "int", 8: "long"}
 Bits = tuple[int, int]  # The offset in the class, and the width.
 
 
-async def by_address(snapshot: Snapshot, place: Place, source: str, word: int, size: int) -> str | None:
-    """An expression for the value that holds in any frame; None if `source` is no bit-field."""
-    if not (member := re.fullmatch(r"(.+?)\s*(\.|->)\s*(\w+)", strip_parentheses(source), re.DOTALL)):
+async def by_address(snapshot: Snapshot, place: Place, source: Expression, word: int, size: int) -> str | None:
+    """Returns an expression for the value that holds in any frame, or None if `source` is no bit-field."""
+    member = source.ungrouped
+    if member.kind is not Kind.MEMBER:
         return None
-    if not (bits := await _find(snapshot, place, "*" * (member[2] == "->") + f"({member[1]})", member[3])):
+    owner = syntax.dereference(member.operands[0]) if member.is_arrow else syntax.group(member.operands[0])
+    if not (bits := await _find(snapshot, place, owner.text, member.member_name)):
         return None
     offset, width = bits
     inside = offset % (8 * size)
-    skipped, shift = divmod(inside if inside + width <= 8 * size else offset % 8, 8)  # The second, in a packed struct.
+    if inside + width > 8 * size:  # In a packed struct the field can cross a word, and then its own byte is given.
+        inside = offset % 8
+    skipped, shift = divmod(inside, 8)
     kind = next((name for length, name in _WORDS.items() if 8 * length >= shift + width), "__int128")
     value = f"(unsigned long)(*(unsigned {kind}*){word + skipped:#x} >> {shift} & {(1 << width) - 1:#x})"
     (signed,) = await snapshot.read(place, evaluate(f"(long)((__typeof__({source}))-1 < 0)"))
@@ -40,7 +45,7 @@ async def _find(snapshot: Snapshot, place: Place, owner: str, name: str) -> Bits
 
 
 def _members(layout: str) -> dict[str, Bits | None]:
-    """Those of anonymous structs and unions count as the class's own."""
+    """Returns the bits of each member that is a bit-field, with those of anonymous structs and unions."""
     scopes: list[dict[str, Bits | None]] = [{}]
     starts = [0]  # A union's members have no offsets of their own.
     for line in layout.splitlines():

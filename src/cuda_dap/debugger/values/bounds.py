@@ -1,47 +1,65 @@
 """Finds an index outside its array or vector. cuda-gdb reads on regardless, and past a shared array it may give 0."""
 
 import re
-from contextlib import suppress
+from collections.abc import Iterator
+from dataclasses import dataclass
 
 from cuda_dap.debugger.coords import Place
 from cuda_dap.debugger.core.snapshot import Snapshot
-from cuda_dap.debugger.values import evaluation, library_types
-from cuda_dap.debugger.values.syntax import analyse, as_operand, bracketed, split_top_level
-from cuda_dap.mi.records import MiError
+from cuda_dap.debugger.values import evaluation, library_types, syntax
+from cuda_dap.debugger.values.syntax import Expression, Kind
+from cuda_dap.debugger.values.type_names import type_of
 
-# With these, an element may go unread, or only its address be taken.
-_MAY_NOT_READ = re.compile(r"[&?]|\|\||\bsizeof\b")
 # Arrays of one or no elements stand for longer ones, at the end of a struct or in dynamic shared memory.
 _OUTERMOST_LENGTH = re.compile(r"[^()\[]*(?:\(&\))?\[(?![01]\])(\d+)\](?:\[\d+\])*")
 
 
-async def overrun(snapshot: Snapshot, place: Place, text: str) -> str | None:
-    """Names the first such index. What else is wrong with the expression is left for its evaluation to say."""
-    analysis = analyse(text)
-    if analysis.has_effects or _MAY_NOT_READ.search(text):
+@dataclass(frozen=True)
+class Overrun:
+    """An index that lies outside its array."""
+
+    array: Expression
+    index: int
+    length: int
+
+
+async def overrun(snapshot: Snapshot, place: Place, expression: Expression) -> Overrun | None:
+    """Returns the first such index. What else is wrong with the expression is left for its evaluation to say."""
+    if expression.has_effects:
         return None
-    first, *count = split_top_level(text, "@")
-    for start, end in analysis.subscripted:
-        operand, subscript = text[start:end], bracketed(text[end:])
-        with suppress(MiError):
-            if (length := await _length(snapshot, place, operand)) is None:
-                continue
-            is_run = len(count) == 1 and first == f"{operand}[{subscript}]"
-            for each in [subscript, *[f"({subscript}) + ({n}) - 1" for n in count if is_run]]:
-                if (index := await _number(snapshot, place, each)) is not None and not 0 <= index < length:
-                    return f"index {index} is outside `{operand}`, whose size is {length}"
+    for array, indices in _indices_always_read(expression):
+        length = await _length(snapshot, place, array)
+        if length is None:
+            continue
+        for each in indices:
+            index = await _number(snapshot, place, each)
+            if index is not None and not 0 <= index < length:
+                return Overrun(array, index, length)
     return None
 
 
-async def _length(snapshot: Snapshot, place: Place, operand: str) -> int | None:
-    kind = await evaluation.type_of(snapshot, place, await evaluation.prepare(snapshot, place, operand))
-    if layout := library_types.layout_of(kind):
-        return await _number(snapshot, place, layout.size.format(as_operand(operand)))
-    return int(array[1]) if (array := _OUTERMOST_LENGTH.fullmatch(kind)) else None
+def _indices_always_read(node: Expression) -> Iterator[tuple[Expression, list[Expression]]]:
+    """Yields arrays with their indices. It leaves out elements that may go unread, or whose address is all we need."""
+    if node.kind is Kind.ADDRESS:
+        return
+    for operand in node.operands[:1] if node.is_conditional else node.operands:
+        yield from _indices_always_read(operand)
+    if node.kind is Kind.SUBSCRIPT:
+        yield node.operands[0], [node.operands[1]]
+    elif node.kind is Kind.REPEAT and node.operands[0].kind is Kind.SUBSCRIPT:
+        array, first = node.operands[0].operands
+        yield array, [syntax.binary("-", syntax.binary("+", first, node.operands[1]), syntax.literal(1))]
 
 
-async def _number(snapshot: Snapshot, place: Place, text: str) -> int | None:
-    source = await evaluation.prepare(snapshot, place, f"(long)({text})")
-    # An overloaded operator is a call, and must not run an extra time.
-    printed = await snapshot.text(place, f"with may-call-functions off -- output/d {source}")
+async def _length(snapshot: Snapshot, place: Place, array: Expression) -> int | None:
+    type_name = await type_of(snapshot, place, await evaluation.resolve(snapshot, place, array))
+    if layout := library_types.layout_of(type_name):
+        return await _number(snapshot, place, layout.length_of(array))
+    match = _OUTERMOST_LENGTH.fullmatch(type_name)
+    return int(match[1]) if match else None
+
+
+async def _number(snapshot: Snapshot, place: Place, expression: Expression) -> int | None:
+    source = await evaluation.resolve(snapshot, place, syntax.cast("long", expression))
+    printed = await snapshot.text(place, f"output/d {source}")
     return int(printed) if re.fullmatch(r"-?\d+", printed) else None

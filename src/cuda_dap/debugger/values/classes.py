@@ -7,7 +7,8 @@ import re
 
 from cuda_dap.debugger.coords import Place
 from cuda_dap.debugger.core.snapshot import Snapshot
-from cuda_dap.debugger.values.syntax import as_operand
+from cuda_dap.debugger.values import syntax
+from cuda_dap.debugger.values.syntax import Expression, Kind, as_operand
 from cuda_dap.mi.quoting import console, evaluate
 
 
@@ -15,13 +16,16 @@ def _spelled(name: str) -> str:
     return name if re.fullmatch(r"[\w:]+", name) else f"'{name}'"
 
 
-def as_class(expression: str, name: str) -> str:
-    """A cast of the value can't be assigned to and loses virtual bases, and 12.9's `dynamic_cast` gives garbage."""
-    return f"*({_spelled(name)}*)&{as_operand(expression)}"
+def as_class(expression: Expression, name: str) -> Expression:
+    """Returns the object as another class, by a cast of its address.
+
+    A cast of the value can't be assigned to and loses virtual bases, and 12.9's `dynamic_cast` gives garbage.
+    """
+    return Expression(Kind.DEREFERENCE, "*", syntax.cast(f"{_spelled(name)}*", syntax.address_of(expression)))
 
 
-async def derived_class(snapshot: Snapshot, place: Place, expression: str) -> str | None:
-    """None if the object is of its declared class."""
+async def derived_class(snapshot: Snapshot, place: Place, expression: Expression) -> str | None:
+    """Returns the class that the object really is, or None if that is its declared class."""
     asked = console(f"output &*&{as_operand(expression)}")
     on, off = (f"-gdb-set print object {state}" for state in ("on", "off"))
     _, real, _, declared = await snapshot.read(place, on, asked, off, asked)

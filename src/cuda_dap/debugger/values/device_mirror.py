@@ -10,13 +10,13 @@ from dataclasses import dataclass
 
 import anyio.to_thread
 
-from cuda_dap.debugger.coords import Place
+from cuda_dap.debugger.coords import HostThread, Place
 from cuda_dap.debugger.core import symbols
 from cuda_dap.debugger.core.snapshot import Snapshot, per_stop
 from cuda_dap.debugger.state import memory
 from cuda_dap.debugger.state.memory import Address
 from cuda_dap.debugger.state.modules import cubin_paths
-from cuda_dap.debugger.values.syntax import analyse
+from cuda_dap.debugger.values.syntax import Expression
 from cuda_dap.mi.quoting import evaluate
 from cuda_dap.system.errors import CudaDapError
 
@@ -29,6 +29,8 @@ class OnlyPlaceholder(CudaDapError):
 
 @dataclass(frozen=True)
 class Copy:
+    """Bytes of the device that we have put at a host address."""
+
     host: int
     device: int
     data: bytes
@@ -39,23 +41,30 @@ def applies(snapshot: Snapshot) -> bool:
     return not debuggee.dump and (debuggee.uses_cuda or debuggee.has_device_code)
 
 
-async def prepare(snapshot: Snapshot, place: Place, expression: str) -> list[Copy]:
-    """Copies whatever device memory the expression reads. It must have no calls or increments inside its operands."""
-    analysis = analyse(expression)
-    texts = [expression[start:end] for start, end in analysis.objects]
-    if "@" in expression and not analysis.has_effects:
-        texts.append(expression)
-    copies = []
-    for text in dict.fromkeys(texts):
-        if not analyse(text).has_effects:
-            where, size = await snapshot.read(place, evaluate(f"(unsigned long)&({text})"), evaluate(f"sizeof({text})"))
-            if where.ok and size.ok and (copy := await fill(snapshot, int(where.value, 0), int(size.value, 0))):
-                copies.append(copy)
+async def make_readable(snapshot: Snapshot, place: Place, expression: Expression) -> None:
+    """Copies the device memory that the expression reads, once no assignment to such memory is under way."""
+    if isinstance(place.thread, HostThread) and applies(snapshot):
+        async with snapshot.mirroring:
+            await copy_to_host(snapshot, place, expression)
+
+
+async def copy_to_host(snapshot: Snapshot, place: Place, expression: Expression) -> list[Copy]:
+    """Copies the device memory that the expression reads, except where only running an effect would tell which."""
+    copies: list[Copy] = []
+    if not (isinstance(place.thread, HostThread) and applies(snapshot)):
+        return copies
+    for text in dict.fromkeys(part.text for part in expression.objects_read() if not part.has_effects):
+        where, size = await snapshot.read(place, evaluate(f"(unsigned long)&({text})"), evaluate(f"sizeof({text})"))
+        if where.ok and size.ok and (copy := await fill(snapshot, int(where.value, 0), int(size.value, 0))):
+            copies.append(copy)
     return copies
 
 
 async def fill(snapshot: Snapshot, host: int, size: int) -> Copy | None:
-    """None for ordinary host memory. Of a large object only the start is copied; its parts are as they are read."""
+    """Copies one object, unless it is ordinary host memory.
+
+    Of a large object only the start is copied. Its other parts are copied when they are read.
+    """
     if (device := await device_address(snapshot, host)) is None:
         return None
     size = min(size, PREVIEW_BYTES)
@@ -83,7 +92,7 @@ async def write_back(snapshot: Snapshot, copies: list[Copy]) -> None:
 
 @per_stop
 async def device_address(snapshot: Snapshot, host: int) -> int | None:
-    """Where the device keeps what the host sees at an address."""
+    """Returns where the device keeps what the host sees at an address, or None for ordinary host memory."""
     if await memory.is_reserved(snapshot, host):
         return host
     symbol = await symbols.symbol_at(snapshot.gdb, host)

@@ -7,7 +7,7 @@ from cuda_dap.mi.quoting import console
 
 
 async def without(snapshot: Snapshot, command: str) -> list[str]:
-    """A batch with the command second. Afterwards, the printers that the user has disabled are disabled still."""
+    """Returns a batch whose second command is the given one. Printers that the user has disabled stay disabled."""
     disabled = re.findall(r"(?m)^  (\S.*) \[disabled\]$", await snapshot.text(None, "info pretty-printer"))
     patterns = [re.sub(r"\W", ".", name) for name in disabled]
     again = [console(f"disable pretty-printer .* {pattern}$") for pattern in patterns]

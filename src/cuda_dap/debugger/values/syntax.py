@@ -1,193 +1,227 @@
-"""Enough of C++'s expression syntax to see what an expression reads and whether it changes anything.
+"""An expression as a tree. `parser.py` makes one from text, and the functions here make them from parts.
 
+A tree keeps every character of its text, so cuda-gdb gets what the user typed, except where we change an operand.
 cuda-gdb does the evaluating, and has the last word on syntax.
 """
 
 import re
-from dataclasses import dataclass, field
+from collections.abc import Awaitable, Callable, Iterator, Sequence
+from enum import Enum, auto
 
-from cuda_dap.system import limits
-from cuda_dap.system.errors import CudaDapError
+_CHANGING_OPERATOR = re.compile(r"\+\+|--|<<=|>>=|(?<![=!<>])=(?!=)")
 
-Span = tuple[int, int]
 
-_TOKEN = re.compile(
-    r"""(?:"(?:[^"\\]|\\.)*"|'(?:[^'\\]|\\.)*'(?:::[\w:]+)?|\.?\d(?:[eE][-+]|[\w.])*|(?:::)?[$\w]+(?:::[$\w]+)*
-    |<<=|>>=|->|\+\+|--|&&|\|\||<<|>>|[-+*/%&|^<>=!]=|\S)""",
-    re.VERBOSE | re.DOTALL,
+class Kind(Enum):
+    """What an expression is. Each comment shows an example, with the operands in capitals."""
+
+    NAME = auto()  # x, ns::x, 'file.cu'::x
+    GDB_VARIABLE = auto()  # $R4, $1
+    LITERAL = auto()  # 1.5f
+    TYPE = auto()  # float*, only as the first operand of a cast
+    GROUP = auto()  # (A)
+    UNARY = auto()  # -A
+    DEREFERENCE = auto()  # *A
+    ADDRESS = auto()  # &A
+    INCREMENT = auto()  # ++A, A--
+    BINARY = auto()  # A + B - C: a whole run of operators of one precedence
+    CONDITIONAL = auto()  # A ? B : C
+    ASSIGNMENT = auto()  # A += B
+    COMMA = auto()  # A, B, C
+    SUBSCRIPT = auto()  # A[B]
+    MEMBER = auto()  # A.x, A->x
+    MEMBER_POINTER = auto()  # A->*B
+    CALL = auto()  # A(B, C)
+    CAST = auto()  # (A)B, static_cast<A>(B)
+    UNEVALUATED = auto()  # sizeof(x)
+    REPEAT = auto()  # A@B, gdb's array of B values that starts at A
+    TYPED_MEMORY = auto()  # {A}B, gdb's value of type A at address B
+    COPY = auto()  # ($_cuda_dap_copy = A), which is ours and changes nothing of the user's
+    UNPARSED = auto()  # Anything else. Its operands are the parts of it that could be parsed.
+
+
+_IN_MEMORY = (
+    *(Kind.NAME, Kind.DEREFERENCE, Kind.SUBSCRIPT, Kind.MEMBER),
+    *(Kind.MEMBER_POINTER, Kind.REPEAT, Kind.TYPED_MEMORY),
 )
-COPY = "$_cuda_dap_copy"  # Ours; assigning to it changes nothing of the user's.
-
-_CLOSERS = {"(": ")", "[": "]", "{": "}"}
-_ASSIGNMENTS = {"=", "+=", "-=", "*=", "/=", "%=", "&=", "|=", "^=", "<<=", ">>="}
-_UNEVALUATED = {"sizeof", "alignof", "_Alignof", "typeof", "__typeof__", "decltype"}
-_TYPE_WORDS = re.compile(r"(?:(?:un)?signed|char|short|int|long|float|double|bool|void|const|u?int\d+_t|size_t)")
+_BINDS_TIGHTLY = (Kind.NAME, Kind.GDB_VARIABLE, Kind.GROUP, Kind.SUBSCRIPT, Kind.MEMBER, Kind.CALL, Kind.COPY)
 
 
-@dataclass(frozen=True)
-class Cast:
-    type: Span
-    operand: Span
+class Expression:
+    """One node of the tree: its operands, and the text around and between them, in the order written."""
 
+    def __init__(self, kind: Kind, *parts: "str | Expression") -> None:
+        self.kind = kind
+        self.parts = parts
+        self.operands = tuple(part for part in parts if isinstance(part, Expression))
+        self.text = "".join(map(str, parts))
 
-@dataclass
-class Analysis:
-    """Each list is in the order of evaluation."""
+    def __str__(self) -> str:
+        return self.text
 
-    objects: list[Span] = field(default_factory=list)  # What may stand in memory: names, elements, members.
-    names: list[Span] = field(default_factory=list)
-    subscripted: list[Span] = field(default_factory=list)
-    member_owners: list[Span] = field(default_factory=list)  # What stands before a `.` or `->`.
-    calls: list[Span] = field(default_factory=list)
-    increments: list[Span] = field(default_factory=list)
-    pointer_casts: list[Cast] = field(default_factory=list)
-    assigns: bool = False
+    def __repr__(self) -> str:
+        return f"<{self.kind.name} {self.text}>"
+
+    @property
+    def operators(self) -> list[str]:
+        """The text that is no operand's, such as `["+", "-"]`, or `["->x"]` for a member."""
+        return [part.strip() for part in self.parts if isinstance(part, str) and part.strip()]
+
+    @property
+    def ungrouped(self) -> "Expression":
+        """The expression without the parentheses around it."""
+        return self.operands[0].ungrouped if self.kind is Kind.GROUP else self
+
+    @property
+    def is_arrow(self) -> bool:
+        return self.kind is Kind.MEMBER and self.operators[0].startswith("->")
+
+    @property
+    def member_name(self) -> str:
+        return self.operators[0].removeprefix("->").removeprefix(".").strip()
+
+    @property
+    def is_pointer_cast(self) -> bool:
+        return self.kind is Kind.CAST and self.operands[0].text.rstrip().endswith("*")
+
+    @property
+    def may_be_in_memory(self) -> bool:
+        return self.kind in _IN_MEMORY
+
+    @property
+    def is_conditional(self) -> bool:
+        """Whether its first operand decides which of the others are evaluated."""
+        return self.kind is Kind.CONDITIONAL or (self.kind is Kind.BINARY and self.operators[0] in ("&&", "||"))
+
+    def walk(self) -> Iterator["Expression"]:
+        """Yields every node, each after its operands."""
+        for operand in self.operands:
+            yield from operand.walk()
+        yield self
+
+    def contains(self, *kinds: Kind) -> bool:
+        return any(node.kind in kinds for node in self.walk())
+
+    @property
+    def assigns(self) -> bool:
+        """Whether it changes a value by an operator."""
+        unparsed = [text for node in self.walk() if node.kind is Kind.UNPARSED for text in node.operators]
+        return self.contains(Kind.ASSIGNMENT, Kind.INCREMENT) or any(map(_CHANGING_OPERATOR.search, unparsed))
 
     @property
     def has_effects(self) -> bool:
-        return self.assigns or bool(self.calls or self.increments)
+        """Whether its syntax shows an effect. An overloaded operator is a call that no syntax shows."""
+        return self.assigns or self.contains(Kind.CALL)
+
+    def names(self) -> set[str]:
+        return {node.text for node in self.walk() if node.kind is Kind.NAME}
+
+    def objects_read(self, is_read: bool = True) -> Iterator["Expression"]:
+        """Yields the parts whose bytes it may read from memory, in the order of evaluation."""
+        for index, operand in enumerate(self.operands):
+            yield from operand.objects_read(is_read if self.kind is Kind.GROUP else self._reads_operand(index))
+        yield from self._possible_dereferences()
+        if is_read and self.may_be_in_memory:
+            yield self
+
+    def with_operands(self, operands: Sequence["Expression"]) -> "Expression":
+        if tuple(operands) == self.operands:
+            return self
+        new = iter(operands)
+        return Expression(self.kind, *(part if isinstance(part, str) else next(new) for part in self.parts))
+
+    async def rewritten(self, change: Callable[["Expression"], Awaitable["Expression"]]) -> "Expression":
+        """Returns the tree with every node passed through `change`, each after its operands."""
+        return await change(self.with_operands([await operand.rewritten(change) for operand in self.operands]))
+
+    def _reads_operand(self, index: int) -> bool:
+        if self.kind is Kind.MEMBER:
+            return self.is_arrow
+        return self.kind is not Kind.ADDRESS and not (self.kind is Kind.CALL and index == 0)
+
+    def _possible_dereferences(self) -> Iterator["Expression"]:
+        """`(T)*p` is parsed as a product, but it is a cast of `*p` if T is a type. Only cuda-gdb knows which."""
+        if self.kind is Kind.BINARY:
+            for left, operator, right in zip(self.operands, self.operators, self.operands[1:], strict=False):
+                if operator == "*" and re.search(r"\(\s*[A-Za-z_:][\w:]*\s*\)$", left.text):
+                    yield dereference(right)
 
 
-def analyse(text: str) -> Analysis:
-    parser = _Parser(text)
-    parser.sequence(0, len(parser.tokens), 0)
-    return parser.found
+def name(text: str) -> Expression:
+    return Expression(Kind.GDB_VARIABLE if text.startswith("$") else Kind.NAME, text)
 
 
-def split_top_level(text: str, separator: str) -> list[str]:
-    """Splits at each `separator` token outside brackets and quotes."""
-    parser = _Parser(text)
-    parts, start, index = [], 0, 0
-    while index < len(parser.tokens):
-        if parser.tokens[index][0] == separator:
-            parts.append(text[start : parser.tokens[index].start()])
-            start = parser.tokens[index].end()
-        index = parser.partner.get(index, index) + 1
-    return [part.strip() for part in (*parts, text[start:])]
+def literal(value: int | str) -> Expression:
+    return Expression(Kind.LITERAL, str(value))
 
 
-def strip_parentheses(text: str) -> str:
-    text = text.strip()
-    while text.startswith("(") and (parser := _Parser(text)).partner.get(0) == len(parser.tokens) - 1:
-        text = text[1:-1].strip()
-    return text
+def group(inner: Expression) -> Expression:
+    return Expression(Kind.GROUP, "(", inner, ")")
 
 
-def bracketed(text: str) -> str:
-    """What stands inside the brackets that the text starts with."""
-    parser = _Parser(text)
-    return text[parser.tokens[0].end() : parser.tokens[parser.partner[0]].start()]
+def as_operand(expression: Expression) -> Expression:
+    """Returns the expression, in parentheses unless any operator can stand beside it as it is."""
+    return expression if expression.kind in _BINDS_TIGHTLY else group(expression)
 
 
-def as_operand(text: str) -> str:
-    """The expression, in parentheses unless a `.`, `->` or `[` can follow it as it is."""
-    return text if re.fullmatch(r"[$\w:]+(?:(?:\.|->)\w+|\[\w+\])*", text) else f"({text})"
+def dereference(pointer: Expression) -> Expression:
+    return Expression(Kind.DEREFERENCE, "*", as_operand(pointer))
 
 
-def element(array: str, index: int) -> str:
-    """Of `p[0]@N`, it reads only that element: others may lie where there is no memory."""
-    first, *count = split_top_level(array, "@")
-    is_run = len(count) == 1 and any(span == (0, len(first) - 3) for span in analyse(first).subscripted)
-    return f"{first[:-3] if is_run and first.endswith('[0]') else as_operand(array)}[{index}]"
+def address_of(operand: Expression) -> Expression:
+    return Expression(Kind.ADDRESS, "&", as_operand(operand))
 
 
-class _Parser:
-    def __init__(self, text: str) -> None:
-        self.tokens = list(_TOKEN.finditer(text))
-        self.partner: dict[int, int] = {}
-        self.found = Analysis()
-        opened: list[int] = []
-        for index, token in enumerate(self.tokens):
-            if token[0] in _CLOSERS:
-                opened.append(index)
-            elif opened and token[0] == _CLOSERS[self.tokens[opened[-1]][0]]:
-                self.partner[opened.pop()] = index
+def member(owner: Expression, path: str, arrow: bool = False) -> Expression:
+    """Returns a member of the owner. The path may lead through several, as in `a.b`."""
+    for part in path.split("."):
+        owner = Expression(Kind.MEMBER, as_operand(owner), f"->{part}" if arrow else f".{part}")
+        arrow = False
+    return owner
 
-    def sequence(self, index: int, end: int, depth: int) -> None:
-        """Operands with binary operators between them."""
-        while index < end:
-            index = self._unary(index, end, depth)
-            if index < end:
-                self.found.assigns |= self.tokens[index][0] in _ASSIGNMENTS and self.tokens[index - 1][0] != COPY
-                index += self.tokens[index][0] not in _CLOSERS and not self._is_word(index)
 
-    def _span(self, first: int, end: int) -> Span:
-        return self.tokens[first].start(), self.tokens[end - 1].end()
+def element(array: Expression, index: int) -> Expression:
+    """Returns one element. Of `p[0]@N` that is `p[index]`, because the others may lie where there is no memory."""
+    if array.kind is Kind.REPEAT and array.operands[0].kind is Kind.SUBSCRIPT:
+        pointer, start = array.operands[0].operands
+        if start.text == "0":
+            array = pointer
+    return Expression(Kind.SUBSCRIPT, as_operand(array), "[", literal(index), "]")
 
-    def _is_word(self, index: int) -> bool:
-        return bool(re.match(r"""[\w$'"]|::|\.\d""", self.tokens[index][0]))
 
-    def _unary(self, index: int, end: int, depth: int, wanted: bool = True) -> int:
-        """`wanted` is off under `&`, which doesn't read its operand."""
-        if depth > limits.EXPRESSION_DEPTH:
-            raise CudaDapError(f"The expression is nested more than {limits.EXPRESSION_DEPTH} levels deep.")
-        if index >= end:
-            return end
-        token = self.tokens[index][0]
-        if token in _UNEVALUATED and index + 1 in self.partner:
-            return self.partner[index + 1] + 1
-        if token in ("*", "&", "-", "+", "!", "~", "++", "--"):
-            after = self._unary(index + 1, end, depth + 1, wanted=token != "&")
-            if token == "*" and wanted:
-                self.found.objects.append(self._span(index, after))
-            elif token in ("++", "--"):
-                self.found.increments.append(self._span(index, after))
-            return after
-        if self._is_cast(index, end):
-            close = self.partner[index]
-            after = self._unary(close + 1, end, depth + 1)
-            if token == "{":
-                self.found.objects.append(self._span(index, after))
-            elif self.tokens[close - 1][0] == "*":
-                self.found.pointer_casts.append(Cast(self._span(index + 1, close), self._span(close + 1, after)))
-            return after
-        return self._postfix(index, end, depth, wanted)
+def elements(array: Expression, start: int, count: int | Expression) -> Expression:
+    """Returns `count` elements from `start` on, as one array."""
+    length = literal(count) if isinstance(count, int) else group(count)
+    return Expression(Kind.REPEAT, element(array, start), "@", length)
 
-    def _is_cast(self, index: int, end: int) -> bool:
-        close = self.partner.get(index)
-        if close is None or self.tokens[index][0] == "[" or close == index + 1 or close + 1 >= end:
-            return False
-        inside = [token[0] for token in self.tokens[index + 1 : close]]
-        if inside[-1] in ("*", "&") or inside[0] == "@" or _TYPE_WORDS.fullmatch(inside[0]):
-            return True
-        return self._is_word(close + 1) or self.tokens[close + 1][0] == "("
 
-    def _postfix(self, first: int, end: int, depth: int, wanted: bool) -> int:
-        found, token = self.found, self.tokens[first][0]
-        index, is_object = first + 1, False
-        if token.endswith("_cast"):
-            index = next((at for at in range(first, end) if self.tokens[at][0] == "(" and at in self.partner), first)
-            token = self.tokens[index][0]
-            if token == "(" and self.tokens[index - 2][0] == "*" and index > first + 3:
-                operand = self._span(index, self.partner[index] + 1)
-                found.pointer_casts.append(Cast(self._span(first + 2, index - 1), operand))
-            index += 1
-        if index - 1 in self.partner:
-            self.sequence(index, self.partner[index - 1], depth + 1)
-            index = self.partner[index - 1] + 1
-        elif re.match(r"[^\W\d]|::|'.*'::", token):
-            is_object = True
-            if not (index < end and self.tokens[index][0] == "("):
-                found.names.append(self._span(first, index))
-        while index < end:
-            token = self.tokens[index][0]
-            if token in (".", "->"):
-                found.member_owners.append(self._span(first, index))
-            if token == "." and index + 1 < end:
-                index, is_object = index + 2, True
-                continue
-            if token not in ("->", "++", "--") and not (token in ("[", "(") and index in self.partner):
-                break
-            if is_object and token != "(":
-                found.objects.append(self._span(first, index))
-            if token == "[":
-                found.subscripted.append(self._span(first, index))
-            if index in self.partner:
-                self.sequence(index + 1, self.partner[index], depth + 1)
-            index = min(self.partner.get(index, index + (token == "->")) + 1, end)
-            is_object = token in ("[", "->")
-            if not is_object:
-                (found.calls if token == "(" else found.increments).append(self._span(first, index))
-        if is_object and wanted:
-            found.objects.append(self._span(first, index))
-        return index
+def cast(type_name: str, operand: Expression) -> Expression:
+    is_bare = operand.kind in (Kind.LITERAL, Kind.ADDRESS)
+    return Expression(
+        Kind.CAST, "(", Expression(Kind.TYPE, type_name), ")", operand if is_bare else as_operand(operand)
+    )
+
+
+def binary(operator: str, first: Expression, *others: Expression) -> Expression:
+    parts: list[str | Expression] = [as_operand(first)]
+    for operand in others:
+        parts += [f" {operator} ", as_operand(operand)]
+    return Expression(Kind.BINARY, *parts) if others else first
+
+
+def comma(first: Expression, *others: Expression) -> Expression:
+    parts: list[str | Expression] = [first]
+    for operand in others:
+        parts += [",", operand]
+    return Expression(Kind.COMMA, *parts) if others else first
+
+
+def truth_of(operand: Expression) -> Expression:
+    return Expression(Kind.UNARY, "!!", as_operand(operand))
+
+
+def call(function: Expression) -> Expression:
+    return Expression(Kind.CALL, function, "()")
+
+
+def assignment(target: Expression, value: Expression) -> Expression:
+    return Expression(Kind.ASSIGNMENT, target, " = ", group(value))

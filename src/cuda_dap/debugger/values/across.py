@@ -1,0 +1,53 @@
+"""Reads the same expressions in many GPU threads, in bulk."""
+
+from collections.abc import Sequence
+
+from cuda_dap.debugger.coords import Place
+from cuda_dap.debugger.core import reading
+from cuda_dap.debugger.core.focus import Unreachable
+from cuda_dap.debugger.core.reading import Reading, Unreadable
+from cuda_dap.debugger.core.snapshot import Snapshot
+from cuda_dap.debugger.state import lanes
+from cuda_dap.debugger.values import evaluation
+from cuda_dap.debugger.values.syntax import Expression
+from cuda_dap.mi.quoting import evaluate
+from cuda_dap.mi.records import Reply
+from cuda_dap.system.errors import CudaDapError
+
+
+async def read_across(
+    snapshot: Snapshot, places: Sequence[Place], expression: Expression, radix: int = 10
+) -> list[Reading]:
+    """Returns a user's expression in each place. Raises if it can be evaluated in none."""
+    if expression.has_effects:
+        raise CudaDapError(f"`{expression}` assigns or calls; across threads only reading is possible.")
+    source = await evaluation.resolve(snapshot, places[0], expression)
+    replies = [reply for (reply,) in await _evaluate_in_each(snapshot, places, [source], radix)]
+    if not any(reply.ok for reply in replies):
+        raise Unreadable(reading.from_error(replies[0].error, snapshot.debuggee.dump))
+    return [_reading(snapshot, reply) for reply in replies]
+
+
+async def read_each(snapshot: Snapshot, places: Sequence[Place], sources: list[Expression]) -> list[list[Reading]]:
+    """Returns for each place the values of expressions that are resolved already."""
+    answers = await _evaluate_in_each(snapshot, places, sources, 10)
+    return [[_reading(snapshot, reply) for reply in replies] for replies in answers]
+
+
+async def _evaluate_in_each(
+    snapshot: Snapshot, places: Sequence[Place], sources: list[Expression], radix: int
+) -> list[list[Reply]]:
+    commands = lanes.in_radix(radix, *(evaluate(source.text) for source in sources))
+    answers = []
+    for outcome in await snapshot.sweep([(place, commands) for place in places]):
+        if isinstance(outcome, Unreachable):
+            answers.append([Reply.refusal(str(outcome))] * len(sources))
+        else:
+            answers.append(lanes.without_radix(radix, outcome))
+    return answers
+
+
+def _reading(snapshot: Snapshot, reply: Reply) -> Reading:
+    if reply.ok:
+        return lanes.device_reading(snapshot, reply.value)
+    return reading.from_error(reply.error, snapshot.debuggee.dump)

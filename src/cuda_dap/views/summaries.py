@@ -1,0 +1,86 @@
+"""One line for each kind of value."""
+
+from cuda_dap.debugger.core.reading import Missing
+from cuda_dap.debugger.values.model import (
+    Array,
+    NumbaArray,
+    Pointer,
+    PointsTo,
+    Preview,
+    Scalar,
+    StdString,
+    Struct,
+    Variable,
+    Vector,
+)
+from cuda_dap.views import wording
+
+_TARGETS = {
+    PointsTo.DEVICE_MEMORY: "device memory",
+    PointsTo.NOTHING_ALLOCATED: "not allocated on the host or the device",
+}
+
+
+def summarise(variable: Variable) -> str:
+    match variable.content:
+        case Scalar(value=value) | (Missing() as value):
+            return wording.describe(value)
+        case Pointer() as pointer:
+            return _pointer(pointer)
+        case Array() as array:
+            return _array(variable, array)
+        case Vector() as vector:
+            return _vector(vector)
+        case StdString(start=start):
+            return wording.shortened(wording.quoted_text(start))
+        case NumbaArray() as array:
+            return _numba_array(array)
+        case Struct(value=value):
+            return wording.summary(wording.describe(value))
+    return wording.UNCONSTRUCTED
+
+
+def _pointer(pointer: Pointer) -> str:
+    address = f"{pointer.address.value:#x}"
+    if pointer.points_to in _TARGETS:
+        return f"{address} ({_TARGETS[pointer.points_to]})"
+    if pointer.device_text is None:
+        return wording.describe(pointer.value)
+    return f"{address} {wording.c_string(pointer.device_text)}" if pointer.device_text else address
+
+
+def _array(variable: Variable, array: Array) -> str:
+    text = _preview(array.preview) if array.preview else f"[{array.length}]"
+    if array.is_sized_at_launch:
+        text += f" (sized at launch; watch `{variable.path}[0]@N` for N elements)"
+    return text
+
+
+def _vector(vector: Vector) -> str:
+    text = f"size {vector.length}"
+    if vector.preview:
+        text += f" {_preview(vector.preview)}"
+    return f"{text} (device memory)" if vector.is_on_device else text
+
+
+def _preview(preview: Preview) -> str:
+    text = wording.describe(preview.elements)
+    if isinstance(preview.elements, Missing):
+        return text
+    if not preview.is_whole and text.endswith("}"):
+        text = text[:-1] + ", …}"
+    elif not (preview.is_whole or preview.is_unsized):
+        text = text.removesuffix("…") + "…"
+    return wording.summary(text)
+
+
+def _numba_array(array: NumbaArray) -> str:
+    if array.is_row:
+        return f"shape {array.shape}"
+    text = f"{array.dtype}[{', '.join(map(str, array.shape))}]"
+    if not array.preview:
+        return text
+    first = [wording.describe(value) for value in array.preview]
+    if array.shape[0] > len(first):
+        first.append("…")
+    return f"{text} {{{', '.join(first)}}}"

@@ -1,0 +1,32 @@
+// Every function here counts its calls, so that a test can see how often a watch has run one.
+#include <memory>
+#include <tuple>
+
+int calls = 0;
+
+struct Point { int x, y; unsigned flag : 3; };
+
+struct Table {
+    Point rows[4] = {{0, 1, 1}, {10, 11, 2}, {20, 21, 3}, {30, 31, 4}};
+    using reference = Point&;
+    reference operator[](int index) { ++calls; return rows[index]; }
+    Point* operator->() { ++calls; return &rows[2]; }
+    int operator+(int more) { return ++calls + more; }
+    bool operator!() { return ++calls == 3; }
+};
+
+template <typename T> Point make() { ++calls; return {T(calls), 7, 0}; }
+int triple(int value) { ++calls; return 3 * value; }
+int* numbers() { static int all[] = {5, 6, 7}; ++calls; return all; }
+
+int main() {
+    Table table;
+    int (*fp)(int) = triple;
+    std::tuple<int, float> t{4, 2.5f};
+    int i = 0, *none = nullptr;
+    int sum = make<int>().x + std::get<0>(t) + table[0].x + table->x + (table + 1) + !table + *numbers() + fp(1);
+    calls = 0;
+    for (int round = 0; round < 5; ++round)  // mark: ready
+        sum += round;  // mark: loop
+    return sum == 0 || i || none;
+}
