@@ -14,6 +14,8 @@ from cuda_dap.system.trace import Trace
 
 
 class Raw:
+    """Drives cuda-gdb over MI with no adapter in between, as the baseline for the adapter's timings."""
+
     def __init__(self, gdb: Gdb) -> None:
         self.gdb = gdb
         self.stopped = anyio.Event()

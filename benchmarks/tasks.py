@@ -25,6 +25,8 @@ BULK = 4 << 20
 
 @dataclass
 class Bench:
+    """One run of the benchmarks: the adapter's command, a folder to build in, and the samples taken so far."""
+
     adapter: list[str]
     folder: Path
     samples: dict[str, dict[str, list[float]]] = field(default_factory=dict)

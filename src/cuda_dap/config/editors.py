@@ -31,7 +31,7 @@ def nvim(command: list[str]) -> str:
 
 
 def jetbrains(command: list[str]) -> str:
-    """One object with a part for CLion's own DAP support, and the files of an LSP4IJ template."""
+    """Returns one JSON object with a part for CLion's own DAP support, and the files of an LSP4IJ template."""
     clion = {
         "name": "cuda-dap",
         "executable": command[0],

@@ -6,7 +6,8 @@ import re
 from cuda_dap.system import limits
 from cuda_dap.system.errors import SetupError
 
-# Values are taken as typed: no `$NAME` expansion. python-dotenv has no `unset` and skips lines that it can't read.
+# Values are taken as typed, without `$NAME` expansion.
+# We don't use python-dotenv, because it has no `unset` and skips lines that it can't read.
 _BLANK = r"[^\S\n]*"
 _END = rf"{_BLANK}(?:[#][^\n]*)?(?:\n|\Z)"
 _NAME = r"[^\W\d][\w.-]*"
@@ -24,7 +25,7 @@ _ESCAPES = {"n": "\n", "t": "\t", "r": "\r", '"': '"', "\\": "\\", "$": "$"}
 
 
 def read_env_file(path: str) -> dict[str, str | None]:
-    """The variables in order; None stands for `unset`."""
+    """Returns the file's variables in order, with None for those that it unsets."""
     try:
         with open(path, "rb") as file:
             data = file.read(limits.ENV_FILE_BYTES + 1)

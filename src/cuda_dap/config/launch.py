@@ -21,7 +21,8 @@ _EDITOR_KEYS = {
 }
 
 
-def _plain_text(text: str) -> str:
+def _check_text(text: str) -> str:
+    """Returns the text if the operating system can take it as a path or an argument, and raises otherwise."""
     if "\0" in text:
         raise ValueError("contains a NUL character")
     try:
@@ -31,31 +32,41 @@ def _plain_text(text: str) -> str:
     return text
 
 
-Text = Annotated[str, AfterValidator(_plain_text)]
+Text = Annotated[str, AfterValidator(_check_text)]
 
 
 class _Section(BaseModel):
+    """The base of the configuration's objects, whose keys are camelCase in JSON."""
+
     model_config = ConfigDict(alias_generator=to_camel, defer_build=True)
 
 
 class Variable(_Section):
+    """An environment variable for the program. Without a value, the variable is unset."""
+
     name: Text
     value: Text | int | float | None = None
 
 
 class SetupCommand(_Section):
+    """A cuda-gdb command to run at the start. Its failure ends the launch, unless `ignoreFailures` is set."""
+
     text: Text
     description: str = ""
     ignore_failures: bool = False
 
 
 class Target(_Section):
+    """The address of a cuda-gdbserver that is already listening."""
+
     host: Text = "localhost"
     port: int | Text | None = None
     connect_commands: list[Text] = Field([], description="Commands that connect, in place of `host` and `port`.")
 
 
 class Server(_Section):
+    """Where and how to start cuda-gdbserver."""
+
     ssh: Text | None = Field(default=None, description="The machine, as for ssh. Without it, the server runs here.")
     ssh_args: list[Text] = Field(default=[], description="More arguments for ssh, such as a port or a key.")
     path: Text | None = Field(default=None, description="cuda-gdbserver on that machine.")
@@ -64,6 +75,8 @@ class Server(_Section):
 
 
 class Config(_Section):
+    """What to debug and how: the keys of a `launch` or `attach` configuration."""
+
     program: Text | None = Field(None, description="The executable to debug, or a Python script.")
     args: list[Text | int | float] | Text = Field(
         [], description="The program's arguments. A string is split as a shell would, without expansion."
@@ -127,12 +140,15 @@ class Config(_Section):
     @model_validator(mode="before")
     @classmethod
     def _drop_blanks(cls, keys: dict[str, Any]) -> dict[str, Any]:
-        """Editors' templates leave unused keys null or empty, and Lua can't tell {} from []."""
+        """Leaves out the keys that are null or empty.
+
+        Editors' templates leave unused keys that way, and Lua can't tell {} from [].
+        """
         return {key: value for key, value in keys.items() if value not in (None, "", [], {})}
 
     @field_validator("args", "mi_debugger_args", "launcher")
     @classmethod
-    def _split(cls, value: list[Any] | str) -> list[str]:
+    def _split_arguments(cls, value: list[Any] | str) -> list[str]:
         try:
             return shlex.split(value) if isinstance(value, str) else [str(item) for item in value]
         except ValueError as error:
@@ -164,8 +180,9 @@ class Config(_Section):
 
     @property
     def is_python(self) -> bool:
-        elsewhere = self.process_id or self.core_file or self.target or self.start_server
-        return bool(self.module or (self.program or "").endswith(".py")) and not elsewhere
+        """Whether to launch a Python script or module on this machine."""
+        has_other_target = self.process_id or self.core_file or self.target or self.start_server
+        return bool(self.module or (self.program or "").endswith(".py")) and not has_other_target
 
     @property
     def arguments(self) -> list[str]:
@@ -173,6 +190,7 @@ class Config(_Section):
 
     @property
     def folder(self) -> str:
+        """The working folder, as an absolute path."""
         return os.path.abspath(os.path.expanduser(self.cwd or "."))
 
     @property
@@ -181,15 +199,19 @@ class Config(_Section):
         return self.locate(path) if path and os.sep in path else path
 
     def locate(self, path: str) -> str:
-        """A configured path: relative to `cwd`, or to the adapter's own folder if it exists only there."""
+        """Makes a configured path absolute.
+
+        It starts from `cwd`, or from the adapter's own working folder if it exists only there.
+        """
         path = os.path.expanduser(path)
         inside = os.path.join(self.folder, path)
         return os.path.abspath(path if os.path.exists(path) and not os.path.exists(inside) else inside)
 
     def environment_changes(self) -> dict[str, str | None]:
+        """Returns the variables that the configuration sets, with None for those that it unsets."""
         changes = read_env_file(self.locate(self.env_file)) if self.env_file else {}
         for entries in (self.environment, self.env):
-            pairs = entries.items() if isinstance(entries, dict) else map(_pair, entries)
+            pairs = entries.items() if isinstance(entries, dict) else map(_name_and_value, entries)
             for name, value in pairs:
                 if not name or "=" in name:
                     raise SetupError(f"{name!r} cannot be the name of an environment variable.")
@@ -201,7 +223,7 @@ class Config(_Section):
         return {name: value for name, value in merged.items() if value is not None}
 
 
-def _pair(entry: Variable | str) -> tuple[str, object]:
+def _name_and_value(entry: Variable | str) -> tuple[str, object]:
     if isinstance(entry, Variable):
         return entry.name, entry.value
     name, equals, value = entry.partition("=")

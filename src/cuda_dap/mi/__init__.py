@@ -1,1 +1,1 @@
-"""The cuda-gdb process and its machine interface. Knows no DAP."""
+"""The cuda-gdb process and its machine interface (MI). Nothing here depends on DAP."""

@@ -22,13 +22,16 @@ _RESULT = re.compile(r"(\d{9})\^(done|running|connected|error|exit)(,.*|$)", re.
 # Attaching makes cuda-gdb print a `^running` whose token is garbage.
 _IGNORED = re.compile(r"\(gdb\) ?|.{0,16}\^running|")
 _FROZEN_SECONDS = 3
-# News of the running program can come while a command waits its turn. A mark shows where its own output starts.
+# cuda-gdb can print about the running program while a console command waits in its queue. So each console command
+# first echoes a mark, which shows where the command's own output starts.
 _CONSOLE, _MARK = '-interpreter-exec console "', "\x1e"
-_MARKED = _CONSOLE + r'echo \\036" "'
+_CONSOLE_WITH_MARK = _CONSOLE + r'echo \\036" "'
 
 
 @dataclass
-class _Pending:
+class _PendingCommand:
+    """A command that has been sent and not yet answered, with the text that it has printed so far."""
+
     token: int
     batch: "_Batch"
     awaits_mark: bool
@@ -37,12 +40,16 @@ class _Pending:
 
 @dataclass
 class _Batch:
+    """Commands that were sent together. `done` is set when all have replies, or when cuda-gdb ends."""
+
     size: int
     replies: list[Reply] = field(default_factory=list)
     done: anyio.Event = field(default_factory=anyio.Event)
 
 
 class Gdb:
+    """A cuda-gdb process. It matches replies to commands, and passes the rest to `on_notice` and `on_text`."""
+
     def __init__(self, command: GdbCommand, process: subprocess.Popen[bytes], trace: Trace) -> None:
         assert process.stdin and process.stdout
         self.path = command.path
@@ -51,18 +58,18 @@ class Gdb:
         self.scratch = scratch_folder(process.pid, command.env)
         self.on_notice: Callable[[Notice], None] = lambda notice: None
         self.on_text: Callable[[str], None] = lambda text: None
-        self.death: str | None = None
+        self.death: str | None = None  # Why cuda-gdb has ended, once it has.
         self._process = process
         self._trace = trace
         self._pipes = (process.stdin, process.stdout)
         self._writer = Writer(process.stdin.fileno())
         self._tokens = itertools.count(100_000_000)
-        self._pending: deque[_Pending] = deque()
-        self._last_words: deque[str] = deque(maxlen=40)
+        self._pending: deque[_PendingCommand] = deque()
+        self._recent_output: deque[str] = deque(maxlen=40)
         self._frozen = False
 
     async def run(self, command: str) -> Reply:
-        """Raises MiError if cuda-gdb refuses the command."""
+        """Runs one command and returns its reply. Raises MiError if cuda-gdb refuses it."""
         return (await self.pipeline([command]))[0].checked()
 
     async def pipeline(self, commands: Sequence[str]) -> list[Reply]:
@@ -84,19 +91,20 @@ class Gdb:
         """Reads until cuda-gdb ends, and returns the cause."""
         async with anyio.create_task_group() as tasks:
             tasks.start_soon(self._writer.serve)
-            tasks.start_soon(self._watch, tasks.cancel_scope)
+            tasks.start_soon(self._watch_process, tasks.cancel_scope)
             await self._read()
             tasks.cancel_scope.cancel()
         await wait_for_exit(self._process, 1)
-        return self._fail(self._describe_end())
+        return self._fail_pending(self._describe_end())
 
     async def close(self, grace: float) -> None:
+        """Asks cuda-gdb to exit, and kills it if it hasn't after `grace` seconds."""
         with anyio.CancelScope(shield=True):
             self.post(["-gdb-exit"])
             if not await wait_for_exit(self._process, grace):
                 self._process.kill()
                 await wait_for_exit(self._process, 1)
-            self._fail("The debug session has ended.")
+            self._fail_pending("The debug session has ended.")
             remove_scratch(self.pid, self.env)
 
     def release(self) -> None:
@@ -111,9 +119,13 @@ class Gdb:
         batch = _Batch(len(commands))
         lines = []
         for command in commands:
-            marked = command.startswith(_CONSOLE)
-            self._pending.append(_Pending(token := next(self._tokens), batch, marked))
-            lines.append(line := f"{token}{command.replace(_CONSOLE, _MARKED, marked)}".encode())
+            token = next(self._tokens)
+            is_console = command.startswith(_CONSOLE)
+            if is_console:
+                command = _CONSOLE_WITH_MARK + command.removeprefix(_CONSOLE)
+            self._pending.append(_PendingCommand(token, batch, awaits_mark=is_console))
+            line = f"{token}{command}".encode()
+            lines.append(line)
             self._trace.record("mi>", line)
         self._writer.write(b"\n".join(lines) + b"\n")
         return batch
@@ -128,10 +140,13 @@ class Gdb:
                 for line in lines:
                     if line != b"(gdb) ":
                         self._trace.record("mi<", line)
-                        self._take(line.decode(errors="replace"))
+                        self._on_line(line.decode(errors="replace"))
 
-    async def _watch(self, reading: anyio.CancelScope) -> None:
-        """Notices an end that the pipe doesn't show: a frozen cuda-gdb, or a dead one whose children hold it."""
+    async def _watch_process(self, reading: anyio.CancelScope) -> None:
+        """Cancels `reading` when cuda-gdb has ended, and kills one that a stop signal has frozen.
+
+        The pipe doesn't show either case reliably: a dead cuda-gdb's children may still hold it open.
+        """
         stopped_for = 0
         while self._process.poll() is None:
             await anyio.sleep(1)
@@ -140,47 +155,49 @@ class Gdb:
             if stopped_for >= _FROZEN_SECONDS:
                 self._frozen = True
                 self._process.kill()
-        await anyio.sleep(0.2)  # Its last words may still be in the pipe.
+        await anyio.sleep(0.2)  # Its last output may still be in the pipe.
         reading.cancel()
 
-    def _take(self, line: str) -> None:
+    def _on_line(self, line: str) -> None:
         if line[:2] in ('~"', '&"', '@"') and line.endswith('"'):
-            self._text(text_of(line[2:-1]))
+            self._on_output(text_of(line[2:-1]))
         elif notice := _NOTICE.match(line):
             self.on_notice(Notice(notice[1], notice[2]))
-        elif (result := _RESULT.search(line)) and self._awaits(token := int(result[1])):
-            while self._pending[0].token < token:  # 13.2 never answers `-target-attach`.
+        elif (result := _RESULT.search(line)) and self._is_pending(token := int(result[1])):
+            while self._pending[0].token < token:  # cuda-gdb 13.2 never answers `-target-attach`.
                 self._finish(self._pending.popleft(), "done", "")
             if result.start():  # A shell command's last line may lack its newline.
-                self._text(line[: result.start()])
+                self._on_output(line[: result.start()])
             self._finish(self._pending.popleft(), result[2], result[3])
         elif not result and not _IGNORED.fullmatch(line):
-            self._text(line + "\n")
+            self._on_output(line + "\n")
 
-    def _awaits(self, token: int) -> bool:
+    def _is_pending(self, token: int) -> bool:
         return bool(self._pending) and self._pending[0].token <= token <= self._pending[-1].token
 
-    def _text(self, text: str) -> None:
+    def _on_output(self, text: str) -> None:
+        """Adds text to the output of the command under way, or passes it to `on_text` if no command caused it."""
         pending = self._pending[0] if self._pending else None
         if pending and pending.awaits_mark and _MARK in text:
-            news, _, text = text.partition(_MARK)
-            self.on_text(news)
+            earlier_output, _, text = text.partition(_MARK)
+            self.on_text(earlier_output)
             pending.awaits_mark = False
-        self._last_words.append(text[:300])
-        # The running program causes these, whichever command happens to be under way.
+        self._recent_output.append(text[:300])
+        # CUDA's warnings come from the running program, whichever command happens to be under way.
         if pending and not pending.awaits_mark and not text.startswith(("warning: Cuda ", "Cuda ")):
             pending.output.append(text)
         else:
             self.on_text(text)
 
-    def _finish(self, pending: _Pending, kind: str, body: str) -> None:
-        self._last_words.clear()
+    def _finish(self, pending: _PendingCommand, kind: str, body: str) -> None:
+        self._recent_output.clear()
         batch = pending.batch
         batch.replies.append(Reply(kind, body, "".join(pending.output)))
         if len(batch.replies) == batch.size:
             batch.done.set()
 
-    def _fail(self, cause: str) -> str:
+    def _fail_pending(self, cause: str) -> str:
+        """Records that cuda-gdb has ended, wakes all who wait for a reply, and returns the first recorded cause."""
         self.death = self.death or cause
         while self._pending:
             self._pending.popleft().batch.done.set()
@@ -193,7 +210,7 @@ class Gdb:
         how = f"exited with status {code}"
         if code is not None and code < 0:
             how = f"was killed by signal {-code} ({signal.strsignal(-code)})"
-        words = "".join(self._last_words).strip()
+        words = "".join(self._recent_output).strip()
         if "`mi4' unrecognized" in words:
             return f"cuda-gdb ({self.path}) is too old; 12.4 or later is needed. Run `cuda-dap install-debugger`."
         return f"cuda-gdb ({self.path}) {how}." + (f" Its last words:\n{words}" if words else "")

@@ -9,6 +9,7 @@ _NEEDS_ESCAPE = re.compile(rb'["\\]|[^ -~]')
 
 
 def quote(text: str) -> str:
+    """Returns the text as an MI string, with quotes, backslashes and unprintable bytes escaped."""
     try:
         data = os.fsencode(text)
     except UnicodeError:
@@ -19,6 +20,7 @@ def quote(text: str) -> str:
 
 
 def console(line: str) -> str:
+    """Returns the MI command that runs a line as if it were typed at cuda-gdb's prompt."""
     return f"-interpreter-exec console {quote(line)}"
 
 
@@ -28,5 +30,5 @@ def evaluate(expression: str) -> str:
 
 
 def cli_word(text: str) -> str:
-    """One argument of a console command that splits its line like a shell does."""
+    """Escapes one argument of a console command that splits its line as a shell does."""
     return re.sub(r"""([\s'"\\])""", r"\\\1", text)

@@ -26,6 +26,7 @@ class DebuggerDied(RequestAborted):
 
 
 def text_of(escaped: str) -> str:
+    """Returns the text of an MI string, with its escapes resolved."""
     if "\\" not in escaped:
         return escaped
     try:
@@ -36,7 +37,7 @@ def text_of(escaped: str) -> str:
 
 def parse_fields(text: str) -> Fields:
     """Parses the `,key=value,...` that follows a record's class."""
-    if _FLAT.fullmatch(text):  # Most replies; pygdbmi walks them a character at a time.
+    if _FLAT.fullmatch(text):  # Most replies have no nesting, and pygdbmi reads slowly, a character at a time.
         return _flat_fields(text)
     try:
         return dict(parse_response("^done" + text)["payload"] or {})
@@ -49,8 +50,10 @@ def _flat_fields(text: str) -> dict[str, str]:
 
 
 def as_list(value: Any) -> list[Any]:
-    """pygdbmi gives a repeated key as a list, but a single one bare."""
-    return value if isinstance(value, list) else [] if value is None else [value]
+    """Returns a field's values as a list. pygdbmi gives a list only for a key that is repeated."""
+    if value is None:
+        return []
+    return value if isinstance(value, list) else [value]
 
 
 @dataclass
@@ -84,16 +87,17 @@ class Reply:
         return str(self.checked().fields.get("value", ""))
 
     def checked(self) -> "Reply":
+        """Returns this reply, or raises MiError if cuda-gdb refused the command."""
         if not self.ok:
             raise MiError(self.error)
         return self
 
     def rows(self) -> list[dict[str, str]]:
-        """The rows of an `-cuda-info-*` table. Tables reach megabytes, which pygdbmi takes seconds over."""
+        """Returns the rows of a `-cuda-info-*` table. Tables reach megabytes, and pygdbmi would need seconds."""
         return [_flat_fields(row) for row in self.checked().body.split("Row={")[1:]]
 
     def records(self) -> list[dict[str, str]]:
-        """The innermost tuples of a list of flat tuples, such as variables, frames or registers."""
+        """Returns the innermost tuples of the reply, such as the entries of a list of variables or frames."""
         return [_flat_fields(match) for match in _TUPLE.findall(self.checked().body)]
 
 

@@ -8,12 +8,14 @@ from collections.abc import Mapping, Sequence
 from cuda_dap.system.errors import SetupError
 from cuda_dap.system.toolchain import find_debugger, find_tool
 
-# cuda-gdb and the driver meet in $TMPDIR, and must see the same GPUs.
+# cuda-gdb and the program's driver communicate through files in $TMPDIR, and must see the same GPUs.
 _SHARED_WITH_PROGRAM = ("TMPDIR", "CUDA_VISIBLE_DEVICES", "CUDA_DEVICE_ORDER")
 _SHIM = os.path.join(os.path.dirname(__file__), "shim", "cuobjdump")
 
 
 class GdbCommand:
+    """The command line and the environment to start cuda-gdb with."""
+
     def __init__(
         self,
         path: str,
@@ -24,8 +26,9 @@ class GdbCommand:
         self.argv = [path, "--quiet", "--interpreter=mi4", *args]
         self.env = {key: value for key, value in os.environ.items() if key not in _SHARED_WITH_PROGRAM}
         self.env |= {key: program_env[key] for key in _SHARED_WITH_PROGRAM if key in program_env}
-        self.env["SHELL"] = "/bin/sh"  # It starts the program, and the user's shell may print or edit variables.
-        # Steps and disassembly run these two, and without them an error text passes for an instruction.
+        # cuda-gdb starts the program through $SHELL, and the user's own shell may print or edit variables.
+        self.env["SHELL"] = "/bin/sh"
+        # cuda-gdb runs these two to step and disassemble. Without them, it returns an error text as an instruction.
         tools = [find_tool(name, beside=path) for name in ("cuobjdump", "nvdisasm")]
         folders = [os.path.dirname(tool) for tool in tools if tool]
         if tools[0] and os.access(_SHIM, os.X_OK):
@@ -34,6 +37,7 @@ class GdbCommand:
         self.env["PATH"] = os.pathsep.join([*dict.fromkeys(folders), *os.get_exec_path()])
 
     def start(self) -> subprocess.Popen[bytes]:
+        pmi_fd = self.env.get("PMI_FD", "")  # MPICH talks to a rank through it, so the program must inherit it.
         try:
             return subprocess.Popen(
                 self.argv,
@@ -42,7 +46,7 @@ class GdbCommand:
                 stdout=subprocess.PIPE,
                 stderr=subprocess.STDOUT,
                 bufsize=0,
-                pass_fds=[int(fd) for fd in [self.env.get("PMI_FD", "")] if fd.isdigit()],  # How MPICH reaches a rank.
+                pass_fds=[int(pmi_fd)] if pmi_fd.isdigit() else [],
                 start_new_session=True,
             )
         except OSError as error:
@@ -50,7 +54,7 @@ class GdbCommand:
 
 
 class Spare:
-    """A cuda-gdb started on a guess while Python still imports. Most configurations can use it."""
+    """A cuda-gdb that starts with default options while Python still imports. Most configurations can use it."""
 
     def __init__(self) -> None:
         self._process: subprocess.Popen[bytes] | None = None
@@ -61,6 +65,7 @@ class Spare:
             pass
 
     def take(self, wanted: GdbCommand) -> subprocess.Popen[bytes] | None:
+        """Returns the process if it was started just as `wanted` would be. Otherwise, ends it and returns None."""
         process = self._process
         if process and process.poll() is None and (wanted.argv, wanted.env) == (self._command.argv, self._command.env):
             self._process = None
@@ -77,10 +82,10 @@ class Spare:
 
 
 def scratch_folder(pid: int, env: Mapping[str, str]) -> str:
-    """Where a cuda-gdb keeps the cubins that it has loaded."""
+    """Returns the folder where a cuda-gdb keeps the cubins that it has loaded."""
     return os.path.join(env.get("TMPDIR") or "/tmp", "cuda-dbg", str(pid))
 
 
 def remove_scratch(pid: int, env: Mapping[str, str]) -> None:
-    """A cuda-gdb that was killed leaves its folder behind."""
+    """Removes a cuda-gdb's folder of cubins, which it leaves behind when it is killed."""
     shutil.rmtree(scratch_folder(pid, env), ignore_errors=True)

@@ -1,1 +1,1 @@
-"""DAP framing, transports and message models. Knows no gdb."""
+"""DAP framing, transports and message models. Nothing here depends on cuda-gdb."""

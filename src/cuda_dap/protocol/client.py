@@ -14,19 +14,21 @@ from cuda_dap.system.errors import first_cause
 
 
 class Client:
+    """Sends requests to an adapter, and queues its events until `event` asks for them."""
+
     def __init__(self, connection: Connection, pid: int, on_output: Callable[[Message], None]) -> None:
         self.request = connection.request
         self.pid = pid
         self._connection = connection
         self._on_output = on_output
-        self._send, self._events = anyio.create_memory_object_stream[Message](math.inf)
+        self._event_sender, self._events = anyio.create_memory_object_stream[Message](math.inf)
 
     async def serve(self) -> None:
-        with self._send:
-            await self._connection.receive(self._take, lambda text: None)
+        with self._event_sender:
+            await self._connection.receive(self._on_message, lambda text: None)
 
     async def event(self, *names: str) -> Message:
-        """The next event of one of these names; others before it are dropped."""
+        """Waits for the next event with one of these names, and returns it. Other events before it are dropped."""
         async for event in self._events:
             if event["event"] in names:
                 return event
@@ -47,17 +49,18 @@ class Client:
     def close(self) -> None:
         self._events.close()
 
-    def _take(self, message: Message) -> None:
+    def _on_message(self, message: Message) -> None:
         if message.get("event") == "output":
             self._on_output(message["body"])
         elif message.get("type") == "event":
-            self._send.send_nowait(message)
+            self._event_sender.send_nowait(message)
 
 
 @asynccontextmanager
 async def open_client(
     command: Sequence[str], on_output: Callable[[Message], None] = lambda body: None
 ) -> AsyncIterator[Client]:
+    """Starts an adapter and yields a client of it. The adapter and its child processes end with the block."""
     with subprocess.Popen(command, stdin=subprocess.PIPE, stdout=subprocess.PIPE, bufsize=0) as process:
         assert process.stdin and process.stdout
         connection = Connection(process.stdout.fileno(), process.stdin.fileno())

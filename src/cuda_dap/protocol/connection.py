@@ -17,6 +17,8 @@ class RequestFailed(CudaDapError):
 
 
 class Connection:
+    """Sends and receives DAP messages on a pair of file descriptors, and matches responses to our requests."""
+
     def __init__(self, read_fd: int, write_fd: int, trace: Trace | None = None, label: str = "dap") -> None:
         self.trace = trace or Trace()
         self.writer = Writer(write_fd)
@@ -29,7 +31,9 @@ class Connection:
         self.after_read: Callable[[], None] = lambda: None
 
     def send(self, message: Message) -> int:
-        body = encode({"seq": (seq := next(self._seq)), **message})
+        """Sends a message, and returns the `seq` that it was given."""
+        seq = next(self._seq)
+        body = encode({"seq": seq, **message})
         self.trace.record(f"{self._label}>", body)
         self.writer.write(frame(body))
         return seq
@@ -55,7 +59,11 @@ class Connection:
         return body if isinstance(body, dict) else {}
 
     async def receive(self, handle: Callable[[Message], None], complain: Callable[[str], None]) -> None:
-        """Passes on all that `request` doesn't wait for, until the peer leaves. `writer.serve` must run beside it."""
+        """Reads messages until the peer leaves.
+
+        `handle` gets every message except the responses that `request` waits for, and `complain` gets the reason why a
+        message is unreadable. `writer.serve` must run at the same time.
+        """
         deframer = Deframer()
         try:
             while chunk := await read_some(self._read_fd):

@@ -20,7 +20,7 @@ class FramingError(CudaDapError):
 
 
 class BadMessage(CudaDapError):
-    """One body is unusable; the next may be fine."""
+    """One message's body can't be decoded. The stream is intact, so the next message may be fine."""
 
 
 def encode(message: Message) -> bytes:
@@ -28,6 +28,7 @@ def encode(message: Message) -> bytes:
 
 
 def frame(body: bytes) -> bytes:
+    """Returns the body with its header in front."""
     return b"Content-Length: %d\r\n\r\n%s" % (len(body), body)
 
 
@@ -74,7 +75,8 @@ class Deframer:
             yield body
 
     def _take_header(self) -> int | None:
-        # A web page can POST to a local port, with a Content-Length; its request line gives it away.
+        """Removes a header from the buffer and returns the body's length, or None if the header is incomplete."""
+        # A web page can POST to a local port with a valid Content-Length. HTTP starts with another line, so it fails.
         if not _HEADER_START.startswith(bytes(self._buffer[: len(_HEADER_START)]).lower()):
             raise FramingError(f"Expected a DAP header (Content-Length), got {bytes(self._buffer[:40])!r}.")
         end = self._buffer.find(b"\r\n\r\n", 0, limits.HEADER_BYTES)

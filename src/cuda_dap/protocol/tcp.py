@@ -31,7 +31,7 @@ def is_loopback(host: str) -> bool:
 
 
 async def accept(listener: socket.socket) -> socket.socket:
-    """The next connection that is not from another user of this machine."""
+    """Returns the next connection that is not from another user of this machine."""
     while True:
         await anyio.wait_readable(listener)
         try:
@@ -48,17 +48,17 @@ async def accept(listener: socket.socket) -> socket.socket:
 
 
 async def serve(listener: socket.socket, session: Callable[[int], Awaitable[None]]) -> None:
-    async def attend(peer: socket.socket) -> None:
+    async def serve_peer(peer: socket.socket) -> None:
         with peer:
             await session(peer.fileno())
 
     async with anyio.create_task_group() as tasks:
         while True:
-            tasks.start_soon(attend, await accept(listener))
+            tasks.start_soon(serve_peer, await accept(listener))
 
 
 def _local_owner(their_port: int, our_port: int) -> int | None:
-    """The uid behind the other end of a connection, if that end is on this machine and still open."""
+    """Returns the uid that owns the other end of a connection, if that end is on this machine and still open."""
     for table in ("/proc/net/tcp", "/proc/net/tcp6"):
         if os.path.exists(table):
             with open(table) as rows:

@@ -6,6 +6,8 @@ from cuda_dap.protocol.model import Model
 
 
 class Source(Model):
+    """A source file. If it has a `source_reference`, the client fetches its text with the `source` request."""
+
     name: str | None = None
     path: str | None = None
     source_reference: int | None = None
@@ -14,30 +16,42 @@ class Source(Model):
 
 
 class ConditionalBreakpoint(Model):
+    """The options that every kind of requested breakpoint has."""
+
     condition: str | None = None
     hit_condition: str | None = None
 
 
 class SourceBreakpoint(ConditionalBreakpoint):
+    """A breakpoint that the client wants on a line. With a `log_message`, it prints and doesn't stop."""
+
     line: int
     log_message: str | None = None
 
 
 class FunctionBreakpoint(ConditionalBreakpoint):
+    """A breakpoint that the client wants at the start of a function."""
+
     name: str
 
 
 class InstructionBreakpoint(ConditionalBreakpoint):
+    """A breakpoint that the client wants at an address, plus `offset` bytes."""
+
     instruction_reference: str
     offset: int | None = None
 
 
 class DataBreakpoint(ConditionalBreakpoint):
+    """A breakpoint that the client wants on access to memory. `dataBreakpointInfo` gave it the `data_id`."""
+
     data_id: str
     access_type: Literal["read", "write", "readWrite"] | None = None
 
 
 class Breakpoint(Model):
+    """The state of a breakpoint as we report it: where it is bound, or why it is not."""
+
     id: int | None = None
     verified: bool
     message: str | None = None
@@ -48,11 +62,15 @@ class Breakpoint(Model):
 
 
 class Thread(Model):
+    """An entry of the editor's thread list."""
+
     id: int
     name: str
 
 
 class StackFrame(Model):
+    """An entry of the editor's call stack."""
+
     id: int
     name: str
     source: Source | None = None
@@ -63,6 +81,8 @@ class StackFrame(Model):
 
 
 class Scope(Model):
+    """A group of a frame's variables, such as its locals or its registers."""
+
     name: str
     variables_reference: int
     expensive: bool
@@ -70,10 +90,14 @@ class Scope(Model):
 
 
 class ValueFormat(Model):
+    """How the client wants values written."""
+
     hex: bool | None = None
 
 
 class VariablePresentationHint(Model):
+    """How the client should show a variable, for example as read-only."""
+
     kind: str | None = None
     attributes: list[str] | None = None
 
@@ -89,18 +113,24 @@ class Expandable(Model):
 
 
 class Variable(Expandable):
+    """A row of the editor's variables view."""
+
     name: str
     value: str
     evaluate_name: str | None = None
 
 
 class CompletionItem(Model):
+    """A suggestion for the console, and the part of the typed text that it replaces."""
+
     label: str
     start: int | None = None
     length: int | None = None
 
 
 class DisassembledInstruction(Model):
+    """A row of the editor's disassembly view."""
+
     address: str
     instruction: str
     instruction_bytes: str | None = None
@@ -111,6 +141,8 @@ class DisassembledInstruction(Model):
 
 
 class Module(Model):
+    """An executable, a library or a cubin that the program has loaded."""
+
     id: str
     name: str
     path: str | None = None

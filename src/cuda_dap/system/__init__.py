@@ -1,1 +1,1 @@
-"""Files, processes and tools of the machine. Knows neither DAP nor MI."""
+"""Files, processes and tools of the machine. Nothing here depends on DAP or MI."""

@@ -12,6 +12,7 @@ from cuda_dap.system import procfs
 
 
 async def wait_for_exit(process: subprocess.Popen[bytes], seconds: float) -> bool:
+    """Waits up to `seconds` for the process to end, and returns whether it has."""
     with anyio.move_on_after(seconds):
         while process.poll() is None:
             await anyio.sleep(0.005)
@@ -19,14 +20,17 @@ async def wait_for_exit(process: subprocess.Popen[bytes], seconds: float) -> boo
 
 
 def _processes() -> Iterator[tuple[int, list[str]]]:
-    """Each with its fields of /proc/PID/stat, from the state on."""
+    """Yields each process's id and the fields of its /proc/PID/stat: state, parent, group, session and so on."""
     for pid in procfs.pids():
         if fields := procfs.read(pid, "stat").rpartition(")")[2].split():
             yield pid, fields
 
 
 def session_members(leader: int) -> list[int]:
-    """A session keeps its leader's id from being used again, so these can only be the leader's own."""
+    """Returns the processes in the session that `leader` started.
+
+    This is safe after the leader has ended, because Linux doesn't use its id again while the session has members.
+    """
     return [pid for pid, fields in _processes() if fields[3] == str(leader)]
 
 
@@ -47,14 +51,14 @@ def send_signal(pids: Iterable[int], number: int = signal.SIGKILL) -> None:
 
 
 async def end_family(process: subprocess.Popen[bytes], grace: float = 0) -> None:
-    """Ends a child and whatever it started. With `grace`, it first gets that long to tidy up."""
+    """Ends a child and whatever it started. With `grace`, it gets SIGTERM and that many seconds to exit first."""
     with anyio.CancelScope(shield=True):
         family = descendants(process.pid) if process.poll() is None else []
         if grace:
             process.terminate()
             await wait_for_exit(process, grace)
         process.kill()
-        family += session_members(process.pid)  # Orphans, whose parent has ended already.
+        family += session_members(process.pid)  # This finds the orphans, whose parent has ended already.
         send_signal(family)
         await wait_for_exit(process, 1)
 
@@ -62,7 +66,7 @@ async def end_family(process: subprocess.Popen[bytes], grace: float = 0) -> None
 async def capture(
     command: Sequence[str], seconds: float, cwd: str | None = None, env: Mapping[str, str] | None = None
 ) -> str | None:
-    """A command's output, or None if it is missing, fails or takes too long."""
+    """Runs a command and returns its output, or None if it is missing, fails or takes too long."""
     with anyio.move_on_after(seconds), suppress(OSError):
         done = await anyio.run_process(command, stdin=subprocess.DEVNULL, cwd=cwd, env=env, check=False)
         return done.stdout.decode(errors="replace") if done.returncode == 0 else None

@@ -18,7 +18,7 @@ class RequestAborted(CudaDapError):
 
 
 def first_cause(error: BaseException) -> BaseException:
-    """The first exception inside the groups that task groups wrap around it."""
+    """Returns the first exception inside the groups that task groups wrap around it."""
     while inner := getattr(error, "exceptions", None):
         error = inner[0]
     return error

@@ -38,21 +38,25 @@ async def list_gpus_once() -> list[Gpu]:
 
 
 def debugged_programs() -> list[int]:
-    """The processes that have loaded the driver under a cuda-gdb or cuda-gdbserver."""
+    """Returns the processes that have loaded the driver under a cuda-gdb or cuda-gdbserver."""
     traced = ((pid, int(procfs.status(pid).get("TracerPid", 0))) for pid in procfs.pids())
     debugged = [pid for pid, tracer in traced if tracer and procfs.read(tracer, "comm").startswith("cuda-gdb")]
-    # Another user's maps can't be read, and cuda-gdb is seldom used on anything but CUDA.
+    # Another user's maps can't be read. Such a process counts, since cuda-gdb is seldom used on anything but CUDA.
     return [pid for pid in debugged if "libcuda.so" in (procfs.read(pid, "maps") or "libcuda.so")]
 
 
 async def debugged_beside(pid: int) -> list[int]:
-    """The other programs that are being debugged on a GPU that this one uses."""
-    if not (others := [other for other in await anyio.to_thread.run_sync(debugged_programs) if other != pid]):
+    """Returns the other programs that are being debugged on a GPU that this one uses."""
+    others = [other for other in await anyio.to_thread.run_sync(debugged_programs) if other != pid]
+    if not others:
         return []
     uses = await _query("compute-apps", "pid", "gpu_uuid")
-    if own := {gpu for user, gpu in uses if user == str(pid)}:
-        return [other for other in others if any([str(other), gpu] in uses for gpu in own)]
-    return others if len(await list_gpus()) == 1 else []  # In a container, nvidia-smi doesn't give our process ids.
+    own_gpus = {gpu for user, gpu in uses if user == str(pid)}
+    if own_gpus:
+        users_of_own_gpus = {user for user, gpu in uses if gpu in own_gpus}
+        return [other for other in others if str(other) in users_of_own_gpus]
+    # In a container, nvidia-smi doesn't give our process ids. Sharing is then certain only if there is one GPU.
+    return others if len(await list_gpus()) == 1 else []
 
 
 async def _query(table: str, *columns: str) -> list[list[str]]:

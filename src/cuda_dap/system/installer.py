@@ -12,7 +12,7 @@ DEFAULT_VERSION = "13.2"
 
 
 async def install_debugger(version: str = DEFAULT_VERSION) -> str:
-    """Returns the path of cuda-gdb. Does nothing if that version is there already."""
+    """Installs cuda-gdb, unless that version is there already, and returns its path."""
     if not re.fullmatch(r"\d+\.\d+", version):
         raise SetupError(f"{version!r} is not a CUDA version such as {DEFAULT_VERSION}.")
     prefix = await install_packages(f"cuda-gdb-{version}", [f"cuda-gdb {version}.*", "cuda-nvdisasm", "cuda-cuobjdump"])
@@ -20,7 +20,7 @@ async def install_debugger(version: str = DEFAULT_VERSION) -> str:
 
 
 async def install_packages(name: str, specs: list[str]) -> str:
-    """Returns the folder of our cache that holds them."""
+    """Installs conda packages into the folder `name` of our cache, unless it is complete, and returns its path."""
     prefix = os.path.join(cache_folder(), name)
     finished = os.path.join(prefix, ".installed")
     try:

@@ -8,7 +8,7 @@ def pids() -> list[int]:
 
 
 def read(pid: int, name: str) -> str:
-    """The text of /proc/PID/NAME, or nothing if it can't be read."""
+    """Returns the text of /proc/PID/NAME, or an empty string if it can't be read."""
     try:
         with open(f"/proc/{pid}/{name}", errors="replace") as file:
             return file.read()
@@ -17,15 +17,21 @@ def read(pid: int, name: str) -> str:
 
 
 def status(pid: int) -> dict[str, str]:
-    return {key: value.strip() for key, _, value in (line.partition(":") for line in read(pid, "status").splitlines())}
+    """Returns the fields of /proc/PID/status, or none if there is no such process."""
+    fields = {}
+    for line in read(pid, "status").splitlines():
+        key, _, value = line.partition(":")
+        fields[key] = value.strip()
+    return fields
 
 
 def has_signal(mask: str, number: int) -> bool:
+    """Whether a hexadecimal signal mask from /proc/PID/status includes the signal."""
     return bool(int(mask or "0", 16) >> (number - 1) & 1)
 
 
 def ptrace_scope(root: str = "/") -> int:
-    """Yama's level: 0 allows attaching, 1 only launching, 2 only with CAP_SYS_PTRACE, 3 nothing."""
+    """Returns Yama's level: 0 allows attaching, 1 only launching, 2 needs CAP_SYS_PTRACE, and 3 allows nothing."""
     try:
         with open(root + "proc/sys/kernel/yama/ptrace_scope") as file:
             return int(file.read())

@@ -15,7 +15,10 @@ def cache_folder() -> str:
 
 
 def cupy_cache() -> str:
-    """CuPy's usual cache holds kernels whose source was not kept, and would serve those."""
+    """Returns a folder of our own for CuPy's kernel cache.
+
+    CuPy would reuse the kernels in its usual cache, whose source was not kept.
+    """
     return os.path.join(cache_folder(), "cupy")
 
 
@@ -37,14 +40,21 @@ def find_debugger(configured: str | None = None) -> str:
 
 
 def find_tool(name: str, beside: str | None = None) -> str | None:
-    """Looks beside a given tool, then in PATH, $CUDA_HOME, the toolkit's usual folders and our cache."""
+    """Returns a tool's path, or None if it is not installed.
+
+    Looks beside a given tool, then in PATH, $CUDA_HOME, the toolkit's usual folders and our cache.
+    """
     folders = [os.path.dirname(beside), os.path.dirname(os.path.realpath(beside))] if beside else []
     folders += os.get_exec_path()
     folders += [os.path.join(os.environ[key], "bin") for key in ("CUDA_HOME", "CUDA_PATH") if os.environ.get(key)]
     for pattern in (*_TOOLKIT_FOLDERS, os.path.join(escape(cache_folder()), "cuda-gdb-*", "bin")):
-        folders += sorted(glob(pattern), key=lambda path: [int(n) for n in re.findall(r"\d+", path)], reverse=True)
+        folders += sorted(glob(pattern), key=_version_numbers, reverse=True)
     found = shutil.which(name, path=os.pathsep.join(folders))
     return os.path.abspath(found) if found else None
+
+
+def _version_numbers(path: str) -> list[int]:
+    return [int(digits) for digits in re.findall(r"\d+", path)]
 
 
 def has_gpu() -> bool:

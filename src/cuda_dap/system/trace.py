@@ -8,6 +8,8 @@ from cuda_dap.system.errors import SetupError
 
 
 class Trace:
+    """Records protocol traffic in a file once one is opened, and passes MI traffic to `echo` if that is set."""
+
     def __init__(self) -> None:
         self.echo: Callable[[str], None] | None = None
         self._fd: int | None = None
