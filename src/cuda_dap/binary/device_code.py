@@ -19,9 +19,9 @@ Level = Literal["debug", "lineinfo", "none"]
 FLAGS: dict[Level, str] = {"debug": "-G", "lineinfo": "-lineinfo", "none": "neither -G nor -lineinfo"}
 
 _SECONDS = 120
-_FATBIN = b"\x50\xed\x55\xba\x01\x00\x10\x00"
+_FATBIN_MAGIC = b"\x50\xed\x55\xba\x01\x00\x10\x00"
 _DEBUG_FLAG = 2
-_QUICK_BYTES = 16 * 1024 * 1024
+_LARGEST_SCANNED_FILE = 16 * 1024 * 1024
 
 
 @dataclass(frozen=True)
@@ -37,6 +37,7 @@ class Unit:
     variables: dict[str, str]
 
     def lines_of(self, path: str) -> list[int]:
+        """Returns the lines of a source file that have code in this unit."""
         for file, lines in self.lines.items():
             relative = not os.path.isabs(file) and path.endswith(os.sep + os.path.normpath(file).lstrip("./"))
             if relative or os.path.realpath(file) == os.path.realpath(path):
@@ -48,6 +49,7 @@ class Unit:
         return any(symbol == name or f"{len(name)}{name}" in symbol for symbol in self.functions)
 
     def runs_on(self, capability: int) -> bool:
+        """Whether this code runs on a GPU of the compute capability, given as 90 for 9.0."""
         built = int(re.sub(r"\D", "", self.arch) or 0)
         if self.arch.endswith("a"):
             return built == capability
@@ -63,13 +65,15 @@ def has_device_code(path: str) -> bool:
 
 
 class DeviceCode:
+    """Reads the device code of executables and libraries with cuobjdump, and remembers the results."""
+
     def __init__(self, cuobjdump: str | None) -> None:
         self._cuobjdump = cuobjdump
         self._known: dict[tuple[str, bool], list[Unit] | None] = {}
         self._lock = anyio.Lock()
 
     async def units(self, path: str, with_lines: bool = True) -> list[Unit] | None:
-        """None if there is device code that can't be read."""
+        """Returns a file's units, or None if it has device code that can't be read."""
         async with self._lock:
             key = (path, with_lines or (path, True) in self._known)
             if key not in self._known:
@@ -85,17 +89,23 @@ class DeviceCode:
         with tempfile.TemporaryDirectory(prefix="cuda-dap-") as folder:
             detail = "lines" if with_lines else "symbols"
             text = await capture([*command, detail], _SECONDS, folder, {**os.environ, "PYTHONPATH": search})
-        return [Unit(**unit) for unit in json.loads(text)] or None if text else None
+        if not text:
+            return None
+        return [Unit(**unit) for unit in json.loads(text)] or None
 
 
 def is_built_for_debugging(path: str) -> bool:
-    """Whether every image in the file bears -G's flag. Unlike the images themselves, their headers are never packed."""
+    """Whether all device code in the file was built with -G.
+
+    Large files count as not. This reads a flag in each image's header, which is never compressed, unlike the image
+    itself.
+    """
     flags = []
     with suppress(OSError, ValueError, struct.error), open(path, "rb") as file:
-        if os.fstat(file.fileno()).st_size > _QUICK_BYTES:
+        if os.fstat(file.fileno()).st_size > _LARGEST_SCANNED_FILE:
             return False
         data = file.read()
-        for fatbin in re.finditer(_FATBIN, data):
+        for fatbin in re.finditer(_FATBIN_MAGIC, data):
             position, (size,) = fatbin.end() + 8, struct.unpack_from("<Q", data, fatbin.end())
             while position < fatbin.end() + 8 + size:
                 header, payload, flag = struct.unpack_from("<4xIQ24xQ", data, position)

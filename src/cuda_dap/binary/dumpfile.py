@@ -1,4 +1,4 @@
-"""Unpacks and checks GPU core dumps before cuda-gdb sees them: a truncated one kills it."""
+"""Unpacks and checks GPU core dumps before cuda-gdb sees them, because a truncated one crashes it."""
 
 import gzip
 import lzma
@@ -17,7 +17,7 @@ from cuda_dap.binary import elf, repair
 from cuda_dap.system import limits
 from cuda_dap.system.errors import SetupError
 
-_PACKERS: dict[bytes, Callable[[BinaryIO], lzma.LZMAFile | gzip.GzipFile]] = {
+_DECOMPRESSORS: dict[bytes, Callable[[BinaryIO], lzma.LZMAFile | gzip.GzipFile]] = {
     b"\xfd7zXZ\0": lzma.LZMAFile,
     b"\x1f\x8b": lambda file: gzip.GzipFile(fileobj=file),
 }
@@ -27,7 +27,11 @@ _LARGEST_COPY = 2 * limits.GIB
 
 @dataclass
 class Dump:
-    """`path` works for our child processes while the dump is open. An unpacked copy has no name, so none can stay."""
+    """An open core dump, and the memory spaces that it holds.
+
+    Our child processes can read it through `path` while it is open. An unpacked copy has no name on disk, so it can't
+    be left behind.
+    """
 
     file: BinaryIO
     spaces: frozenset[str]
@@ -49,10 +53,10 @@ async def open_dump(path: str, report: Callable[[str], None] = lambda message: N
         raise SetupError(f"Cannot read the dump {path}: {error.strerror}.") from None
     try:
         start = file.read(6)
-        if packer := next((opener for magic, opener in _PACKERS.items() if start.startswith(magic)), None):
+        if decompressor := next((opener for magic, opener in _DECOMPRESSORS.items() if start.startswith(magic)), None):
             with file as packed:
                 file = tempfile.TemporaryFile()  # noqa: SIM115
-                await anyio.to_thread.run_sync(_unpack, path, packed, packer, file, report)
+                await anyio.to_thread.run_sync(_unpack, path, packed, decompressor, file, report)
         spaces = _check(path, file)
         file = await anyio.to_thread.run_sync(_repaired, file)
         return Dump(file, spaces)
@@ -62,7 +66,10 @@ async def open_dump(path: str, report: Callable[[str], None] = lambda message: N
 
 
 def _repaired(file: BinaryIO) -> BinaryIO:
-    """The user's own file is never changed, and a large one is not worth a copy."""
+    """Returns the dump with the patches of `repair` applied.
+
+    The user's own file is never changed, so it is copied first. One that is too large to copy stays unrepaired.
+    """
     patches = repair.needed_patches(file.fileno())
     if patches and not file.writable():
         if os.fstat(file.fileno()).st_size > _LARGEST_COPY:
@@ -80,14 +87,14 @@ def _repaired(file: BinaryIO) -> BinaryIO:
 def _unpack(
     path: str,
     packed: BinaryIO,
-    packer: Callable[[BinaryIO], lzma.LZMAFile | gzip.GzipFile],
+    decompressor: Callable[[BinaryIO], lzma.LZMAFile | gzip.GzipFile],
     plain: BinaryIO,
     report: Callable[[str], None],
 ) -> None:
     packed.seek(0)
     packed_size, shown = os.fstat(packed.fileno()).st_size, 0
     try:
-        source = packer(packed)
+        source = decompressor(packed)
         while chunk := source.read(_CHUNK):
             anyio.from_thread.check_cancelled()
             plain.write(chunk)
@@ -95,8 +102,10 @@ def _unpack(
                 break
             if plain.tell() > limits.UNPACKED_DUMP_BYTES:
                 raise SetupError(f"{path} unpacks to more than {limits.UNPACKED_DUMP_BYTES // limits.GIB} GiB.")
-            if (percent := 100 * packed.tell() // packed_size) >= shown + 5:
-                anyio.from_thread.run_sync(report, f"unpacking, {(shown := percent)}%")
+            percent = 100 * packed.tell() // packed_size
+            if percent >= shown + 5:
+                shown = percent
+                anyio.from_thread.run_sync(report, f"unpacking, {percent}%")
         plain.flush()
     except EOFError:
         raise SetupError(f"The dump {path} is truncated: its compressed stream ends early.") from None
@@ -107,7 +116,7 @@ def _unpack(
 
 
 def _check(path: str, file: BinaryIO) -> frozenset[str]:
-    """Returns the memory spaces that the dump holds."""
+    """Returns the memory spaces that the dump holds. Raises SetupError if it is not a whole GPU core dump."""
     size = os.fstat(file.fileno()).st_size
     if not size:
         raise SetupError(f"The dump {path} is empty. The process may have been killed before it could write it.")

@@ -15,12 +15,16 @@ _MAX_NAMES = 256 * 1024 * 1024
 
 
 class Truncated(Exception):
+    """The file ends before data that its headers point to. `needed` is the least size that it should have."""
+
     def __init__(self, needed: int) -> None:
         self.needed = needed
 
 
 @dataclass(frozen=True)
 class Outline:
+    """An ELF file's type, its machine, and the string table with its sections' names."""
+
     kind: int
     machine: int
     section_names: bytes
@@ -30,7 +34,7 @@ class Outline:
 
 
 def outline(file: BinaryIO) -> Outline | None:
-    """None for anything but a 64-bit ELF file."""
+    """Returns the file's outline, or None if it is not a 64-bit ELF file."""
     size = os.fstat(file.fileno()).st_size
 
     def read(offset: int, length: int) -> bytes:
@@ -45,9 +49,9 @@ def outline(file: BinaryIO) -> Outline | None:
     kind, machine, table, _, count, names_index = _HEADER.unpack(read(0, _HEADER.size))
     if not table:
         return Outline(kind, machine, b"")
-    # Counts that overflow the header stand in the first section's entry.
+    # A count or index that is too large for the header is stored in the first section's entry.
     _, big_count, big_index = _SECTION.unpack(read(table, _SECTION.size))
-    read(table + (count or big_count) * _SECTION.size, 0)
+    read(table + (count or big_count) * _SECTION.size, 0)  # This only checks that the whole table is there.
     names_index = big_index if names_index == 0xFFFF else names_index
     offset, length, _ = _SECTION.unpack(read(table + names_index * _SECTION.size, _SECTION.size))
     return Outline(kind, machine, read(offset, min(length, _MAX_NAMES)))
@@ -63,7 +67,10 @@ def has_section(path: str, prefix: str) -> bool:
 
 
 def links_to(path: str | None, library: str) -> bool:
-    """A program's dynamic strings, with the names of its libraries, stand near its start."""
+    """Whether a program names the library.
+
+    Only the start of the file is searched, where the dynamic strings with the libraries' names are.
+    """
     try:
         with open(path or "", "rb") as file:
             return library.encode() in file.read(4 * 1024 * 1024)

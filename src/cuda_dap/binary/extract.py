@@ -1,4 +1,7 @@
-"""Prints the device code of an executable as JSON. Runs as a process of its own: a large one takes time and memory."""
+"""Prints the device code of an executable as JSON.
+
+It runs as a process of its own, because a large executable takes much time and memory.
+"""
 
 import json
 import os
@@ -49,7 +52,7 @@ def _describe_ptx(path: str) -> dict[str, Any]:
 
 
 def main(cuobjdump: str, program: str, detail: str) -> None:
-    """Works in the current folder, which the caller removes."""
+    """Extracts the program's cubins and PTX into the current folder, which the caller removes, and prints them."""
     for option in ("-xelf", "-xptx"):
         subprocess.run([cuobjdump, option, "all", program], capture_output=True, check=False)
     units = []

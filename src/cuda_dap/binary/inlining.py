@@ -14,6 +14,8 @@ Chain = tuple[Position, ...]
 
 @dataclass(frozen=True)
 class Inlining:
+    """The inlined calls in one function: the chain of calls at each address, and the functions on each line."""
+
     chains: dict[int, Chain] = field(default_factory=dict)  # By address; the innermost position comes first.
     names: dict[Position, set[str]] = field(default_factory=dict)
 
@@ -25,7 +27,7 @@ _SECONDS = 60
 
 
 async def read_inlining(nvdisasm: str, cubin_path: str, address: int) -> Inlining:
-    """For the function around `address`."""
+    """Returns the inlined calls in the function that contains `address`."""
     from cuda_dap.binary.cubin import read_inlined_names, read_symbols
 
     symbols = await anyio.to_thread.run_sync(read_symbols, cubin_path)
@@ -38,6 +40,10 @@ async def read_inlining(nvdisasm: str, cubin_path: str, address: int) -> Inlinin
 
 
 def parse_chains(listing: str) -> dict[int, Chain]:
+    """Returns the chain at each address of nvdisasm's listing.
+
+    An instruction with no comments above it has the same chain as the one before.
+    """
     chains: dict[int, Chain] = {}
     current: Chain = ()
     heading: list[tuple[str, int]] = []

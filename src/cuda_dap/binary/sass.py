@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 INSTRUCTION_BYTES = 16
 
-_SHAPE = re.compile(r"\s*(?:@(!?)(U?P\w+)\s+)?([A-Z][A-Z0-9_]*)((?:\.\w+)*)\s*(.*?)[\s;]*", re.DOTALL)
+_INSTRUCTION = re.compile(r"\s*(?:@(!?)(U?P\w+)\s+)?([A-Z][A-Z0-9_]*)((?:\.\w+)*)\s*(.*?)[\s;]*", re.DOTALL)
 _SPACES = {
     **dict.fromkeys(("LD", "ST", "ATOM"), "generic"),
     **dict.fromkeys(("LDG", "STG", "ATOMG", "RED", "REDG"), "global"),
@@ -15,12 +15,12 @@ _SPACES = {
 _JUMPS = {"BRA", "JMP", "BSSY"}
 _LEAVES = {"BRX", "BRXU", "JMX", "JMXU", "CALL", "RET", "EXIT", "KILL", "BPT", "RTT"}
 _NO_RESULT = {"ST", "STG", "STS", "STL", "RED", "REDG", "BAR", "WARPSYNC", "BSYNC", "MEMBAR", "NOP", *_JUMPS, *_LEAVES}
-_TERM = re.compile(r"(U?R)(\d{1,3}|Z)((?:\.(?:64|U32|X4|X8|X16|reuse))*)|(-?0x[0-9a-f]{1,16})")
+_ADDRESS_TERM = re.compile(r"(U?R)(\d{1,3}|Z)((?:\.(?:64|U32|X4|X8|X16|reuse))*)|(-?0x[0-9a-f]{1,16})")
 
 
 @dataclass(frozen=True)
 class Access:
-    """The address is `offset` plus each register times its factor."""
+    """An instruction's access to memory. The address is `offset` plus each register times its factor."""
 
     space: str
     size: int
@@ -39,6 +39,8 @@ class Access:
 
 @dataclass(frozen=True)
 class Instruction:
+    """One SASS instruction, such as `@!P0 LDG.E R0, [R2]`. The predicate after `@` is its guard."""
+
     address: int
     text: str
     opcode: str = ""
@@ -49,7 +51,7 @@ class Instruction:
 
     @classmethod
     def parse(cls, address: int, text: str) -> "Instruction":
-        if not (match := _SHAPE.fullmatch(text)):
+        if not (match := _INSTRUCTION.fullmatch(text)):
             return cls(address, text)
         operands = tuple(operand.strip() for operand in match[5].split(",") if operand.strip())
         guard = None if match[2] in ("PT", "UPT") and not match[1] else match[2]
@@ -57,6 +59,7 @@ class Instruction:
 
     @property
     def target(self) -> int | None:
+        """The address that this instruction jumps to, if its text names one."""
         if self.opcode in _JUMPS and self.operands and re.fullmatch(r"0x[0-9a-f]+", self.operands[-1]):
             return int(self.operands[-1], 16)
         return None
@@ -79,7 +82,10 @@ class Instruction:
         return self.opcode == "BPT" and "TRAP" in self.modifiers
 
     def may_write(self) -> set[str]:
-        """Errs towards too many: a register that is wrongly trusted would blame the wrong thread."""
+        """Returns the registers and predicates that this instruction may change.
+
+        It errs towards too many, because a register that is wrongly trusted would blame the wrong thread.
+        """
         if self.opcode in _NO_RESULT or (self.opcode == "MOV" and len(set(self.operands)) == 1):
             return set()
         if self.opcode == "R2P":
@@ -93,7 +99,7 @@ class Instruction:
         return written
 
     def access(self) -> Access | None:
-        """None unless this is a plain load, store or atomic whose address is fully understood."""
+        """Returns the memory access, or None unless this is a plain load, store or atomic whose address we can read."""
         brackets = [match[1] for part in self.operands if (match := re.search(r"(?<!desc)\[([^\[\]]*)\]$", part))]
         if self.opcode not in _SPACES or len(brackets) != 1:
             return None
@@ -102,7 +108,7 @@ class Instruction:
         factors: list[tuple[str, int]] = []
         offset = 0
         for text in brackets[0].replace(" ", "").split("+"):
-            if not (term := _TERM.fullmatch(text)):
+            if not (term := _ADDRESS_TERM.fullmatch(text)):
                 return None
             if term[4]:
                 offset += int(term[4], 16)
@@ -115,19 +121,22 @@ class Instruction:
         return Access(space, self._size(), verb, tuple(factors), offset)
 
     def _is_result(self, position: int) -> bool:
+        """Whether the register at this position among the operands is written, and not only read."""
         if self.opcode.startswith(("TEX", "TLD", "TXD")):
             return True
-        return all(re.fullmatch(r"U?P(\d|T)", operand) for operand in self.operands[:position]) and not (
-            position and self.opcode.endswith("SETP")
-        )
+        if position and self.opcode.endswith("SETP"):  # A comparison writes only predicates.
+            return False
+        return all(re.fullmatch(r"U?P(\d|T)", operand) for operand in self.operands[:position])
 
     def _size(self) -> int:
+        """Returns the width of the data in bytes, as the modifiers give it."""
         for modifier in self.modifiers:
             if match := re.fullmatch(r"(?:BF|[USF])?(8|16|32|64|128|256)(?:x(\d))?", modifier):
                 return int(match[1]) // 8 * int(match[2] or 1)
         return 4
 
     def _result_registers(self) -> int:
+        """Returns how many consecutive registers the result may fill."""
         if "MMA" in self.opcode:
             return 256
         if self.opcode.startswith(("LDSM", "TEX", "TLD", "TXD", "SULD", "LDTM")):
