@@ -33,16 +33,13 @@ async def _demo() -> int:
     lines = _SOURCE.read_text().splitlines()
     line = next(number for number, text in enumerate(lines, 1) if text.endswith("mark: call"))
     with tempfile.TemporaryDirectory(prefix="cuda-dap-") as folder:
-        program, nvcc = os.path.join(folder, "tour"), find_tool("nvcc")
-        why_not = "there is no GPU" if not has_gpu() else "" if nvcc else "there is no nvcc"
-        if nvcc and not why_not:
-            built = await capture([nvcc, "-g", "-G", "-arch=native", "-o", program, str(_SOURCE)], 300)
-            why_not = "nvcc could not build the sample" if built is None else ""
+        program = os.path.join(folder, "tour")
+        why_not_live = await _build_sample(program)
         async with open_client(
             [sys.executable, "-m", "cuda_dap"], lambda body: print(body["output"], end="")
         ) as client:
-            if why_not:
-                print(f"Opening a GPU core dump of tour.cu, recorded on an H100, because {why_not} here.")
+            if why_not_live:
+                print(f"Opening a GPU core dump of tour.cu, recorded on an H100, because {why_not_live} here.")
                 dump = str(_SAMPLES / "tour_call.nvcudmp.xz")
                 await client.launch({"coreFile": dump, "sourceFileMap": {"/build/programs": str(_SAMPLES)}})
             else:
@@ -51,11 +48,21 @@ async def _demo() -> int:
             if (await client.event("stopped", "terminated"))["event"] != "stopped":
                 raise CudaDapError("The kernel did not stop. `cuda-dap doctor` may say why.")
             print(f"\n> {_FOCUS}")
-            print(
-                (await client.request("evaluate", {"expression": _FOCUS, "context": "repl"}))["result"].split("\n")[0]
-            )
+            answer = await client.request("evaluate", {"expression": _FOCUS, "context": "repl"})
+            print(answer["result"].split("\n")[0])
             await _show_stop(client, (await client.event("stopped"))["body"]["threadId"], lines)
     return 0
+
+
+async def _build_sample(program: str) -> str | None:
+    """Builds the sample for this machine's GPU. Returns None, or the reason why it can't be debugged live."""
+    if not has_gpu():
+        return "there is no GPU"
+    nvcc = find_tool("nvcc")
+    if not nvcc:
+        return "there is no nvcc"
+    output = await capture([nvcc, "-g", "-G", "-arch=native", "-o", program, str(_SOURCE)], 300)
+    return "nvcc could not build the sample" if output is None else None
 
 
 async def _show_stop(client: Client, focus: int, lines: list[str]) -> None:

@@ -24,7 +24,9 @@ def run(args: Namespace) -> int:
         print(json.dumps({"version": 1, "ok": healthy, "checks": [asdict(check) for check in checks]}, indent=2))
     else:
         for check in checks:
-            print(f"{check.status:8} {check.name}: {check.detail}" + f"\n{'':8} Fix: {check.fix}" * bool(check.fix))
+            print(f"{check.status:8} {check.name}: {check.detail}")
+            if check.fix:
+                print(f"{'':8} Fix: {check.fix}")
         print(
             "\nNothing blocks GPU debugging."
             if healthy

@@ -71,7 +71,8 @@ def _serve_stdio() -> int:
 
     spare = Spare()
     try:
-        gc.disable()  # Imports make many objects and no garbage, so neither they nor later collections need to look.
+        # Imports make many objects and no garbage. So we don't collect now, and `freeze` exempts them for good.
+        gc.disable()
         from cuda_dap.cli.serve import serve_stdio
 
         gc.freeze()

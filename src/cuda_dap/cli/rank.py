@@ -4,11 +4,12 @@ import os
 import socket
 import sys
 
+# The innermost launcher's variable comes first: torchrun may run under mpirun, and mpirun under Slurm.
 _RANK_VARIABLES = ("RANK", "OMPI_COMM_WORLD_RANK", "PMIX_RANK", "PMI_RANK", "PALS_RANKID", "SLURM_PROCID")
 
 
 def run(token: str, chosen: str, *argv: str) -> int:
-    """The innermost launcher's variable wins: torchrun may run under mpirun, and mpirun under Slurm."""
+    """Serves a debug session if this rank is among the chosen. Otherwise, replaces this process by the program."""
     rank = next((os.environ[name] for name in _RANK_VARIABLES if os.environ.get(name, "").isdigit()), None)
     if rank is None:
         sys.exit(f"cuda-dap: the launcher set none of {', '.join(_RANK_VARIABLES)}, so the rank is unknown.")
@@ -17,10 +18,11 @@ def run(token: str, chosen: str, *argv: str) -> int:
 
         signal.signal(signal.SIGPIPE, signal.SIG_DFL)  # Python ignores it, and the program would inherit that.
         os.execv(argv[0], argv)
-    return _debug(token, rank)
+    return _serve_rank(token, rank)
 
 
-def _debug(token: str, rank: str) -> int:
+def _serve_rank(token: str, rank: str) -> int:
+    """Announces a socket on standard output, serves one session there, and returns the program's exit code."""
     import tempfile
 
     import anyio
@@ -32,13 +34,13 @@ def _debug(token: str, rank: str) -> int:
         # Launchers' own TMPDIRs can be longer than a socket's name may be.
         with (
             tempfile.TemporaryDirectory(prefix="cuda-dap-", dir="/tmp") as folder,
-            socket.socket(socket.AF_UNIX) as door,
+            socket.socket(socket.AF_UNIX) as listener,
         ):
-            door.bind(path := os.path.join(folder, "rank"))
-            door.listen(1)
+            listener.bind(path := os.path.join(folder, "rank"))
+            listener.listen(1)
             os.write(1, f"cuda-dap-{token} {rank} {socket.gethostname()} {path}\n".encode())
-            await anyio.wait_readable(door)
-            peer, _ = door.accept()
+            await anyio.wait_readable(listener)
+            peer, _ = listener.accept()
         with peer:
             code = (await serve_client(peer.fileno(), peer.fileno())).exit_code
         return 1 if code is None else code
@@ -47,7 +49,7 @@ def _debug(token: str, rank: str) -> int:
 
 
 def connect(path: str) -> int:
-    """Joins the standard streams, which are ssh's, to a rank's socket."""
+    """Copies bytes between a rank's socket and the standard streams, which ssh carries to the other node."""
     import select
 
     with socket.socket(socket.AF_UNIX) as peer:

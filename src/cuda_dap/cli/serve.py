@@ -31,7 +31,7 @@ def serve_port(host: str, port: int, allow_remote: bool) -> int:
             raise SetupError(f"{risk} To serve there anyway, add --allow-remote.")
         print(f"cuda-dap: warning: {risk}", file=sys.stderr)
 
-    async def attend(fd: int) -> None:
+    async def serve_connection(fd: int) -> None:
         try:
             if problem := (await serve_client(fd, fd)).problem:
                 print(f"cuda-dap: closed a connection: {problem}", file=sys.stderr)
@@ -41,7 +41,7 @@ def serve_port(host: str, port: int, allow_remote: bool) -> int:
     async def serve() -> int:
         with tcp.listen(host, port) as listener:
             print(f"DAP server listening at: {host}:{listener.getsockname()[1]}", flush=True)
-            await tcp.serve(listener, attend)
+            await tcp.serve(listener, serve_connection)
         return 0
 
     return run_until_signalled(serve)

@@ -1,4 +1,4 @@
-"""Runs a command so that a signal ends it in good order."""
+"""Runs a command so that a signal cancels it, which lets it clean up before it exits."""
 
 import signal
 from collections.abc import Awaitable, Callable
@@ -9,6 +9,8 @@ from cuda_dap.system.errors import first_cause
 
 
 def run_until_signalled(work: Callable[[], Awaitable[int]]) -> int:
+    """Returns the exit status of `work`, or 128 plus the number of the signal that cancelled it."""
+
     async def supervise() -> int:
         status = 0
 

@@ -25,21 +25,28 @@ def run(args: Namespace) -> int:
 
 
 async def _triage(request: Request, as_json: bool) -> int:
-    latest = ["working"]
+    latest = "working"
+
+    def note_progress(text: str) -> None:
+        nonlocal latest
+        latest = text
 
     async def show_progress() -> None:
         shown = ""
         while True:
             await anyio.sleep(_PROGRESS_SECONDS)
-            if latest[0] != shown:
-                print(f"cuda-dap: {(shown := latest[0])}...", file=sys.stderr, flush=True)
+            if latest != shown:
+                shown = latest
+                print(f"cuda-dap: {shown}...", file=sys.stderr, flush=True)
 
     async with anyio.create_task_group() as tasks:
         tasks.start_soon(show_progress)
-        report = await triage(request, lambda text: latest.__setitem__(0, text))
+        report = await triage(request, note_progress)
         tasks.cancel_scope.cancel()
-    # On one line, so that the reports of many nodes can share a file.
-    if text := report.model_dump_json(indent=2 if sys.stdout.isatty() else None) if as_json else render(report):
+    # JSON that is redirected stays on one line, so that the reports of many nodes can share a file.
+    indent = 2 if sys.stdout.isatty() else None
+    text = report.model_dump_json(indent=indent) if as_json else render(report)
+    if text:
         print(text)
     errors = [process.error for process in report.processes if process.error]
     for error in errors:

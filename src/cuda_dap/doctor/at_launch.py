@@ -1,4 +1,4 @@
-"""The checks that run with every launch of a CUDA program, and speak only when something is wrong."""
+"""The checks that run with every launch of a CUDA program. They print only when something is wrong."""
 
 from collections.abc import Callable
 

@@ -8,6 +8,8 @@ Status = Literal["ok", "warning", "blocker"]
 
 @dataclass(frozen=True)
 class Check:
+    """What one check found, and how to fix it. A `blocker` keeps kernels from being debugged live."""
+
     name: str
     status: Status
     detail: str

@@ -25,7 +25,7 @@ _CAP_SYS_PTRACE = 19
 
 @dataclass(frozen=True)
 class Machine:
-    """`root` is `/`, except in tests."""
+    """The files and the environment that the checks look at. `root` is `/`, except in tests."""
 
     env: Mapping[str, str]
     root: str = "/"
@@ -45,22 +45,20 @@ class Machine:
         return "microsoft" in self.read("proc/sys/kernel/osrelease").lower()
 
     def library(self, name: str) -> str | None:
-        listed = [
-            line.strip()
-            for conf in self.find("etc/ld.so.conf.d/*.conf")
-            for line in self.read(conf[len(self.root) :]).splitlines()
-        ]
-        folders = [*self.env.get("LD_LIBRARY_PATH", "").split(":"), *listed]
+        """Returns the path of a shared library, from the folders where the dynamic loader usually looks."""
+        folders = self.env.get("LD_LIBRARY_PATH", "").split(":")
+        for conf in self.find("etc/ld.so.conf.d/*.conf"):
+            folders += [line.strip() for line in self.read(conf[len(self.root) :]).splitlines()]
         patterns = [*(escape(folder.lstrip("/")) for folder in folders if folder.startswith("/")), *_LIBRARY_FOLDERS]
         return next((path for pattern in patterns for path in self.find(f"{pattern}/{name}")), None)
 
 
 def cheap_checks(machine: Machine, debugger: str | None) -> list[Check]:
-    checks = [*_driver(machine), _scratch(machine), _ptrace(machine), _mps(machine)]
-    return [_helpers(debugger), *checks] if debugger else checks
+    checks = [*_check_driver(machine), _check_tmpdir(machine), _check_ptrace(machine), _check_mps(machine)]
+    return [_check_disassemblers(debugger), *checks] if debugger else checks
 
 
-def _helpers(debugger: str) -> Check:
+def _check_disassemblers(debugger: str) -> Check:
     if missing := [name for name in ("cuobjdump", "nvdisasm") if not find_tool(name, beside=debugger)]:
         detail = f"{' and '.join(missing)} not found; stepping and disassembling kernels need both."
         return Check(
@@ -69,12 +67,12 @@ def _helpers(debugger: str) -> Check:
     return ok("disassemblers", "cuobjdump and nvdisasm found")
 
 
-def _driver(machine: Machine) -> list[Check]:
+def _check_driver(machine: Machine) -> list[Check]:
     driver = machine.library("libcuda.so.1")
     if not driver:
         fix = "Install NVIDIA's driver; in Docker, add `--gpus all`. Core dumps open without it."
         return [Check("driver", "blocker", "libcuda.so.1 not found, so no kernel can run here.", fix)]
-    checks = [ok("driver", driver), _backend(machine), _devices(machine)]
+    checks = [ok("driver", driver), _check_backend(machine), _check_device_files(machine)]
     if machine.is_wsl:
         detail = "WSL debugs kernels only if Windows allows it, which can't be seen from here."
         key = r"HKLM\SOFTWARE\NVIDIA Corporation\GPUDebugger\EnableInterface"
@@ -82,14 +80,14 @@ def _driver(machine: Machine) -> list[Check]:
     return checks
 
 
-def _backend(machine: Machine) -> Check:
+def _check_backend(machine: Machine) -> Check:
     if backend := machine.library("libcudadebugger.so.1"):
         return ok("debugger back end", backend)
     fix = "Install the driver's libcudadebugger package. In a container, update the NVIDIA Container Toolkit."
     return Check("debugger back end", "blocker", "libcudadebugger.so.1 not found, so kernels can't be stopped.", fix)
 
 
-def _devices(machine: Machine) -> Check:
+def _check_device_files(machine: Machine) -> Check:
     wanted = ["dev/dxg"] if machine.is_wsl else ["dev/nvidiactl", "dev/nvidia[0-9]*", "dev/nvidia-uvm"]
     if missing := [pattern for pattern in wanted if not machine.find(pattern)]:
         fix = (
@@ -99,30 +97,45 @@ def _devices(machine: Machine) -> Check:
         status: Status = "warning" if missing == ["dev/nvidia-uvm"] else "blocker"
         return Check("device files", status, f"/{missing[0].replace('[0-9]', '')} is missing.", fix)
     nodes = [node for pattern in wanted for node in machine.find(pattern)]
-    if closed := [node for node in nodes if not os.access(node, os.R_OK | os.W_OK)]:
+    if inaccessible := [node for node in nodes if not os.access(node, os.R_OK | os.W_OK)]:
         fix = "Join the group that owns it (often `video`), and log in again."
-        return Check("device files", "blocker", f"/{closed[0][len(machine.root) :]} can't be opened by this user.", fix)
+        return Check(
+            "device files", "blocker", f"/{inaccessible[0][len(machine.root) :]} can't be opened by this user.", fix
+        )
     return ok("device files", "present and accessible")
 
 
-def _scratch(machine: Machine) -> Check:
+def _check_tmpdir(machine: Machine) -> Check:
     folder = machine.env.get("TMPDIR") or "/tmp"
     fix = "Set TMPDIR to a folder that you can write and execute in."
     for path in (folder, os.path.join(folder, "cuda-dbg")):
         try:
-            if path == folder or os.path.exists(path):  # cuda-gdb makes the second, for whichever user is first.
+            # cuda-dbg need not exist yet. If it does, another user's cuda-gdb may have made it.
+            if path == folder or os.path.exists(path):
                 os.rmdir(tempfile.mkdtemp(dir=path))
         except OSError as error:
             return Check("TMPDIR", "blocker", f"cuda-gdb can't write in {path}: {error.strerror}.", fix)
-    real = os.path.realpath(folder).rstrip("/") + "/"
-    mounts = [line.split() for line in machine.read("proc/self/mounts").splitlines()]
-    holding = [mount for mount in mounts if len(mount) > 3 and real.startswith(mount[1].rstrip("/") + "/")]
-    if holding and "noexec" in max(reversed(holding), key=lambda mount: len(mount[1]))[3].split(","):
+    if "noexec" in _mount_options(machine, folder):
         return Check("TMPDIR", "blocker", f"{folder} is mounted noexec, and the driver runs a helper there.", fix)
     return ok("TMPDIR", folder)
 
 
-def _ptrace(machine: Machine) -> Check:
+def _mount_options(machine: Machine, folder: str) -> list[str]:
+    """Returns the options of the mount that holds the folder: the deepest one, and of those the latest."""
+    real = os.path.realpath(folder).rstrip("/") + "/"
+    deepest = ""
+    options: list[str] = []
+    for line in machine.read("proc/self/mounts").splitlines():
+        fields = line.split()
+        if len(fields) < 4:
+            continue
+        mount_point = fields[1]
+        if real.startswith(mount_point.rstrip("/") + "/") and len(mount_point) >= len(deepest):
+            deepest, options = mount_point, fields[3].split(",")
+    return options
+
+
+def _check_ptrace(machine: Machine) -> Check:
     status = machine.read("proc/self/status")
     capabilities = re.search(r"CapEff:\s*(\w+)", status)
     privileged = bool(capabilities and int(capabilities[1], 16) >> _CAP_SYS_PTRACE & 1)
@@ -140,7 +153,7 @@ def _ptrace(machine: Machine) -> Check:
     return ok("ptrace", "allowed")
 
 
-def _mps(machine: Machine) -> Check:
+def _check_mps(machine: Machine) -> Check:
     pipes = machine.env.get("CUDA_MPS_PIPE_DIRECTORY", "/tmp/nvidia-mps")
     if machine.find(escape(pipes.lstrip("/")) + "/control"):
         fix = "Stop it with `echo quit | nvidia-cuda-mps-control`, or set CUDA_MPS_PIPE_DIRECTORY to an empty folder."

@@ -10,7 +10,8 @@ from cuda_dap.doctor.check import Check, ok
 from cuda_dap.doctor.tools import Version, dotted
 from cuda_dap.system.gpus import Gpu
 
-_TOOLCHAINS = {
+# For each toolchain: the strings that show that a program uses it, and advice on how to build it.
+_UNTESTED_TOOLCHAINS = {
     "SYCL": (
         (b"libsycl.so", b"__CLANG_OFFLOAD_BUNDLE__sycl", b"libacpp-rt.so", b"libhipSYCL-rt.so"),
         "Build with `-g -O0 -fsycl -fsycl-targets=nvptx64-nvidia-cuda`. Pointers may read as NULL when they are not.",
@@ -33,10 +34,8 @@ async def check_program(path: str, code: DeviceCode, gpus: list[Gpu], debugger: 
             if outline.kind == elf.CORE:
                 return [Check("program", "blocker", f"{path} is a core dump.", "Open it with `cuda-dap triage`.")]
             with mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ) as image:
-                foreign = [name for name, (marks, _) in _TOOLCHAINS.items() if any(image.find(m) >= 0 for m in marks)]
-                built_with = re.search(rb"Cuda compilation tools, release (\d+)\.(\d+)", image)
-                toolkit = (int(built_with[1]), int(built_with[2])) if built_with else None
-                del built_with
+                toolchain_warnings = _check_toolchains(image)
+                toolkit = _toolkit_version(image)
     except OSError as error:
         return [Check("program", "blocker", f"Cannot read {path}: {error.strerror}.", "Check the path.")]
     except elf.Truncated:
@@ -46,36 +45,47 @@ async def check_program(path: str, code: DeviceCode, gpus: list[Gpu], debugger: 
         checks = [Check("host code", "warning", "No debug information: host breakpoints can't bind.", "Add -g.")]
     if not os.access(path, os.X_OK) and not re.search(r"\.(so[.\d]*|o|cubin)$", path):
         checks.append(Check("program", "blocker", f"{path} is not executable.", "Run `chmod +x` on it."))
-    for name in foreign:
-        checks.append(
-            Check(name, "warning", f"This program uses {name}, which cuda-dap is untested with.", _TOOLCHAINS[name][1])
-        )
+    checks += toolchain_warnings
     if toolkit and debugger and toolkit[0] > debugger[0]:
         detail = f"Built with CUDA {dotted(toolkit)}, whose code cuda-gdb {dotted(debugger)} may misread."
         checks.append(
             Check("toolkit", "warning", detail, f"Run `cuda-dap install-debugger --version {dotted(toolkit)}`.")
         )
-    return checks + _device_code(await code.units(path), gpus)
+    return checks + _check_device_code(await code.units(path), gpus)
 
 
-def _device_code(units: list[Unit] | None, gpus: list[Gpu]) -> list[Check]:
+def _check_toolchains(image: mmap.mmap) -> list[Check]:
+    checks = []
+    for name, (marks, advice) in _UNTESTED_TOOLCHAINS.items():
+        if any(image.find(mark) >= 0 for mark in marks):
+            checks.append(Check(name, "warning", f"This program uses {name}, which cuda-dap is untested with.", advice))
+    return checks
+
+
+def _toolkit_version(image: mmap.mmap) -> Version | None:
+    """Returns the CUDA version that the program was built with, if the compiler left it in the file."""
+    match = re.search(rb"Cuda compilation tools, release (\d+)\.(\d+)", image)
+    return (int(match[1]), int(match[2])) if match else None
+
+
+def _check_device_code(units: list[Unit] | None, gpus: list[Gpu]) -> list[Check]:
     if units is None:
         return [Check("device code", "warning", "cuobjdump can't read it.", "Run `cuda-dap install-debugger`.")]
     if not units:
         return [ok("device code", "none in this file; it may be in a library, or be compiled at run time")]
-    checks = list(dict.fromkeys(map(_debug_level, units)))
+    checks = list(dict.fromkeys(map(_check_debug_level, units)))
     if all(unit.level == "none" for unit in units):
         checks = [Check(check.name, "blocker", check.detail, check.fix) for check in checks]
     targets = ", ".join(dict.fromkeys(unit.target for unit in units))
-    unserved = [gpu for gpu in gpus if not any(unit.runs_on(gpu.capability) for unit in units)]
-    if unserved:
-        detail = f"Built for {targets}, none of which runs on the {unserved[0].name}."
-        fix = f"Add -arch=sm_{unserved[0].capability}."
-        return [*checks, Check("architectures", "blocker" if unserved == gpus else "warning", detail, fix)]
+    unsupported = [gpu for gpu in gpus if not any(unit.runs_on(gpu.capability) for unit in units)]
+    if unsupported:
+        detail = f"Built for {targets}, none of which runs on the {unsupported[0].name}."
+        fix = f"Add -arch=sm_{unsupported[0].capability}."
+        return [*checks, Check("architectures", "blocker" if unsupported == gpus else "warning", detail, fix)]
     return [*checks, ok("architectures", targets)]
 
 
-def _debug_level(unit: Unit) -> Check:
+def _check_debug_level(unit: Unit) -> Check:
     files = [file for file in unit.lines if file.endswith(".cu")] or list(unit.lines)[:1]
     name = f"device code of {', '.join(map(os.path.basename, files)) or (unit.kernels or ['data'])[0]}"
     detail = f"built with {FLAGS[unit.level]}"

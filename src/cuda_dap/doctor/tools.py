@@ -17,7 +17,10 @@ def dotted(version: Version) -> str:
 
 
 async def debugger_version(path: str) -> Version | None:
-    """The toolkit's wrapper script prints an `exec:` line first."""
+    """Returns cuda-gdb's version, or None if it doesn't run or isn't cuda-gdb.
+
+    All its output is searched, because the toolkit's wrapper script prints an `exec:` line first.
+    """
     text = await capture([path, "--version"], 30) or ""
     match = re.search(r"NVIDIA \(R\) (?:cuda-gdb |CUDA Debugger\s+)(\d+)\.(\d+)", text)
     return (int(match[1]), int(match[2])) if match else None

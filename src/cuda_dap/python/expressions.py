@@ -9,6 +9,7 @@ _EFFECTS = (ast.Call, ast.NamedExpr, ast.Await, ast.Yield, ast.YieldFrom)
 
 
 def has_effects(text: str) -> bool:
+    """Whether evaluating the expression may change the program, as a call or an assignment can."""
     try:
         return any(isinstance(node, _EFFECTS) for node in ast.walk(ast.parse(text.strip(), mode="eval")))
     except (SyntaxError, ValueError):
@@ -16,17 +17,26 @@ def has_effects(text: str) -> bool:
 
 
 def hit_condition(text: str | None) -> str | None:
-    """debugpy takes a form that it doesn't know, such as `!=2`, for one that is never true."""
+    """Returns a hit condition as a Python test of `@HIT@`, the number of hits.
+
+    debugpy would treat a form that it doesn't know, such as `!=2`, as never true.
+    """
     if not (text and parse_hit_condition(text)):
         return None
-    relation, number = re.sub(r"[\s\d]", "", text), int(re.sub(r"\D", "", text))
-    return (
-        f"@HIT@ % {number} == 0" if relation == "%" else f"@HIT@ {relation if relation.strip('=') else '=='} {number}"
-    )
+    relation = re.sub(r"[\s\d]", "", text)
+    number = int(re.sub(r"\D", "", text))
+    if relation == "%":
+        return f"@HIT@ % {number} == 0"
+    if not relation.strip("="):
+        relation = "=="
+    return f"@HIT@ {relation} {number}"
 
 
 def try_first(text: str) -> tuple[str, str]:
-    """An expression that fails if the text does, and one for its value afterwards. Its effects happen only once."""
+    """Returns two expressions: a trial that fails if `text` does, and one that gives its value afterwards.
+
+    If the text has effects, the trial stores its value, so that they happen only once.
+    """
     if not has_effects(text):
         return text, text
     store = "__import__('sys').__dict__"

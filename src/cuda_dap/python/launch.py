@@ -18,7 +18,7 @@ _DEFAULTS = {
 
 
 async def make_plan(config: Config) -> Plan:
-    """The plan's `argv` runs the program plainly; `with_debugpy` adds the debugger."""
+    """Returns a plan that runs the program without debugpy, which `with_debugpy` adds later."""
     if not os.path.isdir(config.folder):
         raise SetupError(f"cwd {config.folder} is not a folder.")
     if config.module and config.program:
@@ -32,6 +32,7 @@ async def make_plan(config: Config) -> Plan:
 
 
 async def _interpreter(config: Config, environment: dict[str, str]) -> str:
+    """Returns the path of the Python executable to run: the configured one, or else the active environment's."""
     active = [os.path.join(environment[key], "bin") for key in ("VIRTUAL_ENV", "CONDA_PREFIX") if environment.get(key)]
     search = os.pathsep.join([*active, environment.get("PATH", os.defpath)])
     name = config.python or shutil.which("python", path=search) or shutil.which("python3", path=search)
@@ -41,7 +42,7 @@ async def _interpreter(config: Config, environment: dict[str, str]) -> str:
     with open(path, "rb") as file:
         if file.read(2) != b"#!":
             return path
-    # pyenv and the like put a script in front of the real one.
+    # pyenv and similar tools install a script that starts the real interpreter.
     real = await capture([path, "-c", "import sys; print(sys.executable)"], 30, config.folder, environment)
     if not (real and os.path.isfile(real.strip())):
         raise SetupError(f"The Python interpreter {path} does not run.")
@@ -49,7 +50,10 @@ async def _interpreter(config: Config, environment: dict[str, str]) -> str:
 
 
 def with_debugpy(argv: list[str], port: int) -> list[str]:
-    """Running debugpy's folder as a script puts nothing else of our environment on the program's path."""
+    """Returns the command with debugpy inserted, which connects to `port`.
+
+    debugpy's folder is run as a script, so that nothing else of our environment gets onto the program's path.
+    """
     spec = importlib.util.find_spec("debugpy")
     if not (spec and spec.origin):
         raise SetupError("debugpy is missing from cuda-dap's own environment. Install cuda-dap again.")

@@ -1,4 +1,4 @@
-"""The connection to debugpy. It dials us, once, so nothing stays open for another client."""
+"""The connection to debugpy. We accept one connection and then stop listening, so no other client can get in."""
 
 import socket
 from collections.abc import Callable
@@ -13,6 +13,8 @@ from cuda_dap.system.trace import Trace
 
 
 class Link:
+    """Listens on `port` until debugpy connects, then sends it requests and passes its events to `on_event`."""
+
     def __init__(self, trace: Trace, on_event: Callable[[str, Message], None]) -> None:
         self.connected = anyio.Event()
         self._listener = tcp.listen("127.0.0.1", 0)
@@ -31,7 +33,7 @@ class Link:
             self.connected.set()
             async with anyio.create_task_group() as tasks:
                 tasks.start_soon(connection.writer.serve)
-                await connection.receive(self._take, lambda text: None)
+                await connection.receive(self._on_message, lambda text: None)
                 tasks.cancel_scope.cancel()
 
     @property
@@ -43,6 +45,6 @@ class Link:
             raise RequestFailed("Python has not started yet.")
         return await self._connection.request(command, arguments)
 
-    def _take(self, message: Message) -> None:
+    def _on_message(self, message: Message) -> None:
         if message.get("type") == "event":
             self._on_event(message["event"], message.get("body") or {})

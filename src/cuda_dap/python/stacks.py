@@ -7,17 +7,20 @@ import shutil
 import subprocess
 import sysconfig
 from dataclasses import dataclass
+from typing import Any
 
 import anyio
 
 from cuda_dap.system.errors import CudaDapError
 
 _SECONDS = 10
-_DEBUGGERS_OWN = re.compile(r"/debugpy/|runpy")
+_DEBUGPY_FILES = re.compile(r"/debugpy/|runpy")
 
 
 @dataclass(frozen=True)
 class PythonFrame:
+    """One call on a Python thread's stack, with its local variables as py-spy prints them."""
+
     function: str
     file: str
     line: int
@@ -25,7 +28,7 @@ class PythonFrame:
 
 
 async def read_stacks(pid: int) -> dict[str, list[PythonFrame]]:
-    """By thread name. The main thread's is `MainThread`."""
+    """Returns each thread's stack, by the thread's name. The main thread is named `MainThread`."""
     spy = shutil.which("py-spy", path=os.pathsep.join([sysconfig.get_path("scripts"), *os.get_exec_path()]))
     if not spy:
         raise CudaDapError("py-spy is not installed")
@@ -34,15 +37,21 @@ async def read_stacks(pid: int) -> dict[str, list[PythonFrame]]:
         done = await anyio.run_process(command, stdin=subprocess.DEVNULL, check=False)
         if done.returncode:
             raise CudaDapError(f"py-spy failed: {done.stderr.decode(errors='replace').strip().splitlines()[:1]}")
-        threads = json.loads(done.stdout)
-        return {
-            "MainThread" if thread.get("os_thread_id") == pid else thread.get("thread_name") or "MainThread": [
-                PythonFrame(
-                    f["name"], f["filename"], f["line"], {v["name"]: v["repr"] or "" for v in f["locals"] or ()}
-                )
-                for f in thread["frames"]
-                if not _DEBUGGERS_OWN.search(f["filename"])
-            ]
-            for thread in sorted(threads, key=lambda thread: bool(thread.get("thread_name")))
-        }
+        return _stacks_by_name(json.loads(done.stdout), pid)
     raise CudaDapError(f"py-spy did not answer in {_SECONDS} s")
+
+
+def _stacks_by_name(threads: list[dict[str, Any]], pid: int) -> dict[str, list[PythonFrame]]:
+    stacks = {}
+    # A thread without a name counts as the main thread. Those come first, so that a named main thread replaces them.
+    for thread in sorted(threads, key=lambda thread: bool(thread.get("thread_name"))):
+        name = thread.get("thread_name")
+        if not name or thread.get("os_thread_id") == pid:
+            name = "MainThread"
+        stacks[name] = [_frame(row) for row in thread["frames"] if not _DEBUGPY_FILES.search(row["filename"])]
+    return stacks
+
+
+def _frame(row: dict[str, Any]) -> PythonFrame:
+    variables = {variable["name"]: variable["repr"] or "" for variable in row["locals"] or ()}
+    return PythonFrame(row["name"], row["filename"], row["line"], variables)

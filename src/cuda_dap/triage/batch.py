@@ -13,19 +13,21 @@ from cuda_dap.system.validation import explain
 from cuda_dap.triage.examine import examine
 from cuda_dap.triage.report import ProcessReport, Report, State
 
-_BASE_COST = 256 * limits.MIB
+_BASE_BYTES = 256 * limits.MIB  # The memory that we expect cuda-gdb to need for the smallest dump.
 _PACKED_RATIO = 100  # Dumps are mostly zeros; a full GPU's packs to about a hundredth.
 
 
 @dataclass(frozen=True)
 class Request:
+    """What to triage: dumps, earlier reports and processes, with the options of the command line."""
+
     files: list[str]
     pids: list[int]
     jobs: int | None
     source_map: dict[str, str]
 
 
-class _Budget:
+class _MemoryBudget:
     """Admits work while its estimated memory fits. Work too large for the budget runs alone."""
 
     def __init__(self, size: int, jobs: int) -> None:
@@ -54,7 +56,7 @@ def _available_memory() -> int:
         return free
 
 
-def _start_of(path: str) -> bytes:
+def _first_bytes(path: str) -> bytes:
     try:
         with open(path, "rb") as file:
             return file.read(64)
@@ -62,13 +64,21 @@ def _start_of(path: str) -> bytes:
         return b""
 
 
-def _cost(path: str) -> int:
+def _estimated_memory(path: str) -> int:
+    """Returns how many bytes of memory it may take to examine a dump."""
     size = os.path.getsize(path) if os.path.isfile(path) else 0
-    return _BASE_COST + size * (1 if not size or _start_of(path).startswith(b"\x7fELF") else _PACKED_RATIO)
+    if size and not _first_bytes(path).startswith(b"\x7fELF"):
+        size *= _PACKED_RATIO
+    return _BASE_BYTES + size
+
+
+def _is_report(path: str) -> bool:
+    """Whether the file starts like a JSON object, perhaps after a byte order mark."""
+    return os.path.isfile(path) and _first_bytes(path).lstrip(b"\xef\xbb\xbf \t\r\n").startswith(b"{")
 
 
 def _read_reports(path: str) -> list[ProcessReport]:
-    """A file may hold one report, or one on each line, as `srun` collects them."""
+    """Returns the processes in a JSON file. It may hold one report, or one on each line, as `srun` collects them."""
     with open(path, "rb") as file:
         data = file.read().removeprefix(b"\xef\xbb\xbf")
     try:
@@ -92,31 +102,34 @@ def _unreadable(source: str, error: ValidationError) -> ProcessReport:
 
 
 async def triage(request: Request, report: Callable[[str], None]) -> Report:
-    is_report = {
-        path: os.path.isfile(path) and _start_of(path).lstrip(b"\xef\xbb\xbf \t\r\n").startswith(b"{")
-        for path in request.files
-    }
-    merged = [process for path in request.files if is_report[path] for process in _read_reports(path)]
-    work: list[tuple[str, Mapping[str, object], int]] = [
-        *((path, {"coreFile": os.path.abspath(path)}, _cost(path)) for path in request.files if not is_report[path]),
-        *((f"pid {pid}", {"processId": pid}, 4 * _BASE_COST) for pid in request.pids),
-    ]
-    budget = _Budget(_available_memory() // 2, request.jobs or len(os.sched_getaffinity(0)))
+    """Examines the dumps and processes, several at once, and merges them with the earlier reports."""
+    merged: list[ProcessReport] = []
+    work: list[tuple[str, Mapping[str, object], int]] = []  # Each has a name, configuration keys and a memory cost.
+    for path in request.files:
+        if _is_report(path):
+            merged += _read_reports(path)
+        else:
+            work.append((path, {"coreFile": os.path.abspath(path)}, _estimated_memory(path)))
+    for pid in request.pids:
+        work.append((f"pid {pid}", {"processId": pid}, 4 * _BASE_BYTES))
+    budget = _MemoryBudget(_available_memory() // 2, request.jobs or len(os.sched_getaffinity(0)))
     found: dict[int, ProcessReport] = {}
 
-    async def look(index: int, source: str, keys: Mapping[str, object], cost: int) -> None:
-        def tell(text: str) -> None:
+    async def examine_one(index: int, source: str, keys: Mapping[str, object], cost: int) -> None:
+        def report_progress(text: str) -> None:
             report(f"{len(found)} of {len(work)} done" if len(work) > 1 else text)
 
         try:
-            found[index] = await examine(parse_config({**keys, "sourceFileMap": request.source_map}), source, tell)
+            found[index] = await examine(
+                parse_config({**keys, "sourceFileMap": request.source_map}), source, report_progress
+            )
         finally:
             budget.release(cost)
 
     async with anyio.create_task_group() as tasks:
         for index, (source, keys, cost) in enumerate(work):
             await budget.acquire(cost)
-            tasks.start_soon(look, index, source, keys, cost)
+            tasks.start_soon(examine_one, index, source, keys, cost)
     return into_states([*(found[index] for index in range(len(work))), *merged])
 
 
@@ -125,20 +138,32 @@ def _position(file: str | None, line: int | None) -> str:
 
 
 def state_of(process: ProcessReport) -> str:
-    """Ranks that spin are caught on different lines of their loop, so a state goes by kernels and barriers."""
+    """Returns a summary that is equal for processes in the same state.
+
+    It names kernels and barriers rather than all lines, because ranks that spin are caught on different lines.
+    """
     if process.error:
         return "Unreadable"
     if fault := process.fault:
         return f"{fault.name}{_position(fault.file, fault.line)} in kernel {fault.kernel}"
-    kernels: dict[str, set[str]] = {}
-    for group in process.groups:
-        kernels.setdefault(group.kernel, set()).update([_position(group.file, group.line)] * group.barrier)
-    parts = []
-    for name, barriers in sorted(kernels.items()):
-        places = {_position(group.file, group.line) for group in process.groups if group.kernel == name}
-        parts.append(name + (f", waiting at the barrier{' and'.join(sorted(barriers))}" if barriers else ""))
-        parts[-1] += places.pop() if len(places) == 1 and not barriers else ""
-    return f"In kernel {'; '.join(parts)}" if parts else "No kernel is running"
+    if not process.groups:
+        return "No kernel is running"
+    kernels = sorted({group.kernel for group in process.groups})
+    return "In kernel " + "; ".join(_state_of_kernel(process, name) for name in kernels)
+
+
+def _state_of_kernel(process: ProcessReport, name: str) -> str:
+    groups = [group for group in process.groups if group.kernel == name]
+    barriers = {_position(group.file, group.line) for group in groups if group.barrier}
+    if barriers:
+        return f"{name}, waiting at the barrier{' and'.join(sorted(barriers))}"
+    positions = {_position(group.file, group.line) for group in groups}
+    return name + positions.pop() if len(positions) == 1 else name
+
+
+def _state_order(members: list[ProcessReport]) -> tuple[bool, int, bool]:
+    """Returns a sort key that puts rare states first, a fault before an equally rare hang, and errors last."""
+    return bool(members[0].error), len(members), not members[0].fault
 
 
 def into_states(processes: list[ProcessReport]) -> Report:
@@ -146,8 +171,8 @@ def into_states(processes: list[ProcessReport]) -> Report:
     for process in processes:
         states.setdefault(state_of(process), []).append(process)
     report = Report(processes=[])
-    rarest_first = sorted(states.items(), key=lambda s: (bool(s[1][0].error), len(s[1]), not s[1][0].fault))
-    for summary, members in rarest_first:
+    for summary in sorted(states, key=lambda summary: _state_order(states[summary])):
+        members = states[summary]
         start = len(report.processes)
         report.processes += members
         report.states.append(State(summary=summary, processes=list(range(start, len(report.processes)))))

@@ -8,11 +8,15 @@ Coordinates = tuple[int, int, int]
 
 
 class SourceLine(BaseModel):
+    """A line of source code near the fault."""
+
     line: int
     text: str
 
 
 class FrameReport(BaseModel):
+    """One call on the stack of the thread or warp that faulted."""
+
     function: str
     file: str | None
     line: int | None
@@ -20,11 +24,15 @@ class FrameReport(BaseModel):
 
 
 class Suspect(BaseModel):
+    """A thread that may have caused the fault, and what makes it stand out in its warp."""
+
     thread: Coordinates
     reason: str
 
 
 class FaultReport(BaseModel):
+    """A GPU fault: what it was, where in the code it happened, and in which thread."""
+
     name: str
     kernel: str
     file: str | None
@@ -48,6 +56,8 @@ class FaultReport(BaseModel):
 
 
 class GroupReport(BaseModel):
+    """The GPU threads of one kernel that are on the same source line."""
+
     kernel: str
     file: str | None
     line: int | None
@@ -60,6 +70,8 @@ class GroupReport(BaseModel):
 
 
 class ProcessReport(BaseModel):
+    """What was found in one core dump or one running process."""
+
     source: str = Field(default="", description="The dump's path, or `pid N`.")
     host: str = Field(default="", description="The machine that made this report.")
     error: str | None = Field(default=None, description="Why nothing could be learnt.")
@@ -73,11 +85,15 @@ class ProcessReport(BaseModel):
 
 
 class State(BaseModel):
+    """Processes that have the same fault, or are in the same kernels and at the same barriers."""
+
     summary: str
     processes: list[int] = Field(description="Indices into `processes`.")
 
 
 class Report(BaseModel):
+    """The output of `cuda-dap triage --json`: every dump or process examined, grouped by state."""
+
     version: Literal[1] = 1
     processes: list[ProcessReport] = Field(description="Those in the rarest state come first.")
     states: list[State] = Field(default=[], description="Processes that are in the same state, the rarest state first.")

@@ -8,8 +8,8 @@ from cuda_dap.system.plurals import counted
 from cuda_dap.triage.report import FaultReport, GroupReport, ProcessReport, Report
 from cuda_dap.views.wording import shorten
 
-_NAMED = 6
-_GROUPS = 20
+_NAMED_PROCESSES = 6
+_SHOWN_GROUPS = 20
 
 
 def render(report: Report) -> str:
@@ -20,30 +20,33 @@ def render(report: Report) -> str:
         if members[0].error:
             continue
         names = [member.label if several_hosts else member.source for member in members]
-        heading = ", ".join(names[:_NAMED]) + f" and {len(names) - _NAMED:,} more" * (len(names) > _NAMED)
+        heading = ", ".join(names[:_NAMED_PROCESSES])
+        if len(names) > _NAMED_PROCESSES:
+            heading += f" and {len(names) - _NAMED_PROCESSES:,} more"
         if len(report.processes) > 1:
             heading = f"{len(members):,} of {len(report.processes):,} processes: {state.summary}\n   {heading}"
-            heading += f"\n   Details of {names[0]}:" * (len(members) > 1)
-        sections.append("\n".join([f"== {heading}", *_process(members[0])]))
-    # A dump's strings must not be able to drive the terminal.
+            if len(members) > 1:
+                heading += f"\n   Details of {names[0]}:"
+        sections.append("\n".join([f"== {heading}", *_process_lines(members[0])]))
+    # Control characters in a dump's strings must not reach the terminal.
     return re.sub(r"[\x00-\x08\x0b-\x1f\x7f-\x9f]", "?", "\n\n".join(sections))
 
 
-def _process(process: ProcessReport) -> list[str]:
-    lines = _fault(process.fault) if process.fault else [process.verdict or "No fault."]
+def _process_lines(process: ProcessReport) -> list[str]:
+    lines = _fault_lines(process.fault) if process.fault else [process.verdict or "No fault."]
     if not process.groups:
         return [*lines, "No kernel is running on the GPU."]
-    lines += ["", "Threads by line, smallest group first:", *map(_group, process.groups[:_GROUPS])]
-    return lines + [f"  and {len(process.groups) - _GROUPS} more; --json has them all"] * (
-        len(process.groups) > _GROUPS
-    )
+    lines += ["", "Threads by line, smallest group first:", *map(_group_text, process.groups[:_SHOWN_GROUPS])]
+    if len(process.groups) > _SHOWN_GROUPS:
+        lines.append(f"  and {len(process.groups) - _SHOWN_GROUPS} more; --json has them all")
+    return lines
 
 
 def _where(file: str | None, line: int | None) -> str:
     return f"{os.path.basename(file)}:{line}" if file else "(no line information)"
 
 
-def _fault(fault: FaultReport) -> list[str]:
+def _fault_lines(fault: FaultReport) -> list[str]:
     thread = f" thread {Dim3(*fault.thread)}" if fault.thread else ""
     at = f" at {fault.file}:{fault.line}" if fault.file else ""
     lines = [f"{fault.name}{at}", f"Kernel {shorten(fault.kernel)}, block {Dim3(*fault.block)}{thread}", *fault.details]
@@ -51,14 +54,23 @@ def _fault(fault: FaultReport) -> list[str]:
     if fault.file and not listing:
         listing = [f"({fault.file} is not here; --source-map BUILT=HERE shows the source.)"]
     lines += ["", *listing, "", "Stack:"]
-    lines += [f"  {shorten(f.function)}{' [inlined]' * f.inlined} at {_where(f.file, f.line)}" for f in fault.stack]
+    for frame in fault.stack:
+        inlined = " [inlined]" if frame.inlined else ""
+        lines.append(f"  {shorten(frame.function)}{inlined} at {_where(frame.file, frame.line)}")
     for title, values in (("Locals", fault.locals), ("Registers", fault.registers)):
-        lines += [f"{title}:", *(f"  {name} = {value}" for name, value in values.items())] if values else []
+        if values:
+            lines.append(f"{title}:")
+            lines += [f"  {name} = {value}" for name, value in values.items()]
     return lines
 
 
-def _group(group: GroupReport) -> str:
-    spread = f" in {counted(group.blocks, 'block')}" + ", waiting at a barrier" * group.barrier
-    first = f"; first: block {Dim3(*group.block)} thread {Dim3(*group.thread)}" if group.block and group.thread else ""
-    line = f"  {group.count:>9,}  {_where(group.file, group.line)} of {shorten(group.kernel)}{spread}{first}"
-    return line + f"\n{'':15}{group.text}" * bool(group.text)
+def _group_text(group: GroupReport) -> str:
+    text = f"  {group.count:>9,}  {_where(group.file, group.line)} of {shorten(group.kernel)}"
+    text += f" in {counted(group.blocks, 'block')}"
+    if group.barrier:
+        text += ", waiting at a barrier"
+    if group.block and group.thread:
+        text += f"; first: block {Dim3(*group.block)} thread {Dim3(*group.thread)}"
+    if group.text:
+        text += f"\n{'':15}{group.text}"
+    return text
