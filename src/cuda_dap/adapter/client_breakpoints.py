@@ -41,7 +41,7 @@ class ClientBreakpoints:
         self._groups[group] = wanted
         self.known_to_client -= removed.keys()
         if debugger and not debugger.config.no_debug:
-            await self._apply(debugger, list(removed), await self._give_python_its_share(group, wanted))
+            await self._apply(debugger, list(removed), await self._set_python_breakpoints(group, wanted))
         self.known_to_client |= wanted.keys()
         return [self.describe(self._find(debugger, id) or Breakpoint(id, spec)) for id, spec in wanted.items()]
 
@@ -50,7 +50,7 @@ class ClientBreakpoints:
             return breakpoint
         return debugger.breakpoints.get(id) if debugger else None
 
-    async def _give_python_its_share(self, group: str, specs: dict[int, Spec]) -> dict[int, Spec]:
+    async def _set_python_breakpoints(self, group: str, specs: dict[int, Spec]) -> dict[int, Spec]:
         """Hands a Python file's breakpoints to debugpy, except those in its kernels. Returns those for cuda-gdb."""
         if not (self.python and group.endswith(".py")):
             return specs
@@ -69,12 +69,15 @@ class ClientBreakpoints:
         if debugger.config.no_debug:
             return []
         for group, specs in list(self._groups.items()):
-            await self._apply(debugger, [], await self._give_python_its_share(group, specs))
+            await self._apply(debugger, [], await self._set_python_breakpoints(group, specs))
         await debugger.exception_filters.set(self.filters)
         return list(debugger.breakpoints)
 
     def adopt(self, breakpoint: Breakpoint) -> None:
-        """Adds a console's breakpoint to its file's group. Editors send it back, or leave it out to delete it."""
+        """Adds a breakpoint that was set in the console to its file's group.
+
+        The editor then includes it in its next `setBreakpoints` for that file, or leaves it out to delete it.
+        """
         self.known_to_client.add(breakpoint.id)
         if (file := breakpoint.status.file) and (line := breakpoint.status.line):
             path = self._sources.map.to_editor(file)

@@ -55,7 +55,7 @@ async def _read_requests(connection: Connection, spare: Spare | None) -> Ending:
     async with anyio.create_task_group() as tasks:
         run = Run(Session(connection, tasks), spare)
         try:
-            await connection.receive(partial(_take, run), partial(_complain, run.session))
+            await connection.receive(partial(_on_message, run), partial(_report_ignored_message, run.session))
         except FramingError as error:
             problem = str(error)
         finally:
@@ -65,16 +65,17 @@ async def _read_requests(connection: Connection, spare: Spare | None) -> Ending:
     return Ending(problem, run.session.exit_code)
 
 
-def _complain(session: Session, text: str) -> None:
+def _report_ignored_message(session: Session, text: str) -> None:
     session.outbox.output(f"Ignored a message from the client. {text}\n", "stderr")
 
 
-def _take(run: Run, message: Message) -> None:
+def _on_message(run: Run, message: Message) -> None:
+    """Passes a request on to the rank that is being debugged, or starts a task that answers it."""
     session, seq = run.session, message.get("seq")
     if message.get("type") == "response":  # It answers a request of ours that we gave up on.
         return
     if message.get("type") != "request" or not isinstance(seq, int) or isinstance(seq, bool):
-        _complain(session, "It is not a request with a `seq`.")
+        _report_ignored_message(session, "It is not a request with a `seq`.")
     elif run.relay and not run.relay.closed.is_set() and message.get("command") not in _NEVER_RELAYED:
         run.relay.forward(message)
     else:
@@ -109,6 +110,7 @@ async def _answer(run: Run, request: Message, scope: anyio.CancelScope) -> None:
 async def _apply_flags(
     session: Session, route: Route, seq: int, scope: anyio.CancelScope, after_response: AsyncExitStack
 ) -> None:
+    """Does what the route's flags ask for before the handler runs. `registry.request` explains them."""
     if route.reads_stop and (shown := session.shown):
         shown.reads.add(scope)
         after_response.callback(shown.reads.discard, scope)

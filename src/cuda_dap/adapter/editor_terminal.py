@@ -21,10 +21,10 @@ async def borrow(outbox: Outbox, config: Config, resources: ExitStack) -> str | 
     if not outbox.client.supports_run_in_terminal_request:
         outbox.output(f"This editor can't open a terminal for `console: {config.console}`, so output comes here.\n")
         return None
-    answer, holding = os.pipe(), os.pipe()
-    for fd in (*answer, *holding):
+    reply_pipe, keep_open_pipe = os.pipe(), os.pipe()
+    for fd in (*reply_pipe, *keep_open_pipe):
         resources.callback(os.close, fd)
-    pipes = [f"/proc/{os.getpid()}/fd/{fd}" for fd in (answer[1], holding[0])]
+    pipes = [f"/proc/{os.getpid()}/fd/{fd}" for fd in (reply_pipe[1], keep_open_pipe[0])]
     arguments = {
         "kind": config.console.removesuffix("Terminal"),
         "title": os.path.basename(config.program or config.module or "cuda-dap"),
@@ -37,7 +37,7 @@ async def borrow(outbox: Outbox, config: Config, resources: ExitStack) -> str | 
             await outbox.connection.request("runInTerminal", arguments)
         except RequestFailed as error:
             raise SetupError(f"The editor could not open a terminal: {error}") from None
-        path = os.fsdecode(await read_some(answer[0])).strip()
+        path = os.fsdecode(await read_some(reply_pipe[0])).strip()
     if not path.startswith("/dev/"):
         raise SetupError("The editor's terminal did not report back. It must run on the same machine as cuda-dap.")
     return path

@@ -28,7 +28,10 @@ class SecondDebugger(Protocol):
 
 
 class Reporter(Listener):
-    """Reports on one debugger. It is muted when a restart replaces that debugger, whose end is then no news."""
+    """Sends one debugger's events to the client.
+
+    It is muted when a restart replaces that debugger, so that the client doesn't take its end for the session's.
+    """
 
     def __init__(self, session: Session, on_death: Callable[[], None]) -> None:
         self.muted = False

@@ -1,4 +1,4 @@
-"""The frame and variable ids of one stop. They end with it, and no id is ever used twice."""
+"""The frame and variable ids of one stop. They are invalid after it, and no id is ever used twice."""
 
 import re
 from collections.abc import Iterator
@@ -16,7 +16,7 @@ from cuda_dap.system.errors import CudaDapError
 from cuda_dap.views import wording
 from cuda_dap.views.tree import Children, Node, Page
 
-_UNPAGED = 100
+_MAX_UNPAGED_CHILDREN = 100
 
 
 @dataclass
@@ -60,9 +60,10 @@ class Handles:
 
     def publish(self, children: Children) -> int:
         """Returns a new `variablesReference` for the children."""
-        if not self._client_pages and (children.length or 0) > _UNPAGED:
+        if not self._client_pages and (children.length or 0) > _MAX_UNPAGED_CHILDREN:
             children = _in_ranges(children, 0, children.length or 0)
-        self._containers[id := next(self._counter)] = Container(children)
+        id = next(self._counter)
+        self._containers[id] = Container(children)
         return id
 
     def container(self, id: int) -> Container:
@@ -79,13 +80,16 @@ class Handles:
             type=node.type and wording.shorten(node.type),
             evaluate_name=node.expression,
             variables_reference=self.publish(_with_full_type(node, node.children)) if node.children else 0,
-            indexed_variables=length if length and (self._client_pages or length <= _UNPAGED) else None,
+            indexed_variables=length if length and (self._client_pages or length <= _MAX_UNPAGED_CHILDREN) else None,
             memory_reference=self._memory_reference(node.address) if node.address else None,
             presentation_hint=VariablePresentationHint(attributes=["readOnly"]) if read_only else None,
         )
 
     def _memory_reference(self, address: Address) -> str:
-        """An address in shared or local memory means nothing without its thread."""
+        """Returns an address as text for the client.
+
+        One in shared or local memory includes its thread's id, because it means nothing without that thread.
+        """
         if address.space and address.place:
             return f"{address.value:#x}@{address.space}:{self._threads.id_of(address.place.thread)}"
         return f"{address.value:#x}"
@@ -100,7 +104,7 @@ def parse_memory_reference(text: str) -> tuple[int, str | None, int | None]:
 
 
 def _with_full_type(node: Node, children: Children) -> Children:
-    """Adds a child with the whole name of a type that is shown folded."""
+    """Adds a child that shows the type's whole name, if the variable shows a shortened one."""
     full = node.type
     if not full or wording.shorten(full) == full or children.length is not None:
         return children
@@ -115,11 +119,11 @@ def _in_ranges(children: Children, start: int, end: int) -> Children:
     """Groups children under nodes such as `[0..99]`, for clients that can't page. Only VS Code can."""
 
     async def fetch(page: Page) -> list[Node]:
-        if end - start <= _UNPAGED:
+        if end - start <= _MAX_UNPAGED_CHILDREN:
             return await children.fetch(replace(page, start=start, count=end - start))
-        step = _UNPAGED
-        while step * _UNPAGED < end - start:
-            step *= _UNPAGED
+        step = _MAX_UNPAGED_CHILDREN
+        while step * _MAX_UNPAGED_CHILDREN < end - start:
+            step *= _MAX_UNPAGED_CHILDREN
         spans = ((low, min(low + step, end)) for low in range(start, end, step))
         return [Node(f"[{low}..{high - 1}]", "", children=_in_ranges(children, low, high)) for low, high in spans]
 

@@ -15,8 +15,8 @@ _QUIET_SECONDS = 0.5
 _UPDATE_SECONDS = 0.25
 
 
-class _Work:
-    """Long work, with the latest report on it."""
+class _Progress:
+    """The state of a long operation: its title, its latest message, and whether it has finished."""
 
     def __init__(self, title: str) -> None:
         self.title = title
@@ -39,10 +39,13 @@ class Outbox:
         self._progress_ids = itertools.count(1)
 
     def respond(self, request: Message, body: Message | None) -> None:
-        self._send_response(request, {"success": True, **({} if body is None else {"body": body})})
+        outcome: Message = {"success": True}
+        if body is not None:
+            outcome["body"] = body
+        self._send_response(request, outcome)
 
     def refuse(self, request: Message, message: str, show_user: bool = False) -> None:
-        # Clients fill `{name}` in the format from the variables, so the text goes in as one of those.
+        # Clients replace `{name}` in the format by a variable. So a text with braces must itself be a variable.
         error = {"id": 1, "format": "{reason}", "variables": {"reason": message}, "showUser": show_user}
         if "{" not in message:
             error = {"id": 1, "format": message, "showUser": show_user}
@@ -69,6 +72,7 @@ class Outbox:
 
     @contextmanager
     def holding_events(self) -> Iterator[None]:
+        """Delays events until the block ends, so that a response can go first. Output and progress are not delayed."""
         self._holds += 1
         try:
             yield
@@ -80,25 +84,25 @@ class Outbox:
     @contextmanager
     def progress(self, title: str) -> Iterator[Callable[[str], None]]:
         """Shows progress, unless the work ends quickly. A client without a display for it gets a console line."""
-        work = _Work(title)
+        work = _Progress(title)
         self._tasks.start_soon(self._show_progress, work)
         try:
             yield work.report
         finally:
             work.finished.set()
 
-    async def _show_progress(self, work: _Work) -> None:
+    async def _show_progress(self, work: _Progress) -> None:
         with anyio.move_on_after(_QUIET_SECONDS):
             return await work.finished.wait()
         shown = work.message
         if not self.client.supports_progress_reporting:
             return self.output(f"{work.title} ({shown})...\n" if shown else f"{work.title}...\n")
-        named = {"progressId": f"cuda-dap-{next(self._progress_ids)}"}
-        self.connection.send_event("progressStart", {**named, "title": work.title, "message": shown})
+        progress_id = {"progressId": f"cuda-dap-{next(self._progress_ids)}"}
+        self.connection.send_event("progressStart", {**progress_id, "title": work.title, "message": shown})
         while not work.finished.is_set():
             with anyio.move_on_after(_UPDATE_SECONDS):
                 await work.finished.wait()
             if work.message != shown:
                 shown = work.message
-                self.connection.send_event("progressUpdate", {**named, "message": shown})
-        self.connection.send_event("progressEnd", named)
+                self.connection.send_event("progressUpdate", {**progress_id, "message": shown})
+        self.connection.send_event("progressEnd", progress_id)

@@ -71,7 +71,7 @@ class Run:
         if self.job or self.relay:
             raise SetupError("A job can't be restarted in place. Stop it, and start it again.")
         keys, self._is_terminated = new_keys or self.keys, False
-        await _plan(parse_config(keys))  # A mistake in the new configuration must not cost the running program.
+        await _plan(parse_config(keys))  # A mistake in the new configuration must not end the running program.
         async with self.session.in_order:
             self.session.leave_stop(announce=True)
             await self._close()
@@ -167,7 +167,10 @@ class Run:
             raise SetupError(str(error)) from None
 
     async def _keep_debugger_open(self, config: Config, plan: Plan, task_status: TaskStatus[_OwnedDebugger]) -> None:
-        """Runs as a task of its own, because a debugger outlives the request that opened it."""
+        """Opens a debugger, and closes it once it is released.
+
+        This runs as a task of its own, because a debugger outlives the request that opened it.
+        """
         session, owned = self.session, None
         reporter, trace = Reporter(session, self._release_debugger), session.outbox.connection.trace
         try:

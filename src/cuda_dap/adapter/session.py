@@ -40,7 +40,7 @@ class Session:
         self.in_order = anyio.Lock(fast_acquire=True)  # The requests that are declared `ordered` hold it.
         self.cancellable: dict[int, anyio.CancelScope] = {}  # Requests under way, by their `seq`.
         self.shown: Handles | None = None  # The stop that the client is looking at.
-        self.draws_gpu = False  # Whether the client knows our own requests, and so our own events.
+        self.draws_gpu = False  # Whether the client uses our `cuda/` requests, and so knows our `cuda/` events.
         self.exit_code: int | None = None
         self.failure: str | None = None  # Why there is no debugger any longer.
         self._debugger: Debugger | None = None
@@ -82,7 +82,7 @@ class Session:
         return self.threads.thread(id, self.debugger)
 
     def note_arrival(self) -> None:
-        """Marks the place of the current task's request among the pauses. Call it before the task first waits."""
+        """Records how many pauses came before the current task's request. Call it before the task first waits."""
         _PAUSES_AT_ARRIVAL.set(self._pauses)
 
     def pause(self) -> None:
@@ -90,7 +90,10 @@ class Session:
         self.debugger.execution.pause()
 
     async def resume(self, request: ResumeRequest, from_console: bool = False) -> None:
-        """Resumes the program. A pause never waits for its turn, so one that has overtaken us is repeated."""
+        """Resumes the program, and pauses it again if a pause has come since this request arrived.
+
+        A pause doesn't wait for earlier requests, so it may have run before the resume that it was meant to follow.
+        """
         execution = self.debugger.execution
         await execution.resume(request, from_console)
         if self._pauses > _PAUSES_AT_ARRIVAL.get():
@@ -113,7 +116,10 @@ class Session:
         self.tasks.start_soon(_read_ahead, stop)
 
     def select(self, thread: Thread) -> None:
-        """Moves the editor's selection. A second `stopped` with no `continued` before it makes nvim-dap resume."""
+        """Makes the editor select another thread, by announcing a resume and a new stop.
+
+        A second `stopped` with no `continued` before it would make nvim-dap resume the program.
+        """
         stop = self.handles.stop
         self._announce_resume(stop.thread)
         stop.thread = thread
@@ -156,13 +162,13 @@ class Session:
 async def _read_ahead(stop: Stop) -> None:
     """Reads what every editor asks for next. cuda-gdb can work on it while the event is on its way."""
 
-    async def quietly(read: Callable[..., Awaitable[object]], *arguments: object) -> None:
+    async def ignoring_errors(read: Callable[..., Awaitable[object]], *arguments: object) -> None:
         with suppress(CudaDapError):
             await read(stop.snapshot, *arguments)
 
     async with anyio.create_task_group() as tasks:
-        tasks.start_soon(quietly, grid.kernels)
+        tasks.start_soon(ignoring_errors, grid.kernels)
         if isinstance(stop.thread, GpuThread):
-            tasks.start_soon(quietly, grid.warps, stop.thread.kernel, stop.thread.block)
-        tasks.start_soon(quietly, frames.rows, stop.thread)
-        tasks.start_soon(quietly, frames.variables, Place(stop.thread))
+            tasks.start_soon(ignoring_errors, grid.warps, stop.thread.kernel, stop.thread.block)
+        tasks.start_soon(ignoring_errors, frames.rows, stop.thread)
+        tasks.start_soon(ignoring_errors, frames.variables, Place(stop.thread))

@@ -21,9 +21,11 @@ class Sources:
         self._paths: dict[int, str] = {}
 
     def line_out(self, line: int) -> int:
+        """Returns a line number as the client counts lines. Ours start at 1."""
         return line - 1 if self._outbox.client.lines_start_at1 is False else line
 
     def line_in(self, line: int) -> int:
+        """Returns the client's line number as we count lines, from 1."""
         return line + 1 if self._outbox.client.lines_start_at1 is False else line
 
     @property

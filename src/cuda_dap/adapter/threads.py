@@ -16,8 +16,8 @@ from cuda_dap.system.errors import CudaDapError
 from cuda_dap.views.wording import shorten
 
 FIRST_GPU_ID = 1_000_000
-_REMEMBERED = 20_000
-_RECENT = 8
+_REMEMBERED_IDS = 20_000
+_RECENT_THREADS = 8
 _BUSY_SECONDS = 0.2
 
 
@@ -36,7 +36,7 @@ class ThreadIds:
         if thread not in self._ids:
             self._ids[thread] = next(self._next)
             self._threads[self._ids[thread]] = thread
-            if len(self._ids) > _REMEMBERED:
+            if len(self._ids) > _REMEMBERED_IDS:
                 del self._threads[self._ids.popitem(last=False)[1]]
         self._ids.move_to_end(thread)
         return self._ids[thread]
@@ -61,7 +61,7 @@ class ThreadIds:
 
     def focused(self, thread: Thread) -> None:
         if isinstance(thread, GpuThread):
-            self.recent = [thread, *(other for other in self.recent if other != thread)][:_RECENT]
+            self.recent = [thread, *(other for other in self.recent if other != thread)][:_RECENT_THREADS]
 
     def forget_gpu_threads(self) -> None:
         """Starts afresh for a new run, where the same coordinates may name a thread of another kernel."""
@@ -96,7 +96,9 @@ async def _by_priority(stop: Stop, recent: list[GpuThread], limit: int) -> list[
     focus = stop.thread if isinstance(stop.thread, GpuThread) else None
     kernels = await grid.kernels(snapshot)
     threads = [focus] if focus else []
-    threads += await _resident(snapshot, [thread for thread in recent if thread != focus and thread.kernel in kernels])
+    threads += await _still_resident(
+        snapshot, [thread for thread in recent if thread != focus and thread.kernel in kernels]
+    )
     warps = await grid.warps(snapshot, focus.kernel, focus.block) if focus else []
     own_warp = next((warp for warp in warps if focus in kernels[warp.leader.kernel].warp_of(warp.leader)), None)
     if own_warp and own_warp.divergent:
@@ -108,12 +110,13 @@ async def _by_priority(stop: Stop, recent: list[GpuThread], limit: int) -> list[
     return threads + [warp.leader for warp in warps if warp is not own_warp]
 
 
-async def _resident(snapshot: Snapshot, threads: list[GpuThread]) -> list[GpuThread]:
+async def _still_resident(snapshot: Snapshot, threads: list[GpuThread]) -> list[GpuThread]:
     outcomes = await snapshot.sweep([(Place(thread), ()) for thread in threads])
     return [thread for thread, outcome in zip(threads, outcomes, strict=True) if not isinstance(outcome, Unreachable)]
 
 
 def _one_per_other_branch(lanes: list[grid.Lane], focus: GpuThread | None) -> list[GpuThread]:
+    """Returns the first thread at each pc in the warp, except at the pc of the thread in focus."""
     own_pc = next((lane.pc for lane in lanes if lane.thread == focus), None)
     first_at: dict[int, GpuThread] = {}
     for lane in lanes:

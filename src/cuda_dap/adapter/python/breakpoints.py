@@ -1,4 +1,4 @@
-"""The breakpoints that belong to debugpy. It can't be asked before Python starts, or while cuda-gdb holds it."""
+"""The breakpoints that belong to debugpy. It can't answer before Python starts, or while cuda-gdb has stopped it."""
 
 from contextlib import suppress
 
@@ -23,7 +23,7 @@ class PythonBreakpoints:
         self._session = session
         self._link = link
         self._files: dict[str, list[Breakpoint]] = {}
-        self._by_their_id: dict[int, Breakpoint] = {}
+        self._by_debugpy_id: dict[int, Breakpoint] = {}
         self._configured = False
         self._unsent: set[str] = set()
 
@@ -35,14 +35,16 @@ class PythonBreakpoints:
         if self._configured:
             message += " A line that runs right after you continue may be passed first."
         waiting = Status("pending", message)
-        keeps_some, held = any(self.get(id) for id in specs), self._session.shown is not None
+        keeps_some = any(self.get(id) for id in specs)
+        is_frozen = self._session.shown is not None  # At a native stop, debugpy can't answer.
         self._files[path] = [self.get(id) or Breakpoint(id, spec, waiting) for id, spec in specs.items()]
-        if self._configured and held and keeps_some:
+        if self._configured and is_frozen and keeps_some:
             self._unsent.add(path)
         elif self._configured:
             self._unsent.discard(path)
-            self._session.tasks.start_soon(self._send, path, done := anyio.Event())
-            with anyio.move_on_after(0 if held else _WAIT_SECONDS):
+            done = anyio.Event()
+            self._session.tasks.start_soon(self._send, path, done)
+            with anyio.move_on_after(0 if is_frozen else _WAIT_SECONDS):
                 await done.wait()
 
     async def send_unsent(self, python_stopped: anyio.Event) -> None:
@@ -69,7 +71,8 @@ class PythonBreakpoints:
                 await self._link.request("setExceptionBreakpoints", {"filters": wanted})
 
     def changed(self, theirs: Message) -> None:
-        if breakpoint := self._by_their_id.get(theirs.get("id", -1)):
+        """Takes debugpy's description of a breakpoint, and tells the client if the status has changed."""
+        if breakpoint := self._by_debugpy_id.get(theirs.get("id", -1)):
             line = self._session.sources.line_in(theirs["line"]) if "line" in theirs else None
             status = Status("bound" if theirs.get("verified") else "failed", theirs.get("message"), line=line)
             if status != breakpoint.status:
@@ -81,17 +84,17 @@ class PythonBreakpoints:
         for point in self._files[path]:
             spec = point.spec
             try:
-                worded = options(point.id, spec)
+                debugpy_options = options(point.id, spec)
             except CudaDapError as error:
                 point.status = Status("failed", str(error))
                 self._session.report_breakpoint(point)
                 continue
             points.append(point)
-            wanted.append({"line": sources.line_out(spec.line), **worded})
+            wanted.append({"line": sources.line_out(spec.line), **debugpy_options})
         with suppress(RequestFailed):
             arguments = {"source": {"path": sources.map.to_build(path)[0]}, "breakpoints": wanted}
             answers = (await self._link.request("setBreakpoints", arguments))["breakpoints"]
             for breakpoint, theirs in zip(points, answers, strict=False):
-                self._by_their_id[theirs.get("id", -1)] = breakpoint
+                self._by_debugpy_id[theirs.get("id", -1)] = breakpoint
                 self.changed(theirs)
         done.set()

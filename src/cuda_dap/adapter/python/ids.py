@@ -21,22 +21,22 @@ class PythonIds:
 
     def __init__(self, session: Session) -> None:
         self._session = session
-        self._theirs: dict[int, int] = {}
+        self._debugpy_ids: dict[int, int] = {}
         self._frame_of: dict[int, int | None] = {}
 
     def clear(self) -> None:
-        self._theirs.clear()
+        self._debugpy_ids.clear()
         self._frame_of.clear()
 
     def are_used_in(self, arguments: Message) -> bool:
-        return any(arguments.get(key) in self._theirs for key in _HANDLE_KEYS)
+        return any(arguments.get(key) in self._debugpy_ids for key in _HANDLE_KEYS)
 
     def for_debugpy(self, arguments: Message) -> Message:
-        return {**arguments, **{key: self._theirs[arguments[key]] for key in _HANDLE_KEYS if arguments.get(key)}}
+        return {**arguments, **{key: self._debugpy_ids[arguments[key]] for key in _HANDLE_KEYS if arguments.get(key)}}
 
     def frame_of(self, arguments: Message) -> int | None:
         """Returns debugpy's id of the frame that a client's request is about."""
-        frame = self._theirs.get(arguments.get("frameId", 0))
+        frame = self._debugpy_ids.get(arguments.get("frameId", 0))
         return frame or self._frame_of.get(arguments.get("variablesReference", 0))
 
     def for_client(self, value: Any, frame: int | None, key: str = "") -> Any:
@@ -56,7 +56,7 @@ class PythonIds:
             translated["path"] = self._session.sources.map.to_editor(value["path"])
         return translated
 
-    def _new_id(self, theirs: int, frame: int | None) -> int:
+    def _new_id(self, debugpy_id: int, frame: int | None) -> int:
         id = self._session.new_handle()
-        self._theirs[id], self._frame_of[id] = theirs, frame
+        self._debugpy_ids[id], self._frame_of[id] = debugpy_id, frame
         return id

@@ -24,7 +24,7 @@ Native = Callable[[], Awaitable[Message | None]]
 _PAUSE_SECONDS = 1.5
 _RESUMING = ("continue", "next", "stepIn", "stepOut")
 _FRAME_IS_OPTIONAL = ("evaluate", "completions", "setExpression")
-_HELD = "cuda-gdb holds the whole process, so Python can't answer. Continue to a Python stop first."
+_FROZEN_MESSAGE = "cuda-gdb holds the whole process, so Python can't answer. Continue to a Python stop first."
 
 
 class Python:
@@ -39,7 +39,7 @@ class Python:
         self._threads: dict[int, str] = {} if self.link else {1: "MainThread"}
         self._ids = PythonIds(session)
         self._frozen_stacks = FrozenStacks(session)
-        self._asking: set[anyio.CancelScope] = set()  # Requests to debugpy, which a native stop cancels.
+        self._pending_requests: set[anyio.CancelScope] = set()  # Requests to debugpy, which a native stop cancels.
         self._stopped = anyio.Event()
 
     async def serve(self) -> None:
@@ -47,7 +47,7 @@ class Python:
             async with anyio.create_task_group() as tasks:
                 tasks.start_soon(self.link.serve)
                 await self.link.connected.wait()
-                with suppress(RequestFailed):  # The program's end tells the rest.
+                with suppress(RequestFailed):  # If debugpy fails here, the program's exit is reported anyway.
                     await self._configure(self.link)
 
     async def _configure(self, link: Link) -> None:
@@ -57,8 +57,8 @@ class Python:
         options = {"justMyCode": config.just_my_code, "stopOnEntry": config.stop_at_entry, "showReturnValue": True}
         await link.request("launch", {**options, "program": config.program, "cwd": config.folder})
         # By default, a condition that raises counts as false, and a mistyped name isn't even reported.
-        loud: Message = {"skipSuspendOnBreakpointException": [], "skipPrintBreakpointException": []}
-        await link.request("setDebuggerProperty", loud)
+        report_errors: Message = {"skipSuspendOnBreakpointException": [], "skipPrintBreakpointException": []}
+        await link.request("setDebuggerProperty", report_errors)
         await self.breakpoints.send_all()
         await link.request("configurationDone")
         for thread in (await link.request("threads")).get("threads", ()):
@@ -66,7 +66,7 @@ class Python:
 
     def native_stopped(self) -> None:
         self._frozen_stacks.frames.clear()
-        for scope in self._asking:
+        for scope in self._pending_requests:
             scope.cancel()
         if self.stop:
             self._announce_resume()
@@ -74,7 +74,8 @@ class Python:
     def native_resumed(self) -> None:
         """Shows Python's own stop again, if it was at one while cuda-gdb held the process."""
         if self.breakpoints:
-            self._stopped = self._stopped if self.stop else anyio.Event()
+            if not self.stop:
+                self._stopped = anyio.Event()
             self._session.tasks.start_soon(self.breakpoints.send_unsent, self._stopped)
         if self.stop:
             self._announce_resume()
@@ -95,7 +96,9 @@ class Python:
         elif command == "pause" and self.link:
             self._session.tasks.start_soon(self._pause, self.link)
             return None
-        return await self._forward(command, arguments) if self._is_for_debugpy(command, arguments) else await native()
+        if self._is_for_debugpy(command, arguments):
+            return await self._forward(command, arguments)
+        return await native()
 
     async def _answer_at_native_stop(self, command: str, arguments: Message) -> Message | None:
         """Answers what can be known of Python from outside. Returns None for any other request."""
@@ -105,7 +108,7 @@ class Python:
         if arguments.get("frameId") not in self._frozen_stacks.frames:
             return None
         if command != "scopes":
-            raise CudaDapError(_HELD)
+            raise CudaDapError(_FROZEN_MESSAGE)
         return self._frozen_stacks.scopes(arguments["frameId"])
 
     def _is_for_debugpy(self, command: str, arguments: Message) -> bool:
@@ -121,28 +124,35 @@ class Python:
         return is_python_thread(arguments.get("threadId")) or self._ids.are_used_in(arguments)
 
     async def _list_threads(self, native: Native) -> Message:
-        """Lists Python's threads, and a framework's dozens of native ones only while those can be looked at."""
+        """Lists GPU threads, Python's threads and host threads, in that order.
+
+        A framework starts dozens of host threads, so those are listed only at a native stop, where they can be
+        inspected.
+        """
         if self.stop and not self._session.shown:
             with suppress(CudaDapError):
                 self._threads |= {t["id"]: t["name"] for t in (await self._ask("threads", {}))["threads"]}
-        own = [{"id": id + THREAD_OFFSET, "name": f"Python {name}"} for id, name in self._threads.items()]
-        others = (await native() or {})["threads"] if self._session.shown or not own else []
-        on_gpu = [thread for thread in others if thread["id"] >= FIRST_GPU_ID]
-        return {"threads": [*on_gpu, *own, *others[len(on_gpu) :]]}
+        python_threads = [{"id": id + THREAD_OFFSET, "name": f"Python {name}"} for id, name in self._threads.items()]
+        native_threads = (await native() or {})["threads"] if self._session.shown or not python_threads else []
+        on_gpu = [thread for thread in native_threads if thread["id"] >= FIRST_GPU_ID]
+        return {"threads": [*on_gpu, *python_threads, *native_threads[len(on_gpu) :]]}
 
     async def _ask(self, command: str, arguments: Message) -> Message:
+        """Sends a request to debugpy and returns the answer. Raises if a native stop freezes debugpy first."""
         if self.link and not self._session.shown:
             with anyio.CancelScope() as scope:
-                self._asking.add(scope)
+                self._pending_requests.add(scope)
                 try:
                     return await self.link.request(command, arguments)
                 finally:
-                    self._asking.discard(scope)
-        raise CudaDapError(_HELD if self.link else "After an attach, Python's stack can be read but not debugged.")
+                    self._pending_requests.discard(scope)
+        raise CudaDapError(
+            _FROZEN_MESSAGE if self.link else "After an attach, Python's stack can be read but not debugged."
+        )
 
     async def _forward(self, command: str, arguments: Message) -> Message | None:
         frame = self._ids.frame_of(arguments)
-        arguments = self._ids.for_debugpy(await self._made_safe(command, arguments, frame))
+        arguments = self._ids.for_debugpy(await self._checked_arguments(command, arguments, frame))
         if "threadId" in arguments:
             thread = arguments["threadId"] if is_python_thread(arguments["threadId"]) else self._stopped_thread()
             arguments["threadId"] = thread - THREAD_OFFSET
@@ -174,8 +184,11 @@ class Python:
                 self._session.outbox.output(f"debugpy refused `{command}`: {error}\n", "stderr")
                 self._on_event("stopped", {**stop, "threadId": stop["threadId"] - THREAD_OFFSET})
 
-    async def _made_safe(self, command: str, arguments: Message, frame: int | None) -> Message:
-        """Refuses what debugpy would get wrong: it runs any hover, and answers a failed assignment with success."""
+    async def _checked_arguments(self, command: str, arguments: Message, frame: int | None) -> Message:
+        """Returns the arguments to forward, or raises for a request that debugpy would get wrong.
+
+        debugpy runs the calls in any hover, and answers a failed assignment with success.
+        """
         if arguments.get("context") == "hover" and has_effects(str(arguments.get("expression"))):
             raise CudaDapError("A hover calls no functions. Use a watch or the console.")
         if command not in ("setVariable", "setExpression"):
@@ -188,13 +201,13 @@ class Python:
         """Pauses in a running kernel if there is one, or else in Python, or natively if Python doesn't answer."""
         execution = self._debugger.execution
 
-        async def look(snapshot: Snapshot) -> None:
+        async def pause_if_kernel_runs(snapshot: Snapshot) -> None:
             if await grid.kernels(snapshot):
                 execution.pause()
 
         with suppress(CudaDapError):
             if self._debugger.debuggee.uses_cuda:
-                await execution.peek(look)
+                await execution.peek(pause_if_kernel_runs)
             if not (execution.pause_requested or execution.stop or self.stop):
                 self._stopped = anyio.Event()
                 with anyio.move_on_after(_PAUSE_SECONDS):

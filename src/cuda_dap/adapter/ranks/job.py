@@ -25,8 +25,17 @@ from cuda_dap.system.streams import read_some
 _GRACE_SECONDS = 1.2
 _LONGEST_LINE = 4096
 # A rank has these from the launcher, or has no use for them.
-_PARENTS_KEYS = ("launcher", "ranks", "env", "environment", "envFile", "console", "preLaunchTask", "postDebugTask")
-_TIMEOUTS = (
+_KEYS_NOT_FOR_RANKS = (
+    "launcher",
+    "ranks",
+    "env",
+    "environment",
+    "envFile",
+    "console",
+    "preLaunchTask",
+    "postDebugTask",
+)
+_TIMEOUT_ADVICE = (
     "While one rank is stopped the others wait for it, and collective operations can time out. "
     "Raise the job's timeouts, such as the `timeout` of torch.distributed.init_process_group.\n"
 )
@@ -39,7 +48,7 @@ class Job:
         self._session = session
         self._config = config
         self.keys_for_ranks = {
-            key: value for key, value in keys.items() if key not in _PARENTS_KEYS and key[:2] != "__"
+            key: value for key, value in keys.items() if key not in _KEYS_NOT_FOR_RANKS and not key.startswith("__")
         }
         self.keys_for_ranks["cwd"] = config.folder
         self._has_child_sessions = bool(session.outbox.client.supports_start_debugging_request)
@@ -47,9 +56,9 @@ class Job:
         if not self._has_child_sessions:
             self._chosen = [0] if config.ranks == "all" else config.ranks[:1]
         self._token = secrets.token_hex(8)
-        self._seen: list[Rank] = []
-        self._first = anyio.Event()
-        self._last_words = ""
+        self._announced_ranks: list[Rank] = []
+        self._first_rank_or_exit = anyio.Event()
+        self._recent_output = ""
         launcher = [str(word) for word in config.launcher]
         launcher[0] = find_program(config, launcher[0], plan.environment, key="launcher")
         is_torchrun = any(word.endswith(("torchrun", "torch.distributed.run")) for word in launcher)
@@ -71,56 +80,58 @@ class Job:
         session = self._session
         session.tasks.start_soon(self._pass_on_output)
         with session.outbox.progress("Waiting for the launcher to start the ranks"):
-            await self._first.wait()
-        if not self._seen:
+            await self._first_rank_or_exit.wait()
+        if not self._announced_ranks:
             code = self._process.returncode
             cause = f"failed with status {code}" if code else f"ended, and the job had no rank {self._chosen}"
-            raise SetupError(f"The launcher {cause}. {self._last_words.strip()}".strip())
-        session.outbox.output(_TIMEOUTS)
+            raise SetupError(f"The launcher {cause}. {self._recent_output.strip()}".strip())
+        session.outbox.output(_TIMEOUT_ADVICE)
         if self._has_child_sessions:
             session.outbox.event("initialized")
             await session.configured.wait()
             return None
         session.outbox.output(
-            f"This editor can't start child sessions, so only rank {self._seen[0].number} is debugged.\n"
+            f"This editor can't start child sessions, so only rank {self._announced_ranks[0].number} is debugged.\n"
         )
-        return self._seen[0]
+        return self._announced_ranks[0]
 
     async def end(self) -> None:
         await end_family(self._process, _GRACE_SECONDS)
 
     async def _pass_on_output(self) -> None:
+        """Shows the launcher's output without the ranks' announcements, and reports the job's end."""
         assert self._process.stdout
-        outbox, decoder, rest = self._session.outbox, codecs.getincrementaldecoder("utf-8")("replace"), ""
+        outbox = self._session.outbox
+        decoder = codecs.getincrementaldecoder("utf-8")("replace")
+        rest = ""
         try:
             with self._process.stdout as pipe:
                 while data := await read_some(pipe.fileno()):
-                    text = rest + decoder.decode(data)
-                    cut = text.rfind("\n") + 1
-                    text, rest = (text[:cut], text[cut:]) if len(text) - cut < _LONGEST_LINE else (text, "")
-                    text = re.sub(rf"cuda-dap-{self._token} (\d+) (\S+) (.+?)\r?\n", self._announced, text)
-                    self._last_words = (self._last_words + text)[-1000:]
+                    text, rest = _split_off_unfinished_line(rest + decoder.decode(data))
+                    text = re.sub(rf"cuda-dap-{self._token} (\d+) (\S+) (.+?)\r?\n", self._on_announcement, text)
+                    self._recent_output = (self._recent_output + text)[-1000:]
                     outbox.output(text, "stdout")
                     await outbox.connection.writer.drain()
             outbox.output(rest, "stdout")
             await wait_for_exit(self._process, float("inf"))
         finally:
             await self.end()
-        self._first.set()
-        if self._seen:
+        self._first_rank_or_exit.set()
+        if self._announced_ranks:
             self._report_end()
 
     def _report_end(self) -> None:
         outbox, code = self._session.outbox, self._process.returncode
-        if self._chosen != "all" and (missing := set(self._chosen) - {rank.number for rank in self._seen}):
+        if self._chosen != "all" and (missing := set(self._chosen) - {rank.number for rank in self._announced_ranks}):
             outbox.output(f"The job had no rank {', '.join(map(str, sorted(missing)))}.\n")
         outbox.event("exited", {"exitCode": code if code >= 0 else 128 - code})
         self._session.announce_end()
 
-    def _announced(self, match: re.Match[str]) -> str:
-        """Takes note of a rank, and returns what its announcement becomes in the output: nothing."""
-        self._seen.append(rank := Rank(number=int(match[1]), host=match[2], socket=match[3]))
-        self._first.set()
+    def _on_announcement(self, match: re.Match[str]) -> str:
+        """Records a rank. Returns an empty string, which replaces its announcement in the output."""
+        rank = Rank(number=int(match[1]), host=match[2], socket=match[3])
+        self._announced_ranks.append(rank)
+        self._first_rank_or_exit.set()
         if self._has_child_sessions:
             self._session.tasks.start_soon(self._open_child, rank)
         return ""
@@ -143,3 +154,11 @@ class Job:
                 f"The editor could not start a session on rank {rank.number}: {error}\n", "stderr"
             )
             await self.end()  # The rank would wait for ever, and the others for it.
+
+
+def _split_off_unfinished_line(text: str) -> tuple[str, str]:
+    """Returns the text to show now, and an unfinished last line to keep, because it may be part of an announcement."""
+    cut = text.rfind("\n") + 1
+    if len(text) - cut >= _LONGEST_LINE:
+        return text, ""
+    return text[:cut], text[cut:]

@@ -35,7 +35,7 @@ class Relay:
         self._resources = ExitStack()
         self._ssh: subprocess.Popen[bytes] | None = None
         self._tasks = anyio.create_task_group()
-        self._waiting: dict[int, Message] = {}
+        self._waiting: dict[int, Message] = {}  # The client's unanswered requests, by their `seq` towards the rank.
         self._upstream = Connection(*self._connect(), session.outbox.connection.trace, "rank")
 
     def _connect(self) -> tuple[int, int]:
@@ -59,7 +59,7 @@ class Relay:
         return peer.fileno(), peer.fileno()
 
     async def start(self, keys: Message) -> None:
-        """Returns when the rank's program runs."""
+        """Starts a session in the rank's adapter, and returns when its program runs."""
         self._session.tasks.start_soon(self._serve)
         client = self._session.outbox.client.wire()
         await self._upstream.request("initialize", {**client, "adapterID": "cuda-dap"})
@@ -68,8 +68,10 @@ class Relay:
     def forward(self, request: Message) -> None:
         arguments = request.get("arguments")
         if request["command"] == "cancel" and isinstance(arguments, dict):
-            theirs = [seq for seq, waiting in self._waiting.items() if waiting["seq"] == arguments.get("requestId")]
-            arguments = {"requestId": theirs[0]} if theirs else {}
+            upstream_seqs = [
+                seq for seq, waiting in self._waiting.items() if waiting["seq"] == arguments.get("requestId")
+            ]
+            arguments = {"requestId": upstream_seqs[0]} if upstream_seqs else {}
         seq = self._upstream.send({"type": "request", "command": request["command"], "arguments": arguments})
         self._waiting[seq] = request
 
@@ -80,7 +82,7 @@ class Relay:
                     self._tasks.start_soon(self._upstream.writer.serve)
                     cause = "was ended from outside."
                     try:
-                        await self._upstream.receive(self._take, lambda text: None)
+                        await self._upstream.receive(self._on_message, lambda text: None)
                     except FramingError as error:
                         cause = f"can't be reached. Does the shell there print something at login? {error}"
                     self._session.outbox.output(f"Rank {self._rank.number} {cause}\n", "stderr")
@@ -97,7 +99,7 @@ class Relay:
     def hang_up(self) -> None:
         self._tasks.cancel_scope.cancel()
 
-    def _take(self, message: Message) -> None:
+    def _on_message(self, message: Message) -> None:
         message = {key: value for key, value in message.items() if key != "seq"}
         if message.get("event") == "terminated":
             self.hang_up()  # The launcher waits for the rank, which waits for us to leave.

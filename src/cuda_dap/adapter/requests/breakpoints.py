@@ -31,6 +31,7 @@ CAPABILITIES["exceptionBreakpointFilters"] = [
 
 
 async def _replace(session: Session, group: str, specs: list[Spec]) -> BreakpointsBody:
+    """Replaces a group of breakpoints. A group is a file's path, or a name with a NUL that no path can have."""
     return BreakpointsBody(breakpoints=await session.breakpoints.replace(session.loaded_debugger, group, specs))
 
 

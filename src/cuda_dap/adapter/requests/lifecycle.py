@@ -16,6 +16,7 @@ from cuda_dap.protocol.requests import (
     StartArguments,
 )
 
+# Editors' requests at every stop use these models, so they are built while the program starts.
 _NEEDED_AT_A_STOP = (
     *(types.Thread, responses.ThreadsBody),
     *(requests.StackTraceArguments, types.StackFrame, responses.StackTraceBody),
@@ -39,7 +40,10 @@ async def initialize(session: Session, args: InitializeArguments) -> Capabilitie
 @request("launch")
 @request("attach")
 async def launch(run: Run, args: StartArguments) -> None:
-    """Either request takes any target: editors differ in which they use for a dump or a remote one."""
+    """Handles `launch` and `attach` alike.
+
+    Either takes any target, because editors differ in which they send for a dump or a remote program.
+    """
     await run.launch(args.model_extra or {})
     run.session.tasks.start_soon(build_ahead, *_NEEDED_AT_A_STOP)
 

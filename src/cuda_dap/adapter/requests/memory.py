@@ -17,17 +17,18 @@ from cuda_dap.system.errors import CudaDapError
 
 
 async def _address(session: Session, args: MemoryArguments) -> tuple[int, Address]:
-    """The address as the client knows it, and where its bytes are."""
+    """Returns the address as the client knows it, and the address where its bytes really are."""
     stop = session.handles.stop
     value, space, thread_id = parse_memory_reference(args.memory_reference)
     value += args.offset or 0
     if not 0 <= value < 1 << 64:
         raise CudaDapError(f"The offset {args.offset} leads outside the address space.")
     if space in (None, "global", "constant"):
-        on_device = (
-            await device_mirror.device_address(stop.snapshot, value) if device_mirror.applies(stop.snapshot) else None
-        )
-        return value, Address(value) if on_device in (None, value) else Address(on_device or 0, "global")
+        if device_mirror.applies(stop.snapshot):
+            on_device = await device_mirror.device_address(stop.snapshot, value)
+            if on_device is not None and on_device != value:
+                return value, Address(on_device, "global")
+        return value, Address(value)
     thread = session.thread(thread_id) if thread_id else stop.thread
     if not isinstance(thread, GpuThread):
         raise CudaDapError(f"An address in {space} memory needs a GPU thread in focus.")
@@ -53,7 +54,8 @@ async def write_memory(session: Session, args: WriteMemoryArguments) -> WriteMem
         raise CudaDapError("The data to write is not base64.") from None
     if len(data) > limits.MEMORY_WRITE_BYTES:
         raise CudaDapError(f"Write at most {limits.MEMORY_WRITE_BYTES:,} bytes at a time, not {len(data):,}.")
-    snapshot, (_, address) = session.handles.stop.snapshot, await _address(session, args)
+    snapshot = session.handles.stop.snapshot
+    _, address = await _address(session, args)
     if args.allow_partial:
         data = data[: len(await memory.read(snapshot, address, len(data)))]
     await memory.write(snapshot, address, data)

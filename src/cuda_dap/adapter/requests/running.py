@@ -20,7 +20,8 @@ async def pause(session: Session, args: AnyThreadArguments) -> None:
 
 
 async def _step(session: Session, args: StepArguments, kind: Kind) -> None:
-    session.debugger.execution.current()  # Without a stop, its error says more than one about the thread would.
+    # This raises if the program is not stopped, which explains more than an error about the thread id would.
+    session.debugger.execution.current()
     thread = session.thread(args.thread_id)
     await session.resume(StepRequest(kind, thread, by_instruction=args.granularity == "instruction"))
 
