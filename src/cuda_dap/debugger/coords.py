@@ -26,16 +26,17 @@ class Dim3(NamedTuple):
         return self.x * self.y * self.z
 
     def rank(self, index: "Dim3") -> int:
-        """The position of `index` in a grid or block of this size, x fastest."""
+        """Returns the position of `index` in a grid or block of this size. x counts fastest, then y, then z."""
         return (index.z * self.y + index.y) * self.x + index.x
 
     def at(self, rank: int) -> "Dim3":
+        """Returns the index at a position in a grid or block of this size. It is the inverse of `rank`."""
         return Dim3(rank % self.x, rank // self.x % self.y, rank // (self.x * self.y))
 
 
 @dataclass(frozen=True)
 class HostThread:
-    """A thread on the processor, by cuda-gdb's number."""
+    """A CPU thread, by cuda-gdb's number."""
 
     id: int
 
@@ -59,6 +60,7 @@ class GpuThread:
         return f"block {self.block} thread {self.thread}"
 
     def sibling(self, thread: Dim3) -> "GpuThread":
+        """Returns another thread of the same block."""
         return GpuThread(self.kernel, self.block, thread)
 
 
@@ -91,7 +93,7 @@ class Kernel:
         parent = row.get("parent", "-")
         return cls(
             id=int(row["kernel"]),
-            # Live runs put mangled MI where the arguments belong.
+            # For a live process, cuda-gdb prints garbled MI where the arguments belong.
             name=row["invocation"].partition("(,args=")[0].removesuffix("()"),
             device=int(row["device"]),
             grid_id=int(row["grid"]),
@@ -110,6 +112,7 @@ class Kernel:
         return GpuThread(self.id, self.grid.at(block), self.block.at(thread))
 
     def rank(self, thread: GpuThread) -> int:
+        """Returns a thread's position among all threads of the launch, counted block by block."""
         return self.grid.rank(thread.block) * self.block.volume + self.block.rank(thread.thread)
 
     def blocks_of(self, ranks: list[range]) -> set[int]:
@@ -118,7 +121,7 @@ class Kernel:
         return {block for run in ranks for block in range(run.start // size, run[-1] // size + 1)}
 
     def warp_of(self, thread: GpuThread) -> list[GpuThread]:
-        """Every thread that the warp started with, by lane."""
+        """Returns every thread that this thread's warp started with, in the order of their lanes."""
         first = self.block.rank(thread.thread) // WARP_SIZE * WARP_SIZE
         ranks = range(first, min(first + WARP_SIZE, self.block.volume))
         return [thread.sibling(self.block.at(rank)) for rank in ranks]

@@ -16,7 +16,7 @@ NO_PYTHON_VARIABLES = "Triton emits no variables, only lines and registers. Numb
 LOADING = "Not bound yet: it binds when the kernel is loaded, usually at its first launch."
 WAITING = "Not bound yet: it binds when its kernel or library is loaded."
 
-_NO_G = "The device code was built without -G, so this breakpoint cannot bind. Rebuild with `nvcc -g -G`."
+_BUILT_WITHOUT_G = "The device code was built without -G, so this breakpoint cannot bind. Rebuild with `nvcc -g -G`."
 _CUDA_SOURCES = (".cu", ".cuh")
 _SYSTEM_FOLDERS = ("/lib", "/usr/lib", "/usr/local/cuda", "/usr/local/nvidia")
 
@@ -29,8 +29,10 @@ def modules_of(debuggee: Debuggee, breakpoint: Breakpoint) -> list[str]:
 
 
 async def _units(debuggee: Debuggee, breakpoint: Breakpoint, ended: bool) -> list[Unit] | None:
+    """Returns the device code that may hold the breakpoint, or None if some of it can't be read."""
     modules = modules_of(debuggee, breakpoint)
-    if ended:  # Only the user's own libraries: a framework's device code takes minutes to read.
+    if ended:
+        # We add only the user's own libraries, because a framework's device code takes minutes to read.
         own = [p for p in debuggee.libraries if not p.startswith(_SYSTEM_FOLDERS) and "-packages/" not in p]
         modules += [path for path in own if path not in modules]
     found = [await debuggee.device_code.units(module) for module in modules]
@@ -47,15 +49,19 @@ async def unbound(debuggee: Debuggee, breakpoint: Breakpoint, ended: bool = Fals
     if spec.kind is not Kind.SOURCE:
         return await _unbound_function(debuggee, breakpoint, units, in_stub, ended)
     path = debuggee.sources.readable(breakpoint.binding.built_path) or breakpoint.binding.built_path
-    described = [(unit, unit.lines_of(breakpoint.binding.built_path) or unit.lines_of(path)) for unit in units]
-    described = [(unit, lines) for unit, lines in described if lines]
-    if owners := [unit for unit, lines in described if spec.line in lines]:
+    units_with_lines = []
+    for unit in units:
+        if lines := unit.lines_of(breakpoint.binding.built_path) or unit.lines_of(path):
+            units_with_lines.append((unit, lines))
+    if owners := [unit for unit, lines in units_with_lines if spec.line in lines]:
         return await _awaiting_kernel(debuggee, owners, ended)
-    if described:
-        return await _line_without_code(debuggee, breakpoint, described, in_stub, ended)
-    bare = [unit for unit in units if unit.level == "none"]
-    if bare and (in_stub or (path.endswith(_CUDA_SOURCES) and _is_in_device_function(debuggee, breakpoint))):
-        return Status("failed", _NO_G)
+    if units_with_lines:
+        return await _line_without_code(debuggee, breakpoint, units_with_lines, in_stub, ended)
+    without_debug_info = [unit for unit in units if unit.level == "none"]
+    if without_debug_info and (
+        in_stub or (path.endswith(_CUDA_SOURCES) and _is_in_device_function(debuggee, breakpoint))
+    ):
+        return Status("failed", _BUILT_WITHOUT_G)
     return _unbound_on_host(debuggee, breakpoint, units, ended)
 
 
@@ -83,11 +89,15 @@ def _is_in_device_function(debuggee: Debuggee, breakpoint: Breakpoint) -> bool:
 
 
 async def _line_without_code(
-    debuggee: Debuggee, breakpoint: Breakpoint, described: list[tuple[Unit, list[int]]], in_stub: bool, ended: bool
+    debuggee: Debuggee,
+    breakpoint: Breakpoint,
+    units_with_lines: list[tuple[Unit, list[int]]],
+    in_stub: bool,
+    ended: bool,
 ) -> Status:
     line = breakpoint.spec.line
-    units = [unit for unit, _ in described]
-    later = min((number for _, lines in described for number in lines if number > line), default=None)
+    units = [unit for unit, _ in units_with_lines]
+    later = min((number for _, lines in units_with_lines for number in lines if number > line), default=None)
     between = source_lines(debuggee, breakpoint.binding.built_path)[line - 1 : later - 1] if later else []
     if not (in_stub or _is_in_device_function(debuggee, breakpoint)):
         return _unbound_on_host(debuggee, breakpoint, units, ended)
@@ -120,6 +130,7 @@ def _unbound_on_host(debuggee: Debuggee, breakpoint: Breakpoint, units: list[Uni
 
 
 async def _awaiting_kernel(debuggee: Debuggee, units: list[Unit], ended: bool) -> Status:
+    """Returns the status of a breakpoint whose code is in these units, but has no location on the GPU yet."""
     # nvidia-smi would slow the program's own start, so it is asked only at the end.
     gpus = await list_gpus_once() if ended and debuggee.is_local else []
     if gpus and not any(unit.runs_on(gpu.capability) for unit in units for gpu in gpus):
@@ -133,7 +144,7 @@ async def _awaiting_kernel(debuggee: Debuggee, units: list[Unit], ended: bool) -
 
 
 def never_ran(debuggee: Debuggee) -> str | None:
-    """What kept kernels from running or stopping, if anything is known to have."""
+    """Returns what kept kernels from running or stopping, if we know of anything."""
     if debuggee.backend_error:
         return f"The GPU debugger back end is unavailable: {debuggee.backend_error} Run `cuda-dap doctor`."
     if error := debuggee.launch_error:

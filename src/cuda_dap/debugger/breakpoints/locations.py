@@ -13,12 +13,12 @@ from cuda_dap.debugger.core.debuggee import Debuggee
 from cuda_dap.mi.gdb import Gdb
 from cuda_dap.mi.quoting import console
 
-_LOWEST_LOADED = 0x400000
-_HOST_ONLY = (".c", ".cc", ".cpp", ".cxx", ".f90", ".rs")
+_LOWEST_LOADED_ADDRESS = 0x400000
+_HOST_SOURCES = (".c", ".cc", ".cpp", ".cxx", ".f90", ".rs")
 
 
 async def classify(gdb: Gdb, debuggee: Debuggee, breakpoint: Breakpoint, location: Location) -> Placement:
-    if debuggee.pid and location.address < _LOWEST_LOADED:
+    if debuggee.pid and location.address < _LOWEST_LOADED_ADDRESS:
         return Placement("unrelocated")
     symbol = await symbols.symbol_at(gdb, location.address)
     if not symbol:
@@ -27,8 +27,8 @@ async def classify(gdb: Gdb, debuggee: Debuggee, breakpoint: Breakpoint, locatio
     if breakpoint.spec.kind is Kind.INSTRUCTION:
         return Placement("real", symbol.on_device, module)
     moved = breakpoint.spec.kind is Kind.SOURCE and location.line != breakpoint.spec.line
-    suspect = not symbol.on_device and (moved or not is_host_source(location))
-    if suspect and await _is_stub(gdb, symbol, location):
+    may_be_stub = not symbol.on_device and (moved or not is_host_source(location))
+    if may_be_stub and await _is_stub(gdb, symbol, location):
         return Placement("host stub", False, module)
     if moved and not await _may_move(gdb, debuggee, breakpoint, symbol, location):
         return Placement("other code", symbol.on_device, module)
@@ -36,13 +36,13 @@ async def classify(gdb: Gdb, debuggee: Debuggee, breakpoint: Breakpoint, locatio
 
 
 def is_host_source(location: Location) -> bool:
-    return (location.file or "").endswith(_HOST_ONLY)
+    return (location.file or "").endswith(_HOST_SOURCES)
 
 
 async def _is_stub(gdb: Gdb, symbol: symbols.Symbol, location: Location) -> bool:
     """Whether the location is in the host function that nvcc makes for each device function.
 
-    That of a kernel calls a `__device_stub_` function, and that of any other has a variable named `___`.
+    A kernel's stub calls a `__device_stub_` function. Any other device function's stub has a variable named `___`.
     """
     scope, listing = await gdb.pipeline(
         [console(f"info scope *{location.address:#x}"), console(f"disassemble {symbol.start:#x},{location.address:#x}")]
@@ -57,7 +57,10 @@ async def _is_stub(gdb: Gdb, symbol: symbols.Symbol, location: Location) -> bool
 async def _may_move(
     gdb: Gdb, debuggee: Debuggee, breakpoint: Breakpoint, symbol: symbols.Symbol, location: Location
 ) -> bool:
-    """Whether the location may stand for the wanted line, which has no code. It must be in the same function."""
+    """Whether the breakpoint may move from the wanted line, which has no code, to this location.
+
+    The location must be in the same function.
+    """
     wanted = breakpoint.spec.line
     lines = source_lines(debuggee, breakpoint.binding.built_path)
     if symbol.on_device and holds_statement(lines, wanted) and not await symbols.has_variables(gdb, location.address):

@@ -1,4 +1,4 @@
-"""What stands at a code or data address. These queries read no process state, so they work while it runs."""
+"""Looks up the symbol or source line at an address. This reads no process state, so it works while the program runs."""
 
 import re
 from dataclasses import dataclass
@@ -38,6 +38,7 @@ class SourceLine:
 
 
 def is_cubin(path: str) -> bool:
+    """Whether the path is one of the copies that cuda-gdb keeps of loaded device code."""
     return "/cuda-dbg/" in path
 
 

@@ -11,7 +11,7 @@ from cuda_dap.debugger.state import disassembly, sass_prefetch
 
 _PREFETCHED_FUNCTIONS = 16
 _SEARCHED_INSTRUCTIONS = 128
-_GATHERING = ("WARPSYNC", "BSYNC")
+_RECONVERGING = ("WARPSYNC", "BSYNC")
 
 
 async def find(snapshot: Snapshot, kernel: Kernel, ranks_by_pc: dict[int, list[range]]) -> dict[int, int]:
@@ -30,7 +30,7 @@ async def find(snapshot: Snapshot, kernel: Kernel, ranks_by_pc: dict[int, list[r
             function = await disassembly.sass(snapshot, place, pc)
         near[pc] = barrier_near(function, pc)
     blocks = {pc: kernel.blocks_of(ranks) for pc, ranks in ranks_by_pc.items()}
-    # A barrier holds nobody once all threads of the block have reached it.
+    # Threads wait at a barrier only while some other thread of their block has not reached it.
     return {
         pc: barrier
         for pc, barrier in near.items()
@@ -44,8 +44,8 @@ def barrier_near(function: dict[int, Instruction], pc: int) -> int | None:
 
 
 def _barrier_ahead(function: dict[int, Instruction], pc: int) -> int | None:
-    """A warp stands just before its barrier while it gathers its lanes."""
-    if pc not in function or not (function[pc].opcode in _GATHERING or function[pc].is_barrier):
+    """Returns the barrier that follows `pc` closely. A warp waits just before it until its lanes reconverge."""
+    if pc not in function or not (function[pc].opcode in _RECONVERGING or function[pc].is_barrier):
         return None
     for instruction in _walk(function, pc, INSTRUCTION_BYTES):
         if instruction.is_barrier:
@@ -57,7 +57,11 @@ def _barrier_ahead(function: dict[int, Instruction], pc: int) -> int | None:
 
 
 def _barrier_behind(function: dict[int, Instruction], pc: int) -> int | None:
-    """The hardware lets a warp run on from `BAR.SYNC.DEFER_BLOCKING` up to its next memory access or branch."""
+    """Returns the barrier that the warp has just passed.
+
+    The hardware lets a warp run on from `BAR.SYNC.DEFER_BLOCKING` up to its next memory access or branch, and wait
+    there.
+    """
     targets = {instruction.target for instruction in function.values() if instruction.opcode != "BSSY"}
     for instruction in _walk(function, pc - INSTRUCTION_BYTES, -INSTRUCTION_BYTES):
         if instruction.address + INSTRUCTION_BYTES in targets:

@@ -70,7 +70,7 @@ class Grouping:
 
 
 async def group_threads(snapshot: Snapshot, known: Corrections) -> Grouping:
-    """Groups the threads of all kernels. Small groups come first: in a hang, the few threads hold up the many."""
+    """Groups the threads of all kernels. Small groups come first, because in a hang they usually block the rest."""
     groups: list[Group] = []
     corrections = known
     for kernel in (await grid.kernels(snapshot)).values():
@@ -78,7 +78,8 @@ async def group_threads(snapshot: Snapshot, known: Corrections) -> Grouping:
         for run in await grid.thread_runs(snapshot, kernel.id):
             runs_by_pc.setdefault(run.pc, []).append(run)
         ranks_by_pc = {pc: [run.ranks for run in runs] for pc, runs in runs_by_pc.items()}
-        waits = {(kernel.id, pc): at for pc, at in (await barriers.find(snapshot, kernel, ranks_by_pc)).items()}
+        barrier_by_pc = await barriers.find(snapshot, kernel, ranks_by_pc)
+        waits = {(kernel.id, pc): barrier for pc, barrier in barrier_by_pc.items()}
         corrections = Corrections(corrections.faults, corrections.barriers | waits)
         groups += await _KernelGrouper(snapshot, kernel, corrections).group(runs_by_pc)
     groups.sort(key=lambda group: (group.count, group.kernel.id, group.line or 0))
@@ -168,7 +169,8 @@ def verdict(groups: list[Group]) -> str | None:
     waiting = [group for group in groups if group.at_barrier and any(map(group.shares_a_block_with, late))]
     late_count = sum(group.count for group in late)
     late_threads = counted(late_count, "thread")
-    if 1 < late_count == len({(group.kernel.id, block) for group in late for block in group.blocks}):
+    late_blocks = {(group.kernel.id, block) for group in late for block in group.blocks}
+    if late_count > 1 and late_count == len(late_blocks):
         late_threads += ", one per block,"
     noun = "barriers" if len({group.position for group in waiting}) > 1 else "barrier"
     return (

@@ -10,7 +10,7 @@ from cuda_dap.debugger.state import grid, sass_prefetch
 from cuda_dap.mi.records import Reply
 from cuda_dap.system.errors import CudaDapError
 
-# These come back as if they were instructions.
+# cuda-gdb returns these error texts as if they were instructions.
 _NOT_CODE = ("Failed to spawn", "Cannot disassemble")
 _LONGEST_HOST_INSTRUCTION = 15
 
@@ -45,7 +45,10 @@ def _lines(reply: Reply) -> list[Line]:
 
 @per_stop
 async def device_function(snapshot: Snapshot, place: Place, address: int) -> list[Line]:
-    """All of the device function around `address`. Ranges that leave a function come back as junk."""
+    """Returns the whole device function that contains `address`.
+
+    We never ask for a range, because cuda-gdb returns garbage for one that leaves a function.
+    """
     await sass_prefetch.prefetch(snapshot, address)
     # Mode 5 adds opcode bytes, which for device code read as zeros, or fail in a dump.
     (reply,) = await snapshot.read(place, f"-data-disassemble -a {address:#x} -- 4")
@@ -70,7 +73,10 @@ async def position_of(snapshot: Snapshot, place: Place, address: int) -> Line | 
 
 
 async def listing(snapshot: Snapshot, focus: Thread, anchor: int, offset: int, count: int) -> list[Line | int]:
-    """`count` instructions from `offset` instructions after `anchor`. A bare address stands for no instruction."""
+    """Returns `count` instructions, starting `offset` instructions after `anchor`.
+
+    Where there is no instruction, the list has a bare address.
+    """
     symbol = await symbols.symbol_at(snapshot.gdb, anchor)
     on_device = symbol.on_device if symbol else isinstance(focus, GpuThread)
     # cuda-gdb decodes for the architecture of the selected thread.
@@ -90,15 +96,19 @@ async def _device_listing(snapshot: Snapshot, place: Place, anchor: int, offset:
 
 
 async def _host_listing(snapshot: Snapshot, place: Place, anchor: int, offset: int, count: int) -> list[Line | int]:
-    """Instructions vary in length, so going back means decoding each earlier function from its start."""
+    """Returns a listing of host code.
+
+    Its instructions vary in length, so to go backwards we decode each earlier function from its start.
+    """
     before: list[Line] = []
     end = anchor
-    while len(before) < -offset and (symbol := await _function_before(snapshot, end)):
-        before = await _host_range(snapshot, place, symbol, end) + before
-        end = symbol
+    while len(before) < -offset and (start := await _function_before(snapshot, end)):
+        before = await _host_range(snapshot, place, start, end) + before
+        end = start
     wanted = max(offset + count, 0)
     after = await _host_range(snapshot, place, anchor, anchor + wanted * _LONGEST_HOST_INSTRUCTION) if wanted else []
-    lowest, highest = before[0].address if before else anchor, after[-1].address if after else anchor - 1
+    lowest = before[0].address if before else anchor
+    highest = after[-1].address if after else anchor - 1
     lines: list[Line | int] = []
     for step in range(offset, offset + count):
         if step < -len(before):
@@ -111,6 +121,7 @@ async def _host_listing(snapshot: Snapshot, place: Place, anchor: int, offset: i
 
 
 async def _function_before(snapshot: Snapshot, address: int) -> int | None:
+    """Returns the start of the host function that holds the code just before `address`."""
     for gap in (1, 16):  # Padding between functions belongs to neither.
         if address >= gap and (symbol := await symbols.symbol_at(snapshot.gdb, address - gap)):
             return symbol.start if symbol.section.startswith((".text", ".plt", ".init")) else None
@@ -119,7 +130,7 @@ async def _function_before(snapshot: Snapshot, address: int) -> int | None:
 
 async def _host_range(snapshot: Snapshot, place: Place, start: int, end: int) -> list[Line]:
     while end > start:
-        # With source lines, code that has none is left out; the plain listing fills those gaps.
+        # Mode 5 gives source lines, but leaves out code that has none. The plain listing of mode 2 fills those gaps.
         plain, mixed = await snapshot.read(place, *(f"-data-disassemble -s {start} -e {end} -- {m}" for m in (2, 5)))
         if plain.ok:
             sourced = {line.address: line for line in _lines(mixed)} if mixed.ok else {}

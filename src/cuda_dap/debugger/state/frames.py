@@ -11,8 +11,8 @@ from cuda_dap.debugger.core import symbols
 from cuda_dap.debugger.core.snapshot import Snapshot, per_session, per_stop
 from cuda_dap.debugger.state import disassembly, grid
 
-_SHALLOW = 64
-_TOOLKIT = re.compile(r"/(cuda[^/]*|targets/[^/]+)/include/|^/usr/(include|lib)/|tmpxft_|\.cudafe1\.")
+_FRAMES_PER_PAGE = 64
+_NOT_USERS_FILE = re.compile(r"/(cuda[^/]*|targets/[^/]+)/include/|^/usr/(include|lib)/|tmpxft_|\.cudafe1\.")
 
 
 @dataclass(frozen=True)
@@ -43,31 +43,31 @@ class Corrections:
 
 
 def is_users_file(path: str | None) -> bool:
-    return bool(path and not _TOOLKIT.search(path))
+    return bool(path and not _NOT_USERS_FILE.search(path))
 
 
 async def stack(snapshot: Snapshot, thread: Thread, corrections: Corrections, depth: int = 1) -> list[Frame]:
     """Returns at least the innermost `depth` frames. They are read in pages, so that a huge stack stays cheap."""
-    is_shallow = len(await rows(snapshot, thread)) < _SHALLOW
-    pages = 1 if is_shallow else math.ceil(depth / _SHALLOW)
-    return await _stack(snapshot, thread, corrections, pages * _SHALLOW)
+    is_shallow = len(await rows(snapshot, thread)) < _FRAMES_PER_PAGE
+    pages = 1 if is_shallow else math.ceil(depth / _FRAMES_PER_PAGE)
+    return await _stack(snapshot, thread, corrections, pages * _FRAMES_PER_PAGE)
 
 
 async def depth_of(snapshot: Snapshot, thread: Thread) -> int:
-    if (count := len(await rows(snapshot, thread))) < _SHALLOW:
+    if (count := len(await rows(snapshot, thread))) < _FRAMES_PER_PAGE:
         return count
     return int((await snapshot.ask(Place(thread), "-stack-info-depth")).fields["depth"])
 
 
 @per_stop
 async def variables(snapshot: Snapshot, place: Place) -> list[dict[str, str]]:
-    """A frame's arguments and locals, inner blocks first. Aggregates come without a value."""
+    """Returns a frame's arguments and locals, inner blocks first. Structs and arrays come without a value."""
     return (await snapshot.ask(place, "-stack-list-variables --simple-values")).records()
 
 
 async def rows(snapshot: Snapshot, thread: Thread) -> list[dict[str, str]]:
-    """The innermost frames, as cuda-gdb has them."""
-    return await _rows(snapshot, thread, _SHALLOW)
+    """Returns the first page of a thread's frames, as cuda-gdb reports them."""
+    return await _rows(snapshot, thread, _FRAMES_PER_PAGE)
 
 
 @per_stop
@@ -122,13 +122,15 @@ async def _true_position(
 
 
 async def frames_at(snapshot: Snapshot, frame: Frame, address: int) -> list[Frame]:
-    """The frame as it would look at another instruction."""
+    """Returns the frame as it would look at another instruction, preceded by the calls that are inlined there."""
     here, there = [await symbols.symbol_at(snapshot.gdb, at) for at in (frame.pc, address)]
     if there and here != there:
         frame = replace(frame, function=_without_parameters(symbols.tidy_name(there.name)), has_variables=False)
     position = await disassembly.position_of(snapshot, Place(frame.place.thread), address)
     source = await symbols.line_at(snapshot.gdb, address)
-    file = position.file if position and position.file else source.file if source else None
+    file = source.file if source else None
+    if position and position.file:
+        file = position.file
     frame = replace(frame, pc=address, file=file, line=source.line if source else 0)
     return await _with_inlined_calls(snapshot, frame) if source and source.inlined_function else [frame]
 

@@ -1,4 +1,4 @@
-"""Kernels, blocks, warps and lanes. Filters never say `all`, which cuda-gdb 13.0 refuses."""
+"""Lists kernels, blocks, warps and lanes. The commands never use the filter `all`, which cuda-gdb 13.0 refuses."""
 
 import re
 from dataclasses import dataclass, replace
@@ -16,7 +16,7 @@ class Warp:
     """A resident warp. `active` and `divergent` are masks of its lanes."""
 
     leader: GpuThread  # Its first active lane.
-    index: int  # In the block; cuda-gdb's own number is a hardware slot.
+    index: int  # Its position in the block. cuda-gdb's own warp number is a hardware slot instead.
     active: int
     divergent: int
     pc: int
@@ -60,7 +60,7 @@ async def kernels(snapshot: Snapshot) -> dict[int, Kernel]:
 
 
 async def kernel(snapshot: Snapshot, number: int) -> Kernel:
-    """A launch never changes its name or shape, so this asks only once for each."""
+    """Returns a kernel launch by its number. Its name and shape never change, so cuda-gdb is asked only once."""
     known = snapshot.debuggee.launches
     if number not in known:
         running = await kernels(snapshot)
@@ -73,7 +73,7 @@ async def kernel(snapshot: Snapshot, number: int) -> Kernel:
 
 @per_stop
 async def blocks(snapshot: Snapshot, number: int) -> list[range]:
-    """The resident blocks, as runs of ranks."""
+    """Returns the resident blocks, as ranges of their ranks in the grid."""
     size = (await kernel(snapshot, number)).grid
     rows = (await snapshot.ask(None, f"-cuda-info-blocks kernel {number}")).rows()
     starts = [size.rank(Dim3.parse(row.get("from") or row["blockIdx"])) for row in rows]
@@ -103,7 +103,7 @@ async def _warps(snapshot: Snapshot, selection: str) -> list[Warp]:
 
 @per_stop
 async def lanes(snapshot: Snapshot, thread: GpuThread) -> list[Lane]:
-    """The lanes of a thread's warp that have not exited."""
+    """Returns the lanes of a thread's warp that have not exited."""
     return [
         Lane(
             number=int(row["lane"]),
@@ -151,12 +151,13 @@ async def any_thread(snapshot: Snapshot) -> GpuThread | None:
 
 
 async def hardware(snapshot: Snapshot, thread: GpuThread) -> dict[str, str]:
-    """The thread's device, sm, warp and lane."""
+    """Returns where a thread runs: its `device`, `sm`, `warp` and `lane`."""
     reply = await snapshot.ask(Place(thread), "-cuda-focus-query device sm warp lane")
-    return dict(re.findall(r'(device|sm|warp|lane)[ ="]+(\d+)', reply.body))  # Fields, or in 12.4 words.
+    # cuda-gdb 12.4 answers in plain words, and later versions with MI fields.
+    return dict(re.findall(r'(device|sm|warp|lane)[ ="]+(\d+)', reply.body))
 
 
 async def table(snapshot: Snapshot, name: str, thread: GpuThread | None = None) -> list[dict[str, str]]:
-    """Any other `info cuda` table, as cuda-gdb words it. Empty if this cuda-gdb lacks it."""
+    """Returns the rows of any `info cuda` table as cuda-gdb gives them, or none if this cuda-gdb lacks the table."""
     (reply,) = await snapshot.read(Place(thread) if thread else None, f"-cuda-info-{name}")
     return reply.rows() if reply.ok else []

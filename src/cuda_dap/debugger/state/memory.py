@@ -46,7 +46,7 @@ async def _reserved_ranges(snapshot: Snapshot) -> list[int]:
 
 
 async def _region(snapshot: Snapshot, address: int) -> tuple[bool, int]:
-    """Whether only the device can hold memory at the address, and where that stops being so."""
+    """Returns whether only the device can have memory at the address, and the next address where that changes."""
     if snapshot.debuggee.dump:
         return True, _END_OF_MEMORY
     if not snapshot.debuggee.uses_cuda:
@@ -57,16 +57,17 @@ async def _region(snapshot: Snapshot, address: int) -> tuple[bool, int]:
 
 
 async def is_reserved(snapshot: Snapshot, address: int) -> bool:
+    """Whether the address is in a range that is inaccessible on the host, and so can only be device memory."""
     return (await _region(snapshot, address))[0]
 
 
 def probe(space: str, address: int, size: int = 1) -> str:
-    """A command that succeeds if the bytes can be read."""
+    """Returns a command that succeeds if the bytes can be read."""
     return evaluate(f"*(@{space} unsigned char(*)[{size}]){address:#x}")
 
 
 async def read(snapshot: Snapshot, address: Address, count: int) -> bytes:
-    """The bytes up to the first unreadable one."""
+    """Returns `count` bytes, or those before the first unreadable one."""
     data = b""
     while len(data) < count and 0 <= address.value + len(data) < _END_OF_MEMORY:
         start = address + len(data)
@@ -111,6 +112,7 @@ async def _read_device(snapshot: Snapshot, address: Address, size: int) -> bytes
 
 
 async def _dump(snapshot: Snapshot, address: Address, size: int) -> bytes:
+    """Returns the device bytes, or none if any is unreadable. cuda-gdb writes them to a file in our memory."""
     with open(os.memfd_create("cuda-dap"), "rb") as file:
         value = f"*(@{address.space or 'global'} unsigned char(*)[{size}]){address.value:#x}"
         dump = f"dump binary value /proc/{os.getpid()}/fd/{file.fileno()} {value}"

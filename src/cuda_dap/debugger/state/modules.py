@@ -22,12 +22,16 @@ class Module:
 
 
 def cubin_paths(gdb: Gdb) -> list[str]:
-    """cuda-gdb keeps a relocated copy of each loaded cubin. No command lists them without risk of a crash."""
+    """Returns the relocated copies that cuda-gdb keeps of the loaded cubins.
+
+    We search its folder, because no command lists them without risk of a crash.
+    """
     return sorted(path for path in glob(os.path.join(escape(gdb.scratch), "*", "elf.*")) if ".sass-" not in path)
 
 
 async def loaded(gdb: Gdb, debuggee: Debuggee) -> list[Module]:
-    on_host = [*filter(None, [debuggee.program]), *(path for path, loaded in debuggee.libraries.items() if loaded)]
+    on_host = [debuggee.program] if debuggee.program else []
+    on_host += [path for path, is_loaded in debuggee.libraries.items() if is_loaded]
     return await anyio.to_thread.run_sync(lambda: [*map(_host_module, on_host), *map(_cubin, cubin_paths(gdb))])
 
 

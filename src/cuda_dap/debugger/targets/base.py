@@ -42,7 +42,7 @@ class Target(ABC):
     internal_breakpoints: InternalBreakpoints
     listener: Listener
     tasks: TaskGroup
-    resources: ExitStack  # They are released after the debugger's tasks have ended.
+    resources: ExitStack  # These resources are released after the debugger's tasks have ended.
     terminal: Terminal | None = None
 
     @abstractmethod

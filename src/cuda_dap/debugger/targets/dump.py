@@ -30,7 +30,7 @@ class DumpTarget(Target):
         await self._show(self._dump, self.config.core_file or "")
 
     async def close(self, kill: bool) -> None:
-        """Ends cuda-gdb at once, since there is no process that it would have to let go."""
+        """Ends cuda-gdb at once, since there is no process that it would have to kill or detach from."""
         self.execution.end()
         await self.gdb.close(0)
 

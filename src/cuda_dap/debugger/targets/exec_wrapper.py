@@ -17,8 +17,10 @@ def main(plan_path: str, _program: str, *console_arguments: str) -> None:
     with open("/proc/self/environ", "rb") as file:  # Python edits its own copy when the locale is C.
         given = dict(os.fsdecode(entry).partition("=")[::2] for entry in file.read().split(b"\0") if entry)
     # What differs from the debugger's own environment was set for the program, by cuda-gdb or by `set environment`.
-    shells = ("LINES", "COLUMNS", "PWD", "OLDPWD", "SHLVL", "_", "PATH")
-    environment |= {key: value for key, value in given.items() if inherited.get(key) != value and key not in shells}
+    set_by_shell = ("LINES", "COLUMNS", "PWD", "OLDPWD", "SHLVL", "_", "PATH")
+    environment |= {
+        key: value for key, value in given.items() if inherited.get(key) != value and key not in set_by_shell
+    }
     for number in (_signal.SIGPIPE, _signal.SIGXFSZ, _signal.SIGINT):
         _signal.signal(number, _signal.SIG_DFL)
     if tracer:  # Under Yama, py-spy may read the process only if the process allows it.

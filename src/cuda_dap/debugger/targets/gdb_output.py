@@ -1,4 +1,4 @@
-"""Sorts what cuda-gdb prints unasked: drops what the editor shows anyway, and keeps what explains a missed stop."""
+"""Filters what cuda-gdb prints by itself: drops what the editor shows anyway, and keeps what explains a missed stop."""
 
 import re
 from collections.abc import Callable
@@ -47,10 +47,11 @@ class GdbOutput:
         *lines, self._partial = (self._partial + text).split("\n")
         for line in lines:
             self._observe_line(line)
-            self._sort(line)
+            self._handle_line(line)
             self._previous = line
 
-    def _sort(self, line: str) -> None:
+    def _handle_line(self, line: str) -> None:
+        """Records what the line says about errors and forks, and shows it unless it is noise."""
         if failed := _LAUNCH_ERROR.search(line):
             detail = self._previous.partition("Cuda Driver error detected: ")[2].rstrip(".")
             self._debuggee.launch_error = failed[1] + (f" ({detail})" if detail else "")

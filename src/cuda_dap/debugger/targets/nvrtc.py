@@ -1,4 +1,4 @@
-"""Keeps the source of kernels that are compiled at run time. Their files are gone, or never were."""
+"""Keeps the source of kernels that are compiled at run time, whose files have been deleted or never existed."""
 
 import os
 import tempfile
@@ -31,7 +31,7 @@ class KeptSources:
         for registers in _ARGUMENT_REGISTERS:
             replies = await snapshot.read(Place(thread), *(evaluate(f"(unsigned long){name}") for name in registers))
             if all(reply.ok for reply in replies):
-                source, name = [await _string(snapshot, int(reply.value, 0)) for reply in replies]
+                source, name = [await _read_c_string(snapshot, int(reply.value, 0)) for reply in replies]
                 self._save(snapshot, os.path.basename(os.fsdecode(name))[:200].lstrip(".") or "default_program", source)
 
     def _save(self, snapshot: Snapshot, name: str, source: bytes) -> None:
@@ -41,13 +41,14 @@ class KeptSources:
         path = os.path.join(self._folder, name)
         if os.path.exists(path):
             with open(path, "rb") as file:
-                if file.read() != source:  # Two programs of one name: either text could be the wrong one.
+                # If two different programs have this name, either text could be the wrong one to show.
+                if file.read() != source:
                     source = b"// Several NVRTC programs have this name. Give each its own to see their source.\n"
         with open(path, "wb") as file:
             file.write(source)
 
 
-async def _string(snapshot: Snapshot, address: int) -> bytes:
+async def _read_c_string(snapshot: Snapshot, address: int) -> bytes:
     data = b""
     while address and b"\0" not in data and len(data) < limits.SOURCE_BYTES:
         data += await memory.read(snapshot, Address(address + len(data)), _CHUNK) or b"\0"

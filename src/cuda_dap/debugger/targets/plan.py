@@ -19,7 +19,7 @@ class Plan:
     argv: list[str]
     environment: dict[str, str]
     runs_python: bool = False
-    tty: str | None = None  # A terminal of the editor's.
+    tty: str | None = None  # The path of the editor's terminal, if the program runs in one.
 
 
 def make_plan(config: Config) -> Plan:
@@ -75,6 +75,8 @@ def _plan_attach(pid: int) -> Plan:
     except OSError:
         program = None
     # The driver looks for cuda-gdb in the process's own TMPDIR.
-    theirs = dict(entry.partition("=")[::2] for entry in procfs.read(pid, "environ").split("\0") if entry)
+    environment_of_process = dict(
+        entry.partition("=")[::2] for entry in procfs.read(pid, "environ").split("\0") if entry
+    )
     runs_python = os.path.basename(program or "").startswith("python")
-    return Plan("attach", program, [], theirs or dict(os.environ), runs_python)
+    return Plan("attach", program, [], environment_of_process or dict(os.environ), runs_python)

@@ -68,14 +68,18 @@ def _server_command(config: Config, server: Server, debugger: str) -> str:
     if not path:
         raise SetupError("cuda-gdbserver was not found. Run `cuda-dap install-debugger`, or set `startServer.path`.")
     changes = config.environment_changes()
-    unset = [word for name, value in changes.items() if value is None for word in ("-u", name)]
-    variables = [f"{name}={value}" for name, value in changes.items() if value is not None]
+    unset, variables = [], []
+    for name, value in changes.items():
+        if value is None:
+            unset += ["-u", name]
+        else:
+            variables.append(f"{name}={value}")
     usual_folder = (os.path.dirname(program) or ".") if server.ssh else config.folder
     folder = server.cwd or usual_folder
     command = shlex.join(["env", *unset, *variables, "SHELL=/bin/sh", path, "--once", "-", program, *config.arguments])
     script = f"cd {shlex.quote(folder)} && exec {command}"
     if not server.ssh:
         return shlex.join(["exec", "sh", "-c", script])
-    # There is no terminal to ask for a password on, and a silent link must not pass for a running program.
+    # ssh has no terminal to ask for a password on. It must also notice a dead link, which looks like a running program.
     options = ["-T", "-o", "BatchMode=yes", "-o", "ConnectTimeout=15", "-o", "ServerAliveInterval=10"]
     return shlex.join(["exec", "ssh", *server.ssh_args, *options, "--", server.ssh, script])

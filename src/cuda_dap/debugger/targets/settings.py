@@ -31,13 +31,13 @@ BASE = [
     # The cache answers with the last value that cuda-gdb happened to see, which the thread may have changed since.
     "-gdb-set cuda ptx_cache off",
     "-enable-pretty-printing",
-    # Where distributions keep libstdc++'s pretty printers. Their own gdb trusts this folder too.
+    # Distributions keep libstdc++'s pretty printers in this folder. Their own gdb trusts it too.
     console("add-auto-load-scripts-directory /usr/share/gdb/auto-load"),
     console("add-auto-load-safe-path /usr/share/gdb/auto-load"),
     console("handle SIGSTOP nopass"),
 ]
 
-_GONE = {
+_ADVICE_ON_REMOVED_SETTINGS = {
     "memcheck": 'Use the launch key `"memcheck": true`, which runs compute-sanitizer.',
     "software_preemption": "Nothing replaces it: GPUs since Pascal preempt in hardware.",
     "hide_internal_frame": "Nothing replaces it: the runtime's frames are listed, and dimmed.",
@@ -64,9 +64,10 @@ async def set_cuda(gdb: Gdb, name: str, value: bool | int | str) -> str | None:
     if not re.fullmatch(r"\w+", name) or not re.fullmatch(r"[\w .,-]+", text):
         return f"`cuda.{name}` was not set: {text!r} is not a setting's value."
     shown, reply = await gdb.pipeline([console(f"show cuda {name}"), console(f"set cuda {name} {text}")])
-    # An unknown `set cuda NAME` is an error or a help text, by version. 12.9 accepts `memcheck` and does nothing.
+    # An unknown name gives an error or a help text, depending on the version.
+    # cuda-gdb 12.9 accepts `memcheck`, and does nothing.
     if not shown.ok or shown.output.count("\n") > 3 or name == "memcheck":
-        advice = _GONE.get(name, "`help set cuda` in the console lists those it has.")
+        advice = _ADVICE_ON_REMOVED_SETTINGS.get(name, "`help set cuda` in the console lists those it has.")
         return f"This cuda-gdb has no setting `cuda {name}`. {advice}"
     return None if reply.ok else f"`cuda.{name}` was not set to {text}: {reply.error}"
 

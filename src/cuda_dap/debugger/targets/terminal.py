@@ -1,4 +1,4 @@
-"""The program's own tty. On cuda-gdb's, its output would land in the middle of MI lines."""
+"""A terminal for the program alone. If it shared cuda-gdb's, its output would land in the middle of MI lines."""
 
 import codecs
 import os
@@ -32,12 +32,12 @@ class Terminal:
     async def serve(self) -> None:
         """Passes output on as it comes. A slow client holds the program back, so that our memory can't fill."""
         while data := await read_some(self._master):
-            self._show(data + self._waiting())
+            self._show(data + self._read_available())
             await self._output.output_drained()
 
     def flush(self) -> None:
         """Passes on what has been printed so far, so that it comes before the event of a stop or an exit."""
-        self._show(self._waiting())
+        self._show(self._read_available())
 
     @contextmanager
     def recording(self) -> Iterator[deque[str]]:
@@ -52,7 +52,7 @@ class Terminal:
         os.close(self._master)
         os.close(self.fd)
 
-    def _waiting(self) -> bytes:
+    def _read_available(self) -> bytes:
         parts: list[bytes] = []
         poll = select.poll()
         poll.register(self._master, select.POLLIN)
