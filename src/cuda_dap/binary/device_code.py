@@ -45,7 +45,10 @@ class Unit:
         return []
 
     def defines(self, function: str) -> bool:
-        name = re.split(r"[<(]", function.replace("(anonymous namespace)", ""))[0].split()[-1].rpartition("::")[2]
+        words = re.split(r"[<(]", function.replace("(anonymous namespace)", ""))[0].split()
+        if not words:
+            return False
+        name = words[-1].rpartition("::")[2]
         return any(symbol == name or f"{len(name)}{name}" in symbol for symbol in self.functions)
 
     def runs_on(self, capability: int) -> bool:

@@ -36,20 +36,26 @@ async def read_stacks(pid: int) -> dict[str, list[PythonFrame]]:
     with anyio.move_on_after(_SECONDS):
         done = await anyio.run_process(command, stdin=subprocess.DEVNULL, check=False)
         if done.returncode:
-            raise CudaDapError(f"py-spy failed: {done.stderr.decode(errors='replace').strip().splitlines()[:1]}")
+            first_line = done.stderr.decode(errors="replace").strip().partition("\n")[0]
+            raise CudaDapError(f"py-spy failed: {first_line}")
         return _stacks_by_name(json.loads(done.stdout), pid)
     raise CudaDapError(f"py-spy did not answer in {_SECONDS} s")
 
 
 def _stacks_by_name(threads: list[dict[str, Any]], pid: int) -> dict[str, list[PythonFrame]]:
+    main = _main_thread(threads, pid)
     stacks = {}
-    # A thread without a name counts as the main thread. Those come first, so that a named main thread replaces them.
-    for thread in sorted(threads, key=lambda thread: bool(thread.get("thread_name"))):
-        name = thread.get("thread_name")
-        if not name or thread.get("os_thread_id") == pid:
-            name = "MainThread"
-        stacks[name] = [_frame(row) for row in thread["frames"] if not _DEBUGPY_FILES.search(row["filename"])]
+    for thread in threads:
+        if name := "MainThread" if thread is main else thread.get("thread_name"):
+            stacks[name] = [_frame(row) for row in thread["frames"] if not _DEBUGPY_FILES.search(row["filename"])]
     return stacks
+
+
+def _main_thread(threads: list[dict[str, Any]], pid: int) -> dict[str, Any] | None:
+    """py-spy can't always read ids and names. Python lists the newest thread first, so the main one comes last."""
+    known = [each for each in threads if each.get("os_thread_id") == pid or each.get("thread_name") == "MainThread"]
+    unnamed = [each for each in threads[-1:] if not each.get("thread_name")]
+    return next(iter(known + unnamed), None)
 
 
 def _frame(row: dict[str, Any]) -> PythonFrame:

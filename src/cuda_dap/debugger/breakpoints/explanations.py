@@ -80,10 +80,10 @@ async def _unbound_function(
 def _is_in_device_function(debuggee: Debuggee, breakpoint: Breakpoint) -> bool:
     """Whether the last function that starts above the line is a device function."""
     above = source_lines(debuggee, breakpoint.binding.built_path)[: breakpoint.spec.line]
-    for line in reversed(above):
+    for distance, line in enumerate(reversed(above)):
         if "__global__" in line or "__device__" in line:
             return True
-        if line.startswith("}") and line is not above[-1]:
+        if line.startswith("}") and distance > 0:  # The line itself may end the function that we look for.
             return False
     return not above
 
