@@ -62,6 +62,10 @@ def test_what_only_looks_like_an_effect_is_none(text):
         ("sizeof(*p) + n", ["n"]),
         ("(T)(p)[1]", ["p", "(p)[1]"]),
         ("(T)*p", ["T", "p", "*p"]),
+        ("(ns::flags) & mask", ["ns::flags", "mask"]),
+        ("i < n >> 1", ["i", "n"]),
+        ("(a[i]) - b", ["a", "i", "a[i]", "b"]),
+        ("(T(*)[4])&x", []),
         ("{int}p", ["p", "{int}p"]),
         ("é[0] + ü", ["é", "é[0]", "ü"]),
     ],
@@ -75,7 +79,7 @@ NAMES = st.sampled_from(["a", "idx", "ns::v"]).map(lambda name: (name, {name}, F
 NUMBERS = st.sampled_from(["1", "0x1f", "2.5e-3f", "'c'", "$R4"]).map(lambda text: (text, set(), False))
 FORMS = {
     **dict.fromkeys(("({})[{}]", "(*({} + {}))", "({} + {})->x"), "object"),
-    **dict.fromkeys(("{} + {}", "{} < {}", "{} > {}", "{} && {}", "{} == ({})", "{} ? 1 : {}"), "value"),
+    **dict.fromkeys(("{} + {}", "{} < {}", "({} > {})", "{} && {}", "{} == ({})", "({}) - {}", "{} ? 1 : {}"), "value"),
     **dict.fromkeys(("(int)({}) - {}", "!{} | ~{}", "static_cast<long>({}) / {}", "(@global T*)({}) != {}"), "value"),
     **dict.fromkeys(("f({}, {})", "g<int>({}, {})", "(*$fp)({}, {})"), "call"),
 }
@@ -89,6 +93,7 @@ def combine(form, left, right):
     return text, read, left[2] or right[2] or FORMS[form] == "call"
 
 
+# `>` stands in parentheses, because `a < b > (c)` can't be told from a call without knowing what `a` is.
 EXPRESSIONS = st.recursive(
     NAMES | NUMBERS, lambda inner: st.builds(combine, st.sampled_from(list(FORMS)), inner, inner), max_leaves=6
 )

@@ -26,6 +26,11 @@ _TOKEN = re.compile(
     """,
     re.VERBOSE | re.DOTALL,
 )
+# A type that is made of these alone, such as `a[1]` or `f(x)`, can also be read as a value.
+_LIKE_A_VALUE = (
+    *("type_identifier", "qualified_identifier", "template_type"),
+    *("abstract_array_declarator", "abstract_function_declarator"),
+)
 _MASKS = {
     "name": "_",  # gdb's quoted names, and the names of operators.
     "typeof": "decltype",
@@ -73,17 +78,26 @@ class MaskedText:
         guess can hide a call, which is safe: what is taken to have no effects is evaluated with calls switched off.
         """
         before = self.code
-        ends_of_types = []
+        insertions = []
         for node in _walk(root):
             if not self.covers(node):
                 continue
-            if node.type == "template_argument_list" and any(map(_has_loose_operator, node.named_children)):
-                self._code[node.start_byte] = ord(">")  # As in `i < n && x > (y)`. This has the same precedence.
+            if node.type == "template_argument_list" and self._looks_like_comparisons(node):
+                self._code[node.start_byte] = ord(">")  # This has the same precedence as `<`, and opens nothing.
             elif node.type == "call_expression" and _looks_like_cast(node):
-                ends_of_types.append(node.children[0].end_byte - 1)
-        for position in sorted(ends_of_types, reverse=True):
-            self._insert(position, "*")  # `(name*)(x)` can only be a cast.
+                insertions.append((node.children[0].end_byte - 1, "*"))  # `(name*)(x)` can only be a cast.
+            elif node.type == "cast_expression" and _looks_like_arithmetic(node):
+                insertions.append((node.start_byte + 1, "+"))  # `(+name) - x` can't be one.
+        for position, character in sorted(insertions, reverse=True):
+            self._insert(position, character)
         return self.code != before
+
+    def _looks_like_comparisons(self, arguments: "Node") -> bool:
+        """Whether template arguments are rather the middle of `i < n && x > (y)`, or of `i < n >> 1`."""
+        is_value = arguments.parent is not None and arguments.parent.type == "template_function"
+        if is_value and self._code[arguments.end_byte] in b">=":
+            return True
+        return any(map(_has_loose_operator, arguments.named_children))
 
     def _insert(self, position: int, character: str) -> None:
         self._code.insert(position, ord(character))
@@ -101,6 +115,14 @@ def _walk(root: "Node") -> Iterator["Node"]:
 
 def _has_loose_operator(node: "Node") -> bool:
     return any(child.type in _LOOSER_THAN_COMPARISON for child in node.children)
+
+
+def _looks_like_arithmetic(cast: "Node") -> bool:
+    """Whether the cast is `(name) - x` or the like. Read as arithmetic, it misses nothing that may be in memory."""
+    type_name, operand = cast.children[1], cast.children[-1]
+    if b"*)" in (type_name.text or b"") or any(part.type not in _LIKE_A_VALUE for part in type_name.children):
+        return False
+    return (operand.text or b"").startswith((b"-", b"+", b"*", b"&"))
 
 
 def _looks_like_cast(call: "Node") -> bool:
