@@ -4,7 +4,7 @@ import pytest
 
 from cuda_dap.debugger.control.decide import ExaminedHalt, Resume, Show, decide
 from cuda_dap.debugger.control.halt import Halt
-from cuda_dap.debugger.control.run_state import Connect, ConsoleCommand, Continue, Untracked
+from cuda_dap.debugger.control.intents import Connect, ConsoleCommand, Continue, Untracked
 from cuda_dap.debugger.control.stepping import FramePosition, Kind, Position, StepRequest, first_move
 from cuda_dap.debugger.coords import Dim3, GpuThread, HostThread, Place
 from cuda_dap.debugger.stop import Stop, StopReason

@@ -72,8 +72,13 @@ MODULES = {
 
 # The names that an old module had and that its successor lacks, each with its full path of today.
 NAMES: dict[str, dict[str, str]] = {
-    "adapter.python": {"Python": "adapter.python.router.Python"},
+    "adapter.python": {"Native": "adapter.python.router.Native", "Python": "adapter.python.router.Python"},
     "debugger.breakpoints": {"Breakpoints": "debugger.breakpoints.table.Breakpoints"},
+    "debugger.debuggee": {"WatchedLocal": "debugger.breakpoints.watchpoints.WatchedLocal"},
+    "debugger.evaluation": {
+        "space_of": "debugger.values.type_names.space_of",
+        "type_of": "debugger.values.type_names.type_of",
+    },
     "debugger.expressions": {"analyse": "_old_functions.analyse"},
     "debugger.patterns": {"summarise": "_old_functions.summarise"},
     "debugger.turns": {"Turns": "debugger.control.gpu_lock.GpuLock"},

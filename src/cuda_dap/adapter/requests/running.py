@@ -2,7 +2,7 @@
 
 from cuda_dap.adapter.registry import request
 from cuda_dap.adapter.session import Session
-from cuda_dap.debugger.control.run_state import Continue
+from cuda_dap.debugger.control.intents import Continue
 from cuda_dap.debugger.control.stepping import Kind, StepRequest
 from cuda_dap.protocol.requests import AnyThreadArguments, StepArguments
 from cuda_dap.protocol.responses import ContinueBody

@@ -5,7 +5,7 @@ import re
 from collections.abc import Iterator
 from contextlib import contextmanager
 
-from cuda_dap.debugger.control.run_state import ConsoleCommand, Continue
+from cuda_dap.debugger.control.intents import ConsoleCommand, Continue, ResumeRequest
 from cuda_dap.debugger.control.stepping import Kind, StepRequest
 from cuda_dap.debugger.coords import Place
 from cuda_dap.debugger.core.snapshot import Snapshot
@@ -35,7 +35,7 @@ _READS_LINES = re.compile(
 )
 
 
-async def resume_request(snapshot: Snapshot, place: Place, text: str) -> Continue | StepRequest | ConsoleCommand | None:
+async def resume_request(snapshot: Snapshot, place: Place, text: str) -> ResumeRequest | None:
     """Returns what the command asks of run control, or None if it doesn't resume the program."""
     name, argument = _resuming_command(text)
     if not name:

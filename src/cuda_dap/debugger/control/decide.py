@@ -4,7 +4,7 @@ from dataclasses import dataclass, replace
 
 from cuda_dap.debugger.control import stepping
 from cuda_dap.debugger.control.halt import Halt
-from cuda_dap.debugger.control.run_state import Connect, Continue, Intent, Untracked
+from cuda_dap.debugger.control.intents import Connect, Continue, Intent, Untracked
 from cuda_dap.debugger.control.stepping import Move, Position, Step
 from cuda_dap.debugger.coords import GpuThread, Place, Thread
 from cuda_dap.debugger.core.snapshot import Snapshot

@@ -5,7 +5,6 @@ breakpoints. One task takes every halt through `examine.py` and `decide.py`, and
 """
 
 import math
-import signal
 import traceback
 from collections.abc import AsyncIterator, Awaitable, Callable, Iterator
 from contextlib import asynccontextmanager, contextmanager
@@ -19,21 +18,20 @@ from cuda_dap.debugger.control import stall_warning, stepping, stops
 from cuda_dap.debugger.control.decide import ExaminedHalt, Resume, Show, decide
 from cuda_dap.debugger.control.examine import Examiner
 from cuda_dap.debugger.control.gpu_lock import GpuLock
-from cuda_dap.debugger.control.halt import Halt, thread_of
+from cuda_dap.debugger.control.halt import Halt, exit_status, thread_of
+from cuda_dap.debugger.control.intents import ConsoleCommand, Continue, Intent, ResumeRequest, Untracked
 from cuda_dap.debugger.control.interrupts import Interrupts
 from cuda_dap.debugger.control.run_state import (
     Calling,
-    ConsoleCommand,
-    Continue,
     Ended,
     Halted,
-    Intent,
     NotStarted,
     Resuming,
     Running,
     State,
     Stopped,
-    Untracked,
+    outside_call,
+    standing_still,
 )
 from cuda_dap.debugger.control.stepping import Step, StepRequest
 from cuda_dap.debugger.control.work_at_halt import WorkQueue
@@ -49,8 +47,6 @@ from cuda_dap.mi.gdb import Gdb
 from cuda_dap.mi.quoting import console
 from cuda_dap.mi.records import DebuggerDied, Fields, Notice
 from cuda_dap.system.errors import CudaDapError
-
-ResumeRequest = Continue | StepRequest | ConsoleCommand
 
 _NO_OP = "-gdb-show confirm"  # Its answer shows that cuda-gdb has sent all that came before.
 _TICK_SECONDS = 1.0
@@ -99,7 +95,7 @@ class Execution:
 
     @property
     def stop(self) -> Stop | None:
-        state = self._state.previous if isinstance(self._state, Calling) else self._state
+        state = outside_call(self._state)
         return state.stop if isinstance(state, Stopped) else None
 
     @property
@@ -171,14 +167,14 @@ class Execution:
         """Reads from the program, halting it unseen if it runs."""
 
         async def work() -> None:
-            if standing := self._standing():
+            if standing := standing_still(self._state):
                 await look(standing.snapshot)
 
         await self.while_halted(work)
 
     async def detach(self) -> None:
         async def leave() -> None:
-            standing = self._standing()
+            standing = standing_still(self._state)
             if standing and self.interrupts.is_on_its_way:
                 # Our interrupt would end the process once it is free, so we let it arrive first.
                 await self._send(Resume.continuing(standing.halt), standing.snapshot)
@@ -252,17 +248,16 @@ class Execution:
         self._job_sender.send_nowait(lambda: self._handle_halt(halted))
 
     def _note_exit(self, record: Fields) -> None:
-        self._exit_code = int(record.get("exit-code", "0"), 8)
-        if name := record.get("signal-name"):
-            self._exit_code = 128 + getattr(signal, name, 0)
-            self._listener.output(f"The program was ended by {name} ({record.get('signal-meaning')}).\n")
+        self._exit_code, remark = exit_status(record)
+        if remark:
+            self._listener.output(remark)
 
     # The transitions.
 
     @contextmanager
     def _resuming(self, intent: Intent, from_console: bool = False) -> Iterator[None]:
         """Brackets the sending of any command that resumes the program."""
-        previous = self._state.previous if isinstance(self._state, Calling) else self._state
+        previous = outside_call(self._state)
         if not isinstance(previous, NotStarted | Halted | Stopped):
             raise Resumed()
         self._state = resuming = Resuming(intent, previous, from_console)
@@ -290,7 +285,7 @@ class Execution:
             self._examiner.all_warps_moved()
 
     def _enter_running(self) -> None:
-        state, left = self._state, self._standing()
+        state, left = self._state, standing_still(self._state)
         if isinstance(state, Running):
             return
         self._expire_snapshot(clean_up=False)
@@ -307,7 +302,7 @@ class Execution:
 
     def _enter_halted(self, halt: Halt, intent: Intent, requested: bool) -> Halted:
         """A halt can also follow a stop directly: when a call halts, or when other hits may be waiting."""
-        left = self._standing()
+        left = standing_still(self._state)
         self._expire_snapshot(clean_up=True)
         self._state = halted = Halted(self.new_snapshot(), halt, intent)
         if isinstance(left, Stopped):
@@ -321,17 +316,12 @@ class Execution:
         if isinstance(stop.thread, GpuThread) and stop.thread == halt.thread and halt.pc:
             self._tasks.start_soon(sass_prefetch.prefetch, stop.snapshot, halt.pc)
 
-    def _standing(self) -> Halted | Stopped | None:
-        """Returns the state that holds the current snapshot, if there is one."""
-        state = self._state.previous if isinstance(self._state, Resuming | Calling) else self._state
-        return state if isinstance(state, Halted | Stopped) else None
-
     def _current_intent(self) -> Intent:
-        state = self._state.previous if isinstance(self._state, Calling) else self._state
+        state = outside_call(self._state)
         return state.intent if isinstance(state, Resuming | Running | Halted) else self._unrequested_intent
 
     def _expire_snapshot(self, clean_up: bool) -> None:
-        if standing := self._standing():
+        if standing := standing_still(self._state):
             standing.snapshot.expired = True
             if clean_up:
                 self._gdb.post(standing.snapshot.take_cleanup())

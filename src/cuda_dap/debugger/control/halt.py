@@ -1,5 +1,6 @@
 """cuda-gdb's report that the program stands still. A halt becomes a stop only if the user should see it."""
 
+import signal
 from dataclasses import dataclass
 
 from cuda_dap.debugger.breakpoints.internal import InternalBreakpoint
@@ -76,3 +77,10 @@ def _breakpoint_number(record: Fields) -> str | None:
     watchpoint = next((record[key] for key in ("wpt", "hw-rwpt", "hw-awpt") if key in record), None)
     number: str | None = watchpoint["number"] if isinstance(watchpoint, dict) else record.get("bkptno")
     return number
+
+
+def exit_status(record: Fields) -> tuple[int, str | None]:
+    """Returns the status as a shell would give it, and a line for the user if a signal has ended the program."""
+    if name := record.get("signal-name"):
+        return 128 + getattr(signal, name, 0), f"The program was ended by {name} ({record.get('signal-meaning')}).\n"
+    return int(record.get("exit-code", "0"), 8), None

@@ -1,4 +1,4 @@
-"""The states of run control, and the intents that the program runs for.
+"""The states of run control.
 
     NotStarted -> Resuming -> Running -> Halted -> Stopped        any state -> Ended
                      ^                     |          |
@@ -11,36 +11,9 @@ whether the state that it was working on is still the current one.
 from dataclasses import dataclass
 
 from cuda_dap.debugger.control.halt import Halt
-from cuda_dap.debugger.control.stepping import Step
-from cuda_dap.debugger.coords import Place
+from cuda_dap.debugger.control.intents import Intent
 from cuda_dap.debugger.core.snapshot import Snapshot
 from cuda_dap.debugger.stop import Stop
-
-
-@dataclass(frozen=True)
-class Continue:
-    """The intent to run until something stops the program."""
-
-
-@dataclass(frozen=True)
-class Connect:
-    """The intent to connect to a remote program, and to run on from the halt that this causes."""
-
-
-@dataclass(frozen=True)
-class ConsoleCommand:
-    """A command that continues in a way of its own, such as `jump` or `signal`. It is sent once, as typed."""
-
-    text: str
-    place: Place
-
-
-@dataclass(frozen=True)
-class Untracked:
-    """The program runs for a script or a function call. We don't know its goal, so we can't carry it on."""
-
-
-Intent = Continue | Connect | Step | ConsoleCommand | Untracked
 
 
 @dataclass(frozen=True, eq=False)
@@ -98,3 +71,15 @@ class Ended:
 
 
 State = NotStarted | Resuming | Running | Halted | Stopped | Calling | Ended
+
+
+def outside_call(state: State) -> State:
+    """Returns the state as the user sees it, to whom a call is part of the stop."""
+    return state.previous if isinstance(state, Calling) else state
+
+
+def standing_still(state: State) -> Halted | Stopped | None:
+    """Returns the state that holds the current snapshot, if there is one."""
+    if isinstance(state, Resuming | Calling):
+        state = state.previous
+    return state if isinstance(state, Halted | Stopped) else None

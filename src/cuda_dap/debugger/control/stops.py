@@ -6,7 +6,7 @@ from cuda_dap.debugger.breakpoints.hit_test import Hit
 from cuda_dap.debugger.breakpoints.model import Kind
 from cuda_dap.debugger.control import return_value
 from cuda_dap.debugger.control.halt import Halt, thread_of
-from cuda_dap.debugger.control.run_state import Intent
+from cuda_dap.debugger.control.intents import Intent
 from cuda_dap.debugger.control.stepping import Kind as StepKind
 from cuda_dap.debugger.control.stepping import Step
 from cuda_dap.debugger.coords import GpuThread, Thread

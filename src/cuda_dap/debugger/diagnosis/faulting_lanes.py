@@ -20,13 +20,15 @@ _WINDOW = 1 << 24
 
 @dataclass(frozen=True)
 class Blame:
+    """The lanes that are proven to have faulted, or else why none is, and which lanes look odd."""
+
     guilty: dict[Lane, int] = field(default_factory=dict)  # With each lane's address.
     doubt: str = ""
     suspects: dict[Lane, int] = field(default_factory=dict)
 
 
 def untrusted(function: dict[int, Instruction], fault: int, pc: int, registers: set[str]) -> str:
-    """Why the registers at `pc` may no longer be those that the instruction at `fault` used."""
+    """Returns why the registers at `pc` may differ from those that the instruction at `fault` used, if they may."""
     if pc < fault or pc not in function:
         return "the warp ran on to other code after the fault"
     if clobbered := function[fault].may_write() & registers:
@@ -52,8 +54,9 @@ async def find(snapshot: Snapshot, lanes: list[Lane], function: dict[int, Instru
     addresses = await lane_addresses(snapshot, active, instruction, access)
     if addresses is None:
         return Blame(doubt="the address registers can't be read")
-    bad, certain = {lane: address for lane, address in addresses.items() if address % access.size}, True
-    if "Misaligned" not in name:
+    if "Misaligned" in name:
+        bad, certain = {lane: address for lane, address in addresses.items() if address % access.size}, True
+    else:
         bad, certain = await _illegal(snapshot, addresses, access, windowed="range" in name)
     if not bad:
         return Blame(doubt="none of its addresses looks bad")
@@ -73,7 +76,7 @@ def _registers(instruction: Instruction, access: Access) -> list[str]:
 async def lane_addresses(
     snapshot: Snapshot, lanes: list[Lane], instruction: Instruction, access: Access
 ) -> dict[Lane, int] | None:
-    """The address in each lane that the instruction's predicate lets through."""
+    """Returns the address in each lane that the instruction's predicate lets through."""
     registers = _registers(instruction, access)
     commands = [evaluate(f"(unsigned int)${name}") for name in registers]
     addresses = {}
@@ -89,7 +92,7 @@ async def lane_addresses(
 async def _illegal(
     snapshot: Snapshot, addresses: dict[Lane, int], access: Access, windowed: bool
 ) -> tuple[dict[Lane, int], bool]:
-    """The lanes whose addresses look illegal, and whether that is certain."""
+    """Returns the lanes whose addresses look illegal, and whether that is certain."""
     flat = access.space in ("generic", "global")
     # CUDA maps nothing below 4 GiB, nor beyond the processor's address space.
     impossible = {lane: at for lane, at in addresses.items() if flat and not 1 << 32 <= at < 1 << 57}
@@ -110,7 +113,7 @@ async def _illegal(
     if not snapshot.debuggee.dump and len(unreadable) < len(addresses):
         return unreadable, True
     # A read also fails for memory that merely can't be had: dumps lack managed memory, or all of it.
-    # Yet some lane did fault, and lanes within one page share their fate.
+    # Yet some lane did fault, and the addresses within one page are either all good or all bad.
     if len({address // (memory.PAGE if flat else 1) for address in unreadable.values()}) == 1:
         return unreadable, True
     if (windowed or not flat) and len(unreadable) < len(addresses):

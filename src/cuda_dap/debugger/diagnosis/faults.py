@@ -89,7 +89,7 @@ class Fault:
 
 
 async def diagnose(snapshot: Snapshot, thread: GpuThread, reported: str | None, trapped: bool) -> Fault | None:
-    """None if the stop is no fault. A dump made at a breakpoint also says SIGTRAP."""
+    """Returns the fault, or None if the stop is none. A dump made at a breakpoint also says SIGTRAP."""
     warp = await grid.lanes(snapshot, thread)
     name = reported or next((lane.exception for lane in warp if lane.exception), None)
     active = [lane for lane in warp if lane.active] or warp
@@ -104,7 +104,8 @@ async def diagnose(snapshot: Snapshot, thread: GpuThread, reported: str | None, 
     pc = int(error_pc.value, 0) if error_pc.ok and error_pc.value[:1].isdigit() else None
     fault = Fault(name or "", kernel, lane.thread, kernel.warp_of(thread), pc or lane.pc)
     function = {} if name == ASSERT else await disassembly.sass(snapshot, place, fault.pc)
-    trap = next((i for at in (pc, lane.pc - INSTRUCTION_BYTES) if (i := function.get(at or 0)) and i.is_trap), None)
+    just_run = [function[address] for address in (pc, lane.pc - INSTRUCTION_BYTES) if address in function]
+    trap = next((instruction for instruction in just_run if instruction.is_trap), None)
     if name == ASSERT:
         fault = replace(fault, guilty=[lane.thread])
     elif trap:

@@ -2,7 +2,7 @@
 
 import os
 
-from cuda_dap.debugger.control.run_state import Continue
+from cuda_dap.debugger.control.intents import Continue
 from cuda_dap.debugger.targets.base import Target
 from cuda_dap.mi.records import MiError
 from cuda_dap.system import procfs

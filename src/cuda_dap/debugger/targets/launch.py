@@ -5,7 +5,7 @@ import os
 import shlex
 import sys
 
-from cuda_dap.debugger.control.run_state import Continue
+from cuda_dap.debugger.control.intents import Continue
 from cuda_dap.debugger.targets import exec_wrapper, program
 from cuda_dap.debugger.targets.base import Target
 from cuda_dap.mi.quoting import console, quote

@@ -5,7 +5,7 @@ import shlex
 
 from cuda_dap.config.launch import Config, Server
 from cuda_dap.config.launch import Target as ServerAddress
-from cuda_dap.debugger.control.run_state import Connect
+from cuda_dap.debugger.control.intents import Connect
 from cuda_dap.debugger.targets.base import Target
 from cuda_dap.debugger.targets.program import add_internal_breakpoints, load_symbols
 from cuda_dap.mi.quoting import console
