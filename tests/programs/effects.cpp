@@ -30,3 +30,8 @@ int main() {
         sum += round;  // mark: loop
     return sum == 0 || i || none;
 }
+
+#ifdef WITH_DEVICE_CODE
+// In a program with this section, a host frame may read device memory, and so effects are run step by step.
+__attribute__((section(".nv_fatbin"), used)) static char fatbin[16] = {1};
+#endif

@@ -4,9 +4,10 @@ import pytest
 from support.programs import mark
 
 
-@pytest.fixture
-def ready(client, build):
-    client.launch(mark("effects.cpp", "ready"), program=build("effects.cpp"))
+@pytest.fixture(params=["HOST_ONLY", "WITH_DEVICE_CODE"])
+def ready(request, client, build):
+    program = build("effects.cpp", "-g", f"-D{request.param}", "-fno-zero-initialized-in-bss")
+    client.launch(mark("effects.cpp", "ready"), program=program)
     client.stopped()
     return client
 
@@ -30,10 +31,14 @@ def test_a_watch_runs_each_call_once_even_when_it_is_opened(ready):
         ("table->y", "21", 1),
         ("table->flag", "3", 1),
         ("table[3].flag", "4", 1),
-        ("numbers()[i++] + i", "6", 1),
+        ("numbers()[i++] + 1", "6", 1),
         ("numbers()@3", "{5, 6, 7}", 1),
         ("table[triple(1)].x + table[0].y", "31", 3),
         ("none && table[*none].x", "false", 0),
+        ("!none || table[*none].x", "true", 0),
+        ("(none ? table[0] : table[1]).y", "11", 1),
+        ("i = 0, numbers()[i++], numbers()[i]", "6", 2),
+        ("triple(table[1].x)", "30", 2),
     ]:
         assert (text, ready.value(text), calls_since_last_asked(ready)) == (text, value, calls)
 

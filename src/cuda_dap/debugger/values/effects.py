@@ -58,6 +58,8 @@ class Effects:
         """
         if node.may_be_in_memory and node.operands:
             return await self._run_effects_of_access(node)
+        if node.kind is Kind.UNPARSED and node.assigns:  # We don't know the order in which its parts must run.
+            return node
         if node.kind is not Kind.GROUP and not device_mirror.applies(self.snapshot):
             return node
         if node.is_conditional or node.kind is Kind.COMMA:

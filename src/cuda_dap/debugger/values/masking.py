@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING
 if TYPE_CHECKING:
     from tree_sitter import Node
 
-_BEFORE, _AFTER = "void f() { return (", "\n); }"
+_BEFORE, _AFTER = "void f() { return ", "\n; }"
 
 _TOKEN = re.compile(
     r"""
