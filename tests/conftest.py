@@ -1,18 +1,20 @@
+"""The fixtures of all test folders. CONTRIBUTING.md says what each folder needs."""
+
 import fcntl
 import hashlib
 import os
 import subprocess
 
-import anyio
 import pytest
-from support.client import Client
+from hypothesis import settings
+from support.client import Client, eventually
+from support.debuggers import VERSIONS, debugger
 from support.programs import PROGRAMS, RECORDED_IN, dump
 
-from cuda_dap.system.installer import install_debugger
-from cuda_dap.system.toolchain import find_debugger, find_tool, has_gpu
+from cuda_dap.system.toolchain import find_tool, has_gpu
 
-# `system` stands for the cuda-gdb that a launch would find.
-VERSIONS = os.environ.get("CUDA_DAP_TEST_GDBS", "13.2,12.9").split(",")
+settings.register_profile("seeded", derandomize=True, deadline=None, database=None, max_examples=200)
+settings.load_profile("seeded")
 
 
 def pytest_collection_modifyitems(items):
@@ -23,19 +25,21 @@ def pytest_collection_modifyitems(items):
             item.add_marker(pytest.mark.skip(reason=reason))
 
 
-def debugger(version):
-    return find_debugger() if version == "system" else anyio.run(install_debugger, version)
-
-
-@pytest.fixture(scope="session", autouse=True)
+@pytest.fixture(scope="session")
 def default_gdb():
     """The first version is the one that the command line and the single-version tests get."""
-    os.environ["CUDA_DAP_GDB"] = path = debugger(VERSIONS[0])
-    return path
+    return debugger(VERSIONS[0])
+
+
+@pytest.fixture(autouse=True)
+def gdb_in_environment(request, monkeypatch):
+    """Tells adapters which cuda-gdb to use. Unit tests get none, since an adapter starts any that it can find."""
+    is_unit_test = request.path.parent.name == "unit"
+    monkeypatch.setenv("CUDA_DAP_GDB", "/absent" if is_unit_test else request.getfixturevalue("default_gdb"))
 
 
 @pytest.fixture(scope="session", params=VERSIONS)
-def gdb(request, default_gdb):
+def gdb(request):
     return debugger(request.param)
 
 
@@ -109,3 +113,17 @@ def open_dump(connect, gdb):
         return client
 
     return run
+
+
+@pytest.fixture
+def job(connect):
+    def start(point, ranks, **config):
+        """Returns the parent, and a child for each rank, as an editor would start them."""
+        parent, asked = connect(supportsStartDebuggingRequest=True), []
+        parent.on_request = lambda message: asked.append(message["arguments"]["configuration"]) or {}
+        parent.launch(ranks=ranks, **config)
+        eventually(lambda: len(asked) == len(ranks), 60)
+        assert {child["type"] for child in asked} == {"cuda-dap"}
+        return parent, {child["name"]: connect().launch(point, **child) for child in asked}
+
+    return start

@@ -17,10 +17,12 @@ TIMEOUT = int(os.environ.get("CUDA_DAP_TEST_TIMEOUT", 60))
 
 
 class Refused(Exception):
-    pass
+    """The adapter answered a request with an error."""
 
 
 class Client:
+    """An editor's side of one session. `thread` and `frame` are what the editor would have selected."""
+
     def __init__(self, gdb=None, port=None, command=ADAPTER, env=None, **capabilities):
         self.process = self.socket = None
         if port:
@@ -273,3 +275,7 @@ def is_alive(pid):
             return file.read().rpartition(")")[2].split()[0] not in "ZX"
     except OSError:
         return False
+
+
+def framed(body):
+    return b"Content-Length: %d\r\n\r\n%s" % (len(body), body)

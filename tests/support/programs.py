@@ -1,19 +1,23 @@
 """The programs and dumps that the tests debug."""
 
 import json
+import os
 import subprocess
 from dataclasses import dataclass
 from pathlib import Path
 
 from support.client import ADAPTER
 
-PROGRAMS = Path(__file__).parents[1] / "programs"
-DUMPS = Path(__file__).parents[1] / "dumps"
+ROOT = Path(__file__).parents[2]
+PROGRAMS = ROOT / "tests" / "programs"
+DUMPS = ROOT / "tests" / "dumps"
 RECORDED_IN = "/build/programs"
 
 
 @dataclass(frozen=True)
 class Mark:
+    """A line of a source file."""
+
     path: str
     line: int
 
@@ -37,3 +41,7 @@ def triage(*arguments):
     done = cli("triage", "--json", *arguments)
     assert done.returncode == 0, done.stderr
     return json.loads(done.stdout)
+
+
+def mpirun(count):
+    return ["mpirun", "--oversubscribe", *["--allow-run-as-root"] * (os.geteuid() == 0), "-np", count]

@@ -5,7 +5,7 @@ import lzma
 import random
 
 import pytest
-from conftest import debugger
+from support.debuggers import debugger
 from support.programs import PROGRAMS, dump, mark
 
 KNOWN = "cuda block 1,1,0 thread 5,2,0"
@@ -198,3 +198,10 @@ def test_a_debugger_without_mi4_is_too_old(connect, tmp_path):
     (old := tmp_path / "cuda-gdb").write_text('#!/bin/sh\necho "Interpreter \\`mi4\' unrecognized" >&2\nexit 1\n')
     old.chmod(0o755)
     assert "12.4 or later is needed" in connect(str(old)).refusal("launch", coreFile=dump("tour_call"))
+
+
+def test_data_breakpoints_on_the_device_are_refused(open_dump):
+    client = open_dump("tour_call")
+    info = client.request("dataBreakpointInfo", name="visits", frameId=client.frame["id"])
+    assert info["dataId"] is None
+    assert "GPUs have no watchpoints" in info["description"]

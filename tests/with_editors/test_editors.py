@@ -1,4 +1,4 @@
-"""Real clients, and what we publish for them."""
+"""Real clients: Microsoft's test client, VS Code and Neovim."""
 
 import json
 import os
@@ -8,18 +8,14 @@ import subprocess
 import urllib.request
 from pathlib import Path
 
-import anyio
-import jsonschema
 import pytest
 from support.client import ADAPTER, eventually
-from support.programs import PROGRAMS, RECORDED_IN, cli, dump, mark, triage
+from support.editors import KNOWN, editor, needs_nvim_dap, neovim
+from support.programs import PROGRAMS, RECORDED_IN, ROOT, dump, mark
 from support.ssh import free_port
 
-from cuda_dap.config.launch import unknown_key_warnings
-from cuda_dap.system.installer import install_packages
 from cuda_dap.system.toolchain import find_tool
 
-ROOT = Path(__file__).parents[1]
 EXTENSION = ROOT / "vscode-extension"
 PRINT, CALL = mark("host.cpp", "print"), mark("tour.cu", "call")
 DUMP = {"request": "attach", "coreFile": dump("tour_call"), "sourceFileMap": {RECORDED_IN: str(PROGRAMS)}}
@@ -27,41 +23,6 @@ DUMP = {"request": "attach", "coreFile": dump("tour_call"), "sourceFileMap": {RE
 needs_extension = pytest.mark.skipif(
     not (EXTENSION / "cuda-dap.vsix").exists(), reason="needs scripts/package-extension"
 )
-needs_nvim_dap = pytest.mark.skipif("NVIM_DAP" not in os.environ, reason="needs $NVIM_DAP, a checkout of nvim-dap")
-
-
-def editor(name):
-    return shutil.which(name) or anyio.run(install_packages, name, [name]) + f"/bin/{name}"
-
-
-def schema(name):
-    return json.loads((ROOT / f"schemas/{name}.schema.json").read_text())
-
-
-def test_printed_configurations_and_reports_fit_their_schemas():
-    for config in json.loads(cli("config", "vscode").stdout)["configurations"]:
-        jsonschema.validate(config, schema(config["request"]))
-        assert not unknown_key_warnings(config)
-    jetbrains = json.loads(cli("config", "jetbrains").stdout)
-    assert not unknown_key_warnings(jetbrains["clion"]["launchParameters"] | jetbrains["lsp4ij"]["launch.json"])
-    jsonschema.validate(triage(dump("fault_address"), dump("hang_small")), schema("triage"))
-
-
-def test_our_own_requests(open_dump):
-    client = open_dump("hang_small")
-    grid = client.request("cuda/grid", expression="blockIdx.x * 2")
-    assert [(line["label"], line["count"], line["barrier"]) for line in grid["lines"]] == [
-        ("hang.cu:16", 2, False),
-        ("hang.cu:18", 254, True),
-    ]
-    assert grid["blocks"][1] == {"block": [1, 0, 0], "lines": [[0, 1], [1, 127]], "value": "2"}
-    threads = client.request("cuda/block", kernel=0, block=[1, 0, 0], expression="i")["threads"]
-    assert threads[37] == {"thread": [37, 0, 0], "state": "divergent", "line": 0, "value": "165"}
-    focus = client.request("cuda/focus", block=[1, 0, 0], thread=[3, 0, 0])["focus"]
-    assert client.stopped()["threadId"] == focus["threadId"] == client.event("cuda/focusChanged")["focus"]["threadId"]
-    assert client.request("cuda/focus", threadId=grid["focus"]["threadId"])["focus"] == grid["focus"]
-    assert "not resident" in client.refusal("cuda/focus", block=[9, 0, 0])
-    assert "not resident" in client.refusal("cuda/block", kernel=0, block=[9, 0, 0])
 
 
 @needs_extension
@@ -148,38 +109,8 @@ def test_vscode(build, tmp_path):
             os.killpg(server.pid, signal.SIGKILL)
 
 
-def neovim(tmp_path, where, config, **scenario):
-    (tmp_path / "plugin.lua").write_text(cli("config", "nvim").stdout)
-    scenario |= {
-        "file": where.path,
-        "line": where.line,
-        "config": {"name": "test", "type": "cuda-dap", "request": "launch", **config},
-    }
-    command = [
-        editor("nvim"),
-        "--headless",
-        "--clean",
-        "-l",
-        ROOT / "tests/support/neovim.lua",
-        tmp_path / "plugin.lua",
-    ]
-    done = subprocess.run([*command, json.dumps(scenario)], capture_output=True, text=True, timeout=150)
-    assert done.returncode == 0, done.stderr
-    return json.loads(done.stdout)
-
-
-KNOWN = {"line": 30, "thread": "(1,1,0) (5,2,0) tour", "lanes": "i = 224..255", "value": "229"}
-
-
 @needs_nvim_dap
 def test_neovim(tmp_path, build):
     assert neovim(tmp_path, CALL, DUMP, focus="thread 5,2,0", expression="i") == KNOWN
     seen = neovim(tmp_path, PRINT, {"program": build("host.cpp")}, step=True, expression="total")
     assert seen == {"line": PRINT.line, "stepped_to": PRINT.line + 1, "value": "285"}
-
-
-@pytest.mark.gpu
-@needs_nvim_dap
-def test_neovim_steps_a_live_kernel(tmp_path, build):
-    seen = neovim(tmp_path, CALL, {"program": build("tour.cu")}, focus="thread 5,2,0", step=True, expression="i")
-    assert seen == {**KNOWN, "stepped_to": 31}

@@ -135,13 +135,6 @@ def test_data_breakpoints_and_throws(client, host, connect, gdb):
     assert thrower.line == mark("host.cpp", "throw").line
 
 
-def test_data_breakpoints_on_the_device_are_refused(open_dump):
-    client = open_dump("tour_call")
-    info = client.request("dataBreakpointInfo", name="visits", frameId=client.frame["id"])
-    assert info["dataId"] is None
-    assert "GPUs have no watchpoints" in info["description"]
-
-
 def test_cuda_settings(client, host):
     settings = {
         "coalescing": False,

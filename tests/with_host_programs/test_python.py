@@ -7,8 +7,6 @@ import pytest
 from support.client import Refused, eventually
 from support.programs import PROGRAMS, Mark, mark
 
-from cuda_dap.python.kernels import kernel_lines
-
 CALL, DONE, TRIPLE = mark("calls_c.py", "call"), mark("calls_c.py", "done"), mark("plugin.c", "triple")
 
 
@@ -106,17 +104,6 @@ def test_a_missing_interpreter_and_a_debugpy_that_fails(connect, script, tmp_pat
     client = connect().launch(env={"PYTHONPATH": str(tmp_path)}, **script())
     assert client.finish() == 1
     assert "debugpy did not start" in client.output("stderr")
-
-
-def test_which_lines_are_kernels():
-    for name, label in (("numba_scale.py", "store"), ("triton_add.py", "store")):
-        lines = kernel_lines((PROGRAMS / name).read_bytes())
-        assert mark(name, label).line in lines
-        assert mark(name, "launch").line not in lines
-    aliased = b"from triton import jit as j\nfrom numba import jit, cuda as c\n@j\ndef a(): 1\n"
-    aliased += b"@jit\ndef b(): 2\ndef k(): 3\nc.jit(debug=True)(k)"
-    assert kernel_lines(aliased) == {4, 7}
-    assert kernel_lines(b"def (") == set()
 
 
 def test_a_hover_and_a_bad_assignment_change_nothing(client, script):

@@ -2,12 +2,11 @@
 
 import os
 import shlex
-import subprocess
-from contextlib import contextmanager
 from pathlib import Path
 
 import pytest
 from support.client import ADAPTER, Refused, eventually, is_alive
+from support.gdbserver import server
 from support.programs import PROGRAMS, mark
 from support.ssh import free_port, sshd
 
@@ -21,19 +20,6 @@ PRINT, WORK = mark("host.cpp", "print"), mark("host.cpp", "work")
 def ssh(tmp_path_factory):
     with sshd(tmp_path_factory.mktemp("ssh")) as arguments:
         yield arguments
-
-
-@contextmanager
-def server(gdb, *argv):
-    port = free_port()
-    command = [find_tool("cuda-gdbserver", beside=gdb), "--once", f"127.0.0.1:{port}", *argv]
-    with subprocess.Popen(command, stdout=subprocess.DEVNULL, stderr=subprocess.PIPE) as process:
-        try:
-            while b"Listening" not in (line := process.stderr.readline()):
-                assert line
-            yield process, port
-        finally:
-            process.kill()
 
 
 @pytest.mark.parametrize("as_object", [False, True])
@@ -104,26 +90,3 @@ def test_the_adapter_behind_ssh(connect, ssh, build):
     assert (
         "class vector" in client.request("source", source=header, sourceReference=header["sourceReference"])["content"]
     )
-
-
-@pytest.mark.gpu
-@pytest.mark.parametrize("started_for_us", [False, True])
-def test_a_kernel_through_the_server(client, gdb, build, started_for_us):
-    def debug(**config):
-        client.launch(
-            mark("tour.cu", "launch"), mark("tour.cu", "call"), program=build("tour.cu"), sysroot="/", **config
-        )
-        client.stopped()
-        host = client.thread
-        client.resume()
-        # Only now is the copy before the launch sure to have arrived.
-        main = next(frame for frame in client.stack(host) if frame["name"] == "main")
-        assert client.value("in[5]", frame=main) == "5"
-        client.focus("cuda block 1,1,0 thread 5,2,0")
-        assert (client.value("i"), client.breakpoint(2)["verified"]) == ("229", True)
-        assert client.finish() == 0
-
-    if started_for_us:
-        return debug(startServer=True)
-    with server(gdb, build("tour.cu")) as (_, port):
-        debug(target=f"127.0.0.1:{port}")

@@ -1,18 +1,15 @@
 """Whatever dies, each request is answered, the cause is shown, and nothing stays behind."""
 
-import json
 import os
-import resource
 import signal
 import socket
 import subprocess
 import time
 
 import pytest
-from support.client import ADAPTER, eventually, is_alive
-from support.programs import cli, dump, mark
+from support.client import ADAPTER, eventually, framed, is_alive
+from support.programs import dump, mark
 
-from cuda_dap.system import limits
 from cuda_dap.system.children import descendants
 
 WORK = mark("host.cpp", "work")
@@ -113,32 +110,6 @@ def test_text_never_becomes_a_second_command(connect, build, tmp_path):
     assert not (tmp_path / "x").exists()
 
 
-def framed(body):
-    return b"Content-Length: %d\r\n\r\n%s" % (len(body), body)
-
-
-@pytest.mark.parametrize(
-    ("data", "complaint"),
-    [
-        (b"Content-Length: 99999999999\r\n\r\n", "over the limit"),
-        (b"Content-Type: " + b"x" * limits.HEADER_BYTES, "longer than"),
-        (b"Content-Length: -1\r\n\r\n", "no valid Content-Length"),
-        (framed(b"[" * 1_000_000), "levels deep"),
-        (framed(b"{nope"), "not valid JSON"),
-        (framed(b'"\\' * 200 + b"[" * 200), "not valid JSON"),
-        (framed(json.dumps({"type": "request"}).encode()), "not a request"),
-    ],
-    ids=lambda value: value if isinstance(value, str) else "",
-)
-def test_limits_are_refused_quickly_under_a_memory_cap(data, complaint):
-    def cap():
-        resource.setrlimit(resource.RLIMIT_AS, (1 << 30, 1 << 30))
-
-    done = subprocess.run(ADAPTER, input=data, capture_output=True, timeout=20, preexec_fn=cap)
-    assert complaint.encode() in done.stdout + done.stderr
-    assert b"Traceback" not in done.stdout + done.stderr
-
-
 @pytest.fixture
 def port():
     with subprocess.Popen([*ADAPTER, "--port", "0"], stdout=subprocess.PIPE, text=True) as server:
@@ -169,9 +140,3 @@ def test_tcp_refuses_other_users(port):
         subprocess.run(["bash", "-c", script], user=uid, cwd="/", capture_output=True).stdout for uid in (0, 65534)
     ]
     assert answers == [b"Content-Length", b""]
-
-
-def test_another_host_needs_an_opt_in():
-    done = cli("--port", "0", "--host", "0.0.0.0", timeout=20)
-    assert (done.returncode, "ssh" in done.stderr, "--allow-remote" in done.stderr) == (1, True, True)
-    assert "no port 99999" in cli("--port", 99999, timeout=20).stderr

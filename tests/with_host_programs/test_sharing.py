@@ -1,4 +1,4 @@
-"""Several debuggers on one GPU. Without a GPU, a script plays nvidia-smi and a library of ours the driver."""
+"""Several debuggers on one GPU. A script plays nvidia-smi and a library of ours the driver."""
 
 import json
 import os
@@ -7,7 +7,7 @@ from types import SimpleNamespace
 
 import anyio
 import pytest
-from support.programs import cli, mark
+from support.programs import cli
 
 from cuda_dap.debugger.control import stall_warning
 from cuda_dap.system.gpus import debugged_beside, debugged_programs
@@ -67,14 +67,3 @@ def test_only_one_long_run_is_suspect(rival, smi, monkeypatch, run, speaks):
 
     anyio.run(listen)
     assert [str(rival) in text for text in said] == [True] * speaks
-
-
-@pytest.mark.gpu
-def test_a_silent_kernel_beside_another_debugger_is_explained(client, connect, gdb, build):
-    client.launch(mark("tour.cu", "call"), program=build("tour.cu")).stopped()
-    waiting = connect(gdb).configure(program=build("hang.cu"))
-    barrier = mark("hang.cu", "barrier")
-    waiting.set_breakpoints(barrier.path, barrier.line + 1)
-    waiting.go().wait_for_output("another debugger has been using this GPU")
-    assert str(client.pid) in waiting.output("console")
-    assert "another debugger" not in client.output()
