@@ -3,6 +3,7 @@
 import fcntl
 import hashlib
 import os
+import re
 import subprocess
 
 import pytest
@@ -10,6 +11,7 @@ from hypothesis import settings
 from support.client import Client, eventually
 from support.debuggers import VERSIONS, debugger
 from support.programs import PROGRAMS, RECORDED_IN, dump
+from support.recording.sessions import IS_RECORDING, RECORDINGS, Session
 
 from cuda_dap.system.toolchain import find_tool, has_gpu
 
@@ -18,6 +20,10 @@ settings.load_profile("seeded")
 
 
 def pytest_collection_modifyitems(items):
+    for item in items:
+        if IS_RECORDING and "recorded" in item.fixturenames:
+            item.add_marker(pytest.mark.gpu)
+            item.add_marker(pytest.mark.alone)
     items.sort(key=lambda item: bool(item.get_closest_marker("alone")))  # Last, so that they keep no worker waiting.
     reason = "needs an NVIDIA GPU" if not has_gpu() else None if find_tool("nvcc") else "needs nvcc"
     for item in items:
@@ -127,3 +133,10 @@ def job(connect):
         return parent, {child["name"]: connect().launch(point, **child) for child in asked}
 
     return start
+
+
+@pytest.fixture
+def recorded(request, tmp_path, default_gdb):
+    """`with recorded("tour.cu") as client` replays the test's recording, or makes it if CUDA_DAP_TEST_RECORD=1."""
+    name = re.sub(r"\W+", "_", request.node.name.removeprefix("test_")).strip("_")
+    return Session(RECORDINGS / f"{name}.tar.xz", tmp_path, default_gdb, is_live=IS_RECORDING).client

@@ -114,6 +114,10 @@ class Client:
     def output(self, *categories):
         return "".join(e["output"] for e in self.events("output") if not categories or e["category"] in categories)
 
+    def gpu_log(self):
+        """The block, the thread and the text of each message that a logpoint in a kernel has printed."""
+        return re.findall(r"(?m)^\[block (\S+) thread (\S+)\] (.*)$", self.output("console"))
+
     def wait_for_output(self, text):
         self.wait(lambda: text in self.output() or None, f"output {text!r}")
 

@@ -1,6 +1,5 @@
 """Live kernels: binding, conditions, logpoints, and the reasons for a miss."""
 
-import re
 import time
 
 import pytest
@@ -11,10 +10,6 @@ pytestmark = pytest.mark.gpu
 ROUND, BODY, CALL = mark("causes.cu", "round"), mark("wide.cu", "body"), mark("tour.cu", "call")
 
 
-def logged(client):
-    return re.findall(r"(?m)^\[block (\S+) thread (\S+)\] (.*)$", client.output("console"))
-
-
 def test_a_logpoint_reports_every_thread_once_for_each_pass(client, build):
     points = (
         (ROUND, {"logMessage": "round {round}"}),
@@ -23,17 +18,17 @@ def test_a_logpoint_reports_every_thread_once_for_each_pass(client, build):
     assert client.launch(*points, program=build("causes.cu")).finish() == 0
     threads = [(f"({block},0,0)", f"({thread},0,0)") for block in range(2) for thread in range(48)]
     expected = [(*thread, f"round {n}") for thread in threads for n in range(3)]
-    assert sorted(logged(client)) == sorted(expected + [(*thread, "even 0") for thread in threads[::2]])
+    assert sorted(client.gpu_log()) == sorted(expected + [(*thread, "even 0") for thread in threads[::2]])
 
 
 def test_a_logpoint_with_a_condition_and_one_at_its_cap(client, build, connect, gdb):
     client.launch((CALL, {"logMessage": "{i}", "condition": "i % 50 == 0"}), program=build("tour.cu")).finish()
-    assert sorted(int(text) for *_, text in logged(client)) == [0, 50, 100, 150, 200, 250]
+    assert sorted(int(text) for *_, text in client.gpu_log()) == [0, 50, 100, 150, 200, 250]
     rich = connect(gdb)
     rich.launch((CALL, {"logMessage": "{in,2} {i,x}", "condition": "i == 100"}), program=build("tour.cu")).finish()
-    assert [text for *_, text in logged(rich)] == ["{0, 1} 0x64"]
+    assert [text for *_, text in rich.gpu_log()] == ["{0, 1} 0x64"]
     capped = connect(gdb).launch((BODY, {"logMessage": "{i}"}), program=build("wide.cu"))
-    assert (capped.finish(), len(logged(capped))) == (0, 1000)
+    assert (capped.finish(), len(capped.gpu_log())) == (0, 1000)
     assert "its cap" in capped.output("console")
 
 

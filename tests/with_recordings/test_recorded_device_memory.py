@@ -1,0 +1,40 @@
+"""Device memory from host frames, where cuda-gdb itself reads zeros.
+
+These go through cuda-gdbserver, because only then does the process's memory map come over MI.
+"""
+
+import struct
+
+from support.programs import mark
+
+SERVER = {"startServer": True, "sysroot": "/"}
+DONE = mark("tour.cu", "done")
+
+
+def test_a_host_frame_reads_device_memory(recorded):
+    with recorded("tour.cu") as client:
+        client.launch(DONE, **SERVER).stopped()
+        assert client.values("Locals")["in"].endswith("(device memory)")
+        expected = {"in[5]": "5", "in[5] * 2 + *(in + 1)": "11", "in@3": "{0, 1, 2}", "out[5]": "15", "host[5]": "15"}
+        assert {text: client.value(text, "hover") for text in expected} == expected
+        assert client.console("p in[4]").endswith("= 4")
+        assert struct.unpack("2f", client.read(client.watch("in")["memoryReference"], 8, offset=20)) == (5, 6)
+        assert client.finish() == 0
+
+
+def test_a_host_frame_reads_device_variables(recorded):
+    with recorded("tour.cu") as client:
+        client.launch(DONE, **SERVER).stopped()
+        assert (client.value("kScale"), client.value("visits")) == ("{1, 2, 4, 8}", "256")
+        assert client.finish() == 0
+
+
+def test_a_host_frame_writes_device_memory(recorded):
+    with recorded("tour.cu") as client:
+        client.launch(DONE, **SERVER).stopped()
+        reference = client.watch("in")["memoryReference"]
+        client.write(reference, struct.pack("f", 100), offset=4)
+        assert client.value("in[1]") == "100"
+        client.request("setExpression", expression="in[2]", value="200", frameId=client.frame["id"])
+        assert struct.unpack("4f", client.read(reference, 16)) == (0, 100, 200, 3)
+        assert client.finish() == 0
