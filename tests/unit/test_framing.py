@@ -2,6 +2,7 @@
 
 from contextlib import suppress
 
+import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 from support.strategies import TEXT, soup
@@ -23,3 +24,18 @@ def test_framing_survives_any_split(messages, data):
 def test_framing_refuses_junk_in_words(text):
     with suppress(CudaDapError):
         assert all(isinstance(decode(body), dict) for body in Deframer().feed(text.encode("latin-1")))
+
+
+@pytest.mark.parametrize(
+    ("data", "complaint"),
+    [
+        (b"POST / HTTP/1.1\r\n", "Expected a DAP header"),
+        (b"Content-Type: text\r\n\r\n", "no valid Content-Length"),
+        (frame(b"{"), "not valid JSON"),
+        (frame(b'"\xff"'), "not valid JSON"),
+        (frame(b"[]"), "not a JSON object"),
+    ],
+)
+def test_each_kind_of_junk_is_named(data, complaint):
+    with pytest.raises(CudaDapError, match=complaint):
+        [decode(body) for body in Deframer().feed(data)]

@@ -1,7 +1,10 @@
 """What a SASS instruction accesses and writes."""
 
+import re
+
 import pytest
 from hypothesis import given
+from hypothesis import strategies as st
 from support.strategies import soup
 
 from cuda_dap.binary.sass import Instruction
@@ -14,10 +17,37 @@ from cuda_dap.debugger.diagnosis import faulting_lanes
     )
 )
 def test_sass_parsing_never_crashes(text):
+    """Junk is never taken for an instruction that we understand."""
     instruction = Instruction.parse(0, text)
-    assert isinstance(instruction.may_write(), set)
-    if access := instruction.access():
-        assert access.address(dict.fromkeys(access.registers, 1)) >= 0
+    if not instruction.opcode:
+        assert (instruction.leaves, instruction.may_write(), instruction.access()) == (True, set(), None)
+    if "[" not in text:
+        assert instruction.access() is None
+    if instruction.opcode in ("ST", "BRA") or not re.search(r"R[24]|P0", text):
+        assert instruction.may_write() == set()
+
+
+@given(
+    guard=st.sampled_from(["", "@P0 ", "@!P1 "]),
+    is_load=st.booleans(),
+    width=st.sampled_from([(".U8", 1), (".S16", 2), ("", 4), (".64", 8), (".128", 16)]),
+    data=st.integers(0, 200),
+    base=st.integers(0, 200),
+    offset=st.integers(-0x8000, 0x8000),
+    pointer=st.integers(0, 2**64 - 1),
+)
+def test_any_global_load_or_store_is_read_exactly(guard, is_load, width, data, base, offset, pointer):
+    modifier, size = width
+    place = f"desc[UR4][R{base}.64+{offset:#x}]"
+    text = f"LDG.E{modifier} R{data},{place}" if is_load else f"STG.E{modifier} {place},R{data}"
+    instruction = Instruction.parse(0, guard + text)
+    access = instruction.access()
+    assert (instruction.guard, instruction.guard_negated) == (guard.strip("@! ") or None, "!" in guard)
+    assert (access.space, access.verb, access.size) == ("global", "read" if is_load else "write", size)
+    registers = {f"R{base}": pointer % 2**32, f"R{base + 1}": pointer >> 32}
+    assert access.address(registers) == (pointer + offset) % 2**64
+    loaded = {f"R{data + step}" for step in range(max(size // 4, 1))}
+    assert instruction.may_write() == (loaded if is_load else set())
 
 
 @pytest.mark.parametrize(

@@ -163,7 +163,11 @@ def test_concurrent_kernels_stay_apart(open_dump, gdb):
         return
     clusters = client.values("GPU", "Devices", "device 0", "kernel 1", "clusters")
     assert clusters["cluster (1,0,0)"] == "blocks (2,0,0) to (3,0,0)"
-    assert client.values("GPU", "Devices", "device 0", "kernel 0", *path, "convergence barriers")
+    assert client.values("GPU", "Devices", "device 0", "kernel 0", *path, "convergence barriers") == {
+        "lane (0-2)": "BlockedPlus; barriers: none",
+        "lane 3": "Ready; barriers: 7",
+        "lane (4-31)": "BlockedPlus; barriers: none",
+    }
 
 
 def test_memory_in_each_space(open_dump):

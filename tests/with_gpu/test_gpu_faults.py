@@ -27,7 +27,7 @@ def test_a_fault_stops_on_its_line_in_its_thread(client, build, name, flags, lab
     explanation = client.request("exceptionInfo", threadId=client.thread)["description"]
     assert (stop["reason"], client.line) == ("exception", mark(name, label).line), explanation
     assert ("Only the warp is known" in explanation) == (thread is None), explanation
-    assert client.thread_name.startswith(thread or "")
+    assert client.thread_name.startswith(thread or "(0,0,0) (0,0,0) chase")  # A known warp shows its first lane.
 
 
 def test_the_whole_inlined_chain_at_a_fault(client, build):

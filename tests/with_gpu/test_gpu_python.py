@@ -2,6 +2,7 @@
 
 import importlib.util
 import os
+import re
 import subprocess
 import sys
 
@@ -39,7 +40,7 @@ def test_numba(client):
     assert client.thread_name.startswith("(1,0,0) (5,0,0) scale")
     values = client.values("Locals")
     assert (values["i"], values["value"]) == ("69", "207")
-    assert values["factor"] == "3" or values["factor"].startswith("<unknown")
+    assert values["factor"].startswith("<unknown: Numba's debug information gives 0")  # It is 3.
     assert values["data"] == "float32[128] {0, 1, 2, 3, 4, 5, 6, 7, …}"
     assert client.values("Locals", "data", "[100..127]")["[100]"] == client.value("data[100]") == "100"
     client.set_breakpoints(store.path, done.line)
@@ -57,7 +58,7 @@ def test_triton(client):
     assert (client.frame["name"], client.line) == ("add", store.line)
     assert client.thread_name.startswith("(2,0,0)")
     assert "Triton emits no variables" in client.values("Locals")["(no variables)"]
-    assert client.values("Registers", "General")
+    assert re.fullmatch(r"0x[0-9a-f]{8} \(.+\)", client.values("Registers", "General")["R0"])
     client.set_breakpoints(store.path)
     assert client.finish() == 0
     assert "error detected" not in client.output("console")
@@ -85,14 +86,15 @@ def test_a_pytorch_extension(client, tmp_path):
     client.resume()
     assert (client.line, client.value("data[5]")) == (host.line, "5")
     stop_in_kernel(client)
-    assert (client.line, client.value("$lanes(value)")) in ((store.line, "10..41"), (store.line, "42..73"))
+    first = int(client.value("threadIdx.x")) // 32 * 32  # Either warp may arrive first.
+    assert (client.line, client.value("$lanes(value)")) == (store.line, f"{first + 10}..{first + 41}")
 
 
 def test_a_pytorch_assert_lands_on_its_kernel(client, tmp_path):
     config = program("torch_index.py", "torch")
     stop = client.launch(**config).stopped()
     assert stop["description"] == "Warp Assert"
-    assert "index" in stop["text"] or "gather" in stop["text"]
+    assert "vectorized_gather_kernel" in stop["text"]
     assert python_stack(client)[-1]["line"] == mark("torch_index.py", "index").line
     dumping = {"CUDA_ENABLE_COREDUMP_ON_EXCEPTION": "1", "CUDA_COREDUMP_FILE": str(tmp_path / "dump")}
     subprocess.run([sys.executable, config["program"]], env={**os.environ, **dumping}, capture_output=True)

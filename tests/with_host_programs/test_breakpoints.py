@@ -188,5 +188,7 @@ def test_a_condition_with_a_call_is_tested_beside_a_logpoint(client, host):
 
 def test_a_path_with_a_nul_is_refused_while_running(connect, host):
     client = connect().launch(program=host, args=["spin"])
-    assert not client.set_breakpoints("a\0b", 1)[0]["verified"]
-    assert client.threads()
+    (point,) = client.set_breakpoints("a\0b", 1)
+    assert not point["verified"]
+    assert "nul" in point["message"].lower()
+    assert list(client.threads()) == [1]

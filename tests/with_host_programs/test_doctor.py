@@ -1,6 +1,7 @@
 """`doctor` against real cuda-gdb and real binaries."""
 
 import lzma
+import re
 import shutil
 import subprocess
 from pathlib import Path
@@ -19,7 +20,9 @@ H100 = Gpu("0", "H100", 90, "580", drives_display=False)
 
 
 def test_versions_and_displays(gdb):
-    assert tools.dotted(anyio.run(tools.debugger_version, gdb)) in gdb or "cuda-dap" not in gdb
+    banner = subprocess.run([gdb, "-nx", "-batch", "-ex", "show version"], capture_output=True, text=True).stdout
+    major, minor = re.search(r"NVIDIA\D+(\d+)\.(\d+)", banner).groups()
+    assert anyio.run(tools.debugger_version, gdb) == (int(major), int(minor))
     assert "older than the driver" in tools.check_debugger("x", (12, 9), (13, 0)).detail
     desktop = Gpu("1", "RTX", 89, "580", drives_display=True)
     assert [check.fix for check in tools.check_gpus([H100, desktop])] == [None, "Set CUDA_VISIBLE_DEVICES=0."]

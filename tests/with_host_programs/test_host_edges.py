@@ -36,7 +36,9 @@ def test_no_byte_goes_missing(stopped):
     assert (shown["pixels"], shown["padded"]) == ("size 4 {10, 20, 30, 200}", "size 2 {5, 0}")
     assert (stopped.value("record.raw"), stopped.value("record.raw,x")) == ("{1, 200}", "{0x1, 0xc8}")
     assert (shown["ragged"], shown["name"][:6]) == ('"a"…', '"hello')
-    assert shown["record"] in (r'{name = "ab\000cd", raw = …}', '{name = "ab"…, raw = …}')
+    # Inside a struct, only libstdc++'s pretty printer reads a string past a NUL.
+    has_printer = "_M_" not in stopped.console("output record")
+    assert shown["record"] == (r'{name = "ab\000cd", raw = …}' if has_printer else '{name = "ab"…, raw = …}')
     assert "_M_" not in shown["lengthy"]
 
 
@@ -73,8 +75,9 @@ def test_a_bit_field_is_watched_without_its_neighbours(stopped, expression):
 
 def test_a_signed_bit_field_across_two_words(stopped):
     watch_data(stopped, "packed.across")
-    text = stopped.resume()["text"]
-    assert text.endswith("to -3.") or stopped.resume()["text"].endswith("to -3.")  # It may be stored byte by byte.
+    # g++ stores it byte by byte, and the three bits in the first byte make 5.
+    assert stopped.resume()["text"] == "The watched value changed from 0 to 5."
+    assert stopped.resume()["text"] == "The watched value changed from 5 to -3."
 
 
 def test_a_watched_local_ends_with_its_call(client, build):

@@ -53,7 +53,8 @@ def test_pretty_printers(stopped):
         pytest.skip("this cuda-gdb has no Python")
     assert stopped.values("Locals", "flags") == {"[0]": "true", "[1]": "false"}
     assert stopped.value("table").startswith("std::map with 1 element")
-    assert stopped.values("Locals", "table").keys() & {"[1]", "_M_t"}  # Raw members, where the printer fails.
+    printer_works = "[1] = 2" in stopped.console("output table")
+    assert next(iter(stopped.values("Locals", "table"))) == ("[1]" if printer_works else "_M_t")
 
 
 def test_a_failing_printer_leaves_disabled_ones_disabled(stopped, tmp_path):

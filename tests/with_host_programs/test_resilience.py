@@ -35,7 +35,7 @@ def enter(client, state, host):
 @pytest.mark.parametrize("mishap", ["kill gdb", "freeze gdb", "kill program", "drop client", "SIGTERM", "disconnect"])
 def test_mishaps(connect, build, tmp_path, state, mishap):
     if mishap == "kill program" and state in ("configuring", "dump"):
-        return
+        pytest.skip("there is no process to kill")
     client = connect(env={"TMPDIR": str(tmp_path)})
     enter(client, state, build("host.cpp"))
     family = descendants(client.process.pid)
