@@ -1,7 +1,8 @@
 /** The GPU focus in the status bar, and its picker. */
 
 import * as vscode from "vscode";
-import type { Coordinates, Focus, FocusRequest } from "./protocol";
+import type { FocusArguments, GpuFocus } from "./protocol";
+import type { Coordinates } from "./viewMessages";
 
 const spell = (coordinates: Coordinates): string => `(${coordinates.join(",")})`;
 
@@ -11,7 +12,7 @@ export function selection(): { session: vscode.DebugSession; threadId: number } 
   return item instanceof vscode.DebugStackFrame && item.session.type === "cuda-dap" ? item : undefined;
 }
 
-export async function moveFocus(request: FocusRequest): Promise<void> {
+export async function moveFocus(request: FocusArguments): Promise<void> {
   try {
     await selection()?.session.customRequest("cuda/focus", request);
   } catch (error) {
@@ -30,7 +31,7 @@ export class FocusItem implements vscode.Disposable {
   async refresh(): Promise<void> {
     const selected = selection();
     const asked = selected?.session.customRequest("cuda/focus", { threadId: selected.threadId });
-    const focus: Focus | undefined = (await asked?.then(undefined, () => undefined))?.focus;
+    const focus: GpuFocus | undefined = (await asked?.then(undefined, () => undefined))?.focus;
     this.item.text = focus ? `$(chip) block ${spell(focus.block)} thread ${spell(focus.thread)}` : "$(chip) host";
     if (selection()) this.item.show();
     else this.item.hide();

@@ -2,7 +2,8 @@
 
 import * as vscode from "vscode";
 import { moveFocus, selection } from "./focus";
-import type { Block, FromView, Grid, ToView } from "./protocol";
+import type { BlockBody, GridBody } from "./protocol";
+import type { FromView, ToView } from "./viewMessages";
 
 export class GpuView implements vscode.WebviewViewProvider {
   private view?: vscode.WebviewView;
@@ -58,10 +59,10 @@ export class GpuView implements vscode.WebviewViewProvider {
     const selected = selection();
     if (!selected) return { notice: "The GPU is drawn here while a cuda-dap session is stopped." };
     const { session, threadId } = selected;
-    const grid: Grid = await session.customRequest("cuda/grid", { threadId, expression });
+    const grid: GridBody = await session.customRequest("cuda/grid", { threadId, expression });
     const shown = grid.focus?.block ?? grid.blocks[0]?.block;
     if (!shown) return { notice: "No kernel is running." };
-    const block: Block = await session.customRequest("cuda/block", { kernel: grid.kernel, block: shown, expression });
+    const block: BlockBody = await session.customRequest("cuda/block", { kernel: grid.kernel, block: shown, expression });
     return { grid, block, shown };
   }
 }

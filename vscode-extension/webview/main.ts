@@ -1,4 +1,5 @@
-import type { Block, Coordinates, FromView, Grid, ToView } from "../src/protocol.js";
+import type { BlockBody, GridBody } from "../src/protocol.js";
+import type { Coordinates, FromView, ToView } from "../src/viewMessages.js";
 import { Cells } from "./cells.js";
 import { byLine, byState, byValue } from "./colours.js";
 
@@ -14,7 +15,7 @@ const expression = element<HTMLInputElement>("expression");
 const spell = (coordinates?: Coordinates) => `(${coordinates?.join(",")})`;
 const describe = (...parts: (string | undefined)[]) => parts.filter(Boolean).join(": ");
 
-let current: { grid: Grid; block?: Block; shown?: Coordinates; problem?: string } | undefined;
+let current: { grid: GridBody; block?: BlockBody; shown?: Coordinates; problem?: string } | undefined;
 // An expression that fails here, such as one left from another program, must not blank the picture.
 const showsValues = () => mode.value === "value" && !current?.problem;
 
@@ -27,7 +28,7 @@ const threads = new Cells(element("threads"), element("block-legend"), (index) =
   }),
 );
 
-function drawGrid(grid: Grid, labels: string[], shown?: Coordinates): void {
+function drawGrid(grid: GridBody, labels: string[], shown?: Coordinates): void {
   const [x, y, z] = grid.kernels.find(({ id }) => id === grid.kernel)?.gridDim ?? [1, 1, 1];
   // A block takes the colour of its rarest line, so that one stray thread shows.
   const lines = grid.blocks.map((block) => block.lines[0]?.[0]);
@@ -44,7 +45,7 @@ function drawGrid(grid: Grid, labels: string[], shown?: Coordinates): void {
   blocks.draw(titles, paint, selected, count === x * y * z && x <= WIDEST_GRID ? x : Math.min(count, WIDEST_GRID));
 }
 
-function drawBlock(grid: Grid, labels: string[], block: Block, shown?: Coordinates): void {
+function drawBlock(grid: GridBody, labels: string[], block: BlockBody, shown?: Coordinates): void {
   const all = block.threads;
   const paint =
     showsValues()
