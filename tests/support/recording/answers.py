@@ -88,7 +88,7 @@ class _Sorter:
     """Sorts a journal's entries into exchanges. Commands are sent in batches, and also while the program runs."""
 
     def __init__(self):
-        self.exchanges = []
+        self.exchanges = {}  # By token.
         self._unanswered = {}  # By token, oldest first.
         self._last_answered = Exchange("")  # Nobody needs what cuda-gdb prints before the first command.
         self._running = None  # The exchange that resumed the program, until it halts.
@@ -96,8 +96,7 @@ class _Sorter:
     def add(self, entry):
         if "command" in entry:
             token, command = split_token(entry["command"])
-            self._unanswered[token] = Exchange(command)
-            self.exchanges.append(self._unanswered[token])
+            self.exchanges[token] = self._unanswered[token] = Exchange(command)
             return
         line = entry.get("output", "")
         owner = self._owner(line, is_news=line.startswith(("*", "=")) or "cubin" in entry)
@@ -109,7 +108,8 @@ class _Sorter:
 
     def _owner(self, line, is_news):
         if result := RESULT.match(line):
-            self._last_answered = self._unanswered.pop(result[1])
+            self._unanswered.pop(result[1], None)  # A resume that fails can get both `^running` and `^error`.
+            self._last_answered = self.exchanges[result[1]]
             return self._last_answered
         if self._running and is_news:
             return self._running
@@ -125,7 +125,7 @@ class Answers:
             sorter.add(json.loads(line))
         self._by_key = {}
         position = Position()
-        for exchange in sorter.exchanges:
+        for exchange in sorter.exchanges.values():
             self._by_key.setdefault(position.key(exchange.command), deque()).append(exchange)
             position.move_past(exchange)
         self._position = Position()
