@@ -190,5 +190,5 @@ def test_a_path_with_a_nul_is_refused_while_running(connect, host):
     client = connect().launch(program=host, args=["spin"])
     (point,) = client.set_breakpoints("a\0b", 1)
     assert not point["verified"]
-    assert "nul" in point["message"].lower()
+    assert "NUL character" in point["message"]
     assert list(client.threads()) == [1]

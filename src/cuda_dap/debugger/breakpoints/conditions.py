@@ -100,7 +100,8 @@ def parse_condition(text: str | None) -> Condition:
     whole = parse(expanded)
     if whole.contains(Kind.UNPARSED) and re.search(r"(^|&&)\s*&&|&&\s*$", text):
         raise CudaDapError(f"The condition `{text}` lacks an operand of &&.")
-    if whole.assigns and "$" not in text:
+    # An increment is no slip for `==`, so `count++ > 5` is taken to be meant.
+    if whole.assigns and "$" not in text and (whole.contains(Kind.ASSIGNMENT) or not whole.contains(Kind.INCREMENT)):
         raise CudaDapError(f"The condition `{text}` assigns, and would change the program. To compare, write ==.")
     terms = [(term, _as_bound(term)) for term in _requirements(whole)]
     others = [term for term, bound in terms if not bound]

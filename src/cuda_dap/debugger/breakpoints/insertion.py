@@ -73,6 +73,8 @@ class Inserter:
         spec, binding = breakpoint.spec, breakpoint.binding
         if not 0 < spec.line < 2**31:
             raise CudaDapError(f"There is no line {spec.line}.")
+        if "\0" in spec.where:
+            raise CudaDapError("A file's name can't contain a NUL character.")
         self._debuggee.sources.remember_spelling(spec.where)
         names = self._debuggee.sources.to_build(spec.where)
         if any(os.path.basename(os.path.realpath(name)) != os.path.basename(name) for name in names):
