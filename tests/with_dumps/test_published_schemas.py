@@ -36,3 +36,17 @@ def test_our_own_requests(open_dump):
     assert client.request("cuda/focus", threadId=grid["focus"]["threadId"])["focus"] == grid["focus"]
     assert "not resident" in client.refusal("cuda/focus", block=[9, 0, 0])
     assert "not resident" in client.refusal("cuda/block", kernel=0, block=[9, 0, 0])
+
+
+def test_values_come_as_numbers_on_request(open_dump):
+    client = open_dump("hang_small")
+
+    def numbers(expression):
+        threads = client.request("cuda/block", kernel=0, block=[1, 0, 0], expression=expression, numbers=True)
+        return [thread.get("number") for thread in threads["threads"][:3]]
+
+    assert numbers("(char)threadIdx.x") == [0, 1, 2]
+    assert numbers("threadIdx.x == 1") == [0, 1, 0]
+    assert numbers("(threadIdx.x - 1.0) / 0") == ["-inf", "nan", "inf"]
+    assert numbers("threadIdx") == [None] * 3
+    assert client.request("cuda/grid", expression="blockIdx.x * 0.5", numbers=True)["blocks"][1]["number"] == 0.5

@@ -59,10 +59,11 @@ export class GpuView implements vscode.WebviewViewProvider {
     const selected = selection();
     if (!selected) return { notice: "The GPU is drawn here while a cuda-dap session is stopped." };
     const { session, threadId } = selected;
-    const grid: GridBody = await session.customRequest("cuda/grid", { threadId, expression });
+    const grid: GridBody = await session.customRequest("cuda/grid", { threadId, expression, numbers: true });
     const shown = grid.focus?.block ?? grid.blocks[0]?.block;
     if (!shown) return { notice: "No kernel is running." };
-    const block: BlockBody = await session.customRequest("cuda/block", { kernel: grid.kernel, block: shown, expression });
+    const asked = { kernel: grid.kernel, block: shown, expression, numbers: true };
+    const block: BlockBody = await session.customRequest("cuda/block", asked);
     return { grid, block, shown };
   }
 }

@@ -6,18 +6,24 @@ export interface BlockArguments {
   block: [number, number, number];
   /** Evaluated in each thread's innermost frame. */
   expression?: string;
+  /** Whether to give each value as a `number` too. */
+  numbers?: boolean;
 }
 
+/** The threads of one block. */
 export interface BlockBody {
   /** In order: each 32 are a warp. */
   threads: ThreadSummary[];
 }
 
+/** A resident block, and where its threads stand. */
 export interface BlockSummary {
   block: [number, number, number];
   /** Pairs of an index into `lines` and a count of threads. */
   lines: [number, number][];
   value?: string;
+  /** The value as a number, if that was asked for and it is an integer, a float, a boolean or a pointer. */
+  number?: number | "nan" | "inf" | "-inf";
 }
 
 /** Moves the editor's selection. Parts that are left out stay as they are; with none, it only reports. */
@@ -30,11 +36,13 @@ export interface FocusArguments {
   thread?: [number, number, number];
 }
 
+/** The GPU thread that the editor has selected. */
 export interface FocusBody {
   /** Absent while a host thread is selected. */
   focus?: GpuFocus;
 }
 
+/** A GPU thread, by its DAP id and by its coordinates. */
 export interface GpuFocus {
   threadId: number;
   kernel: number;
@@ -50,8 +58,11 @@ export interface GridArguments {
   kernel?: number;
   /** Evaluated in the first live thread of each block. */
   expression?: string;
+  /** Whether to give each value as a `number` too. */
+  numbers?: boolean;
 }
 
+/** The running kernels, and the resident blocks of one of them. */
 export interface GridBody {
   /** Absent while a host thread is selected. */
   focus?: GpuFocus;
@@ -62,6 +73,7 @@ export interface GridBody {
   blocks: BlockSummary[];
 }
 
+/** A kernel that is running. */
 export interface KernelSummary {
   id: number;
   name: string;
@@ -69,16 +81,20 @@ export interface KernelSummary {
   blockDim: [number, number, number];
 }
 
+/** A source line, and how many threads stand at it. */
 export interface LineSummary {
   label: string;
   count: number;
   barrier: boolean;
 }
 
+/** One thread of a block. */
 export interface ThreadSummary {
   thread: [number, number, number];
   state: "active" | "divergent" | "barrier" | "exited";
   /** An index into the `lines` of `cuda/grid`. */
   line?: number;
   value?: string;
+  /** The value as a number, if that was asked for and it is an integer, a float, a boolean or a pointer. */
+  number?: number | "nan" | "inf" | "-inf";
 }

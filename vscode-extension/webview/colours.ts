@@ -1,5 +1,7 @@
 /** Turns lines, states and values into the theme's colours, with a legend. */
 
+import type { ThreadSummary } from "../src/protocol.js";
+
 export interface Paint {
   colours: string[];
   legend: { colour: string; label: string }[];
@@ -30,18 +32,16 @@ export function byState(states: string[]): Paint {
   };
 }
 
-export function byValue(values: (string | undefined)[]): Paint {
-  const word = (value = "") => value.split(" ")[0] ?? "";
-  const numbers = values.map((value) => ({ true: 1, false: 0, "": NaN })[word(value)] ?? Number(word(value)));
-  const finite = numbers.filter(Number.isFinite);
+export function byValue(cells: Pick<ThreadSummary, "value" | "number">[]): Paint {
+  const finite = cells.map(({ number }) => number).filter((number) => typeof number === "number");
   const [low, high] = [Math.min(...finite), Math.max(...finite)];
   const heat = (number: number) =>
     `color-mix(in oklab, ${chart("yellow")} ${(100 * (number - low)) / (high - low || 1)}%, ${chart("blue")})`;
-  const isSpecial = (value?: string) => /^-?(nan|inf)$/.test(word(value));
-  const colours = numbers.map((number, i) => (Number.isFinite(number) ? heat(number) : isSpecial(values[i]) ? chart("red") : NONE));
+  // NaN and the infinities come as words, because JSON has no such numbers.
+  const colours = cells.map(({ number }) => (typeof number === "number" ? heat(number) : number ? chart("red") : NONE));
   const ends = finite.length ? [...new Set([low, high])] : [];
-  const legend = ends.map((end) => ({ colour: heat(end), label: word(values[numbers.indexOf(end)]) }));
-  if (values.some(isSpecial)) legend.push({ colour: chart("red"), label: "NaN or infinite" });
+  const legend = ends.map((end) => ({ colour: heat(end), label: cells.find(({ number }) => number === end)?.value ?? "" }));
+  if (colours.includes(chart("red"))) legend.push({ colour: chart("red"), label: "NaN or infinite" });
   if (colours.includes(NONE)) legend.push({ colour: NONE, label: "no number" });
   return { colours, legend };
 }

@@ -35,8 +35,7 @@ function drawGrid(grid: GridBody, labels: string[], shown?: Coordinates): void {
   const states = grid.blocks.map((block) =>
     block.lines.some(([line]) => grid.lines[line]?.barrier) ? "barrier" : block.lines.length > 1 ? "divergent" : "active",
   );
-  const values = grid.blocks.map((block) => block.value);
-  const paint = showsValues() ? byValue(values) : mode.value === "state" ? byState(states) : byLine(lines, labels);
+  const paint = showsValues() ? byValue(grid.blocks) : mode.value === "state" ? byState(states) : byLine(lines, labels);
   const titles = grid.blocks.map(({ block, value }, i) => describe(`block ${spell(block)}`, labels[lines[i] ?? -1], value));
   const selected = grid.blocks.findIndex(({ block }) => spell(block) === spell(shown));
   const count = grid.blocks.length;
@@ -49,7 +48,7 @@ function drawBlock(grid: GridBody, labels: string[], block: BlockBody, shown?: C
   const all = block.threads;
   const paint =
     showsValues()
-      ? byValue(all.map(({ value }) => value))
+      ? byValue(all)
       : mode.value === "state"
         ? byState(all.map(({ state }) => state))
         : byLine(all.map(({ line }) => line), labels);

@@ -9,7 +9,8 @@ from cuda_dap.protocol.model import Model
 Coordinates = tuple[int, int, int]
 Number = float | Literal["nan", "inf", "-inf"]  # JSON has no such numbers.
 
-_NUMBER = "The value as a number, if it is an integer, a float, a boolean or a pointer."
+_WITH_NUMBERS = "Whether to give each value as a `number` too."
+_NUMBER = "The value as a number, if that was asked for and it is an integer, a float, a boolean or a pointer."
 
 
 class GpuFocus(Model):
@@ -44,6 +45,7 @@ class GridArguments(Model):
     thread_id: int | None = Field(default=None, description="The thread to report as the focus; by default the last.")
     kernel: int | None = Field(default=None, ge=0, description="By default the focus's kernel, or the first.")
     expression: str | None = Field(default=None, description="Evaluated in the first live thread of each block.")
+    numbers: bool = Field(default=False, description=_WITH_NUMBERS)
 
 
 class BlockArguments(Model):
@@ -52,6 +54,7 @@ class BlockArguments(Model):
     kernel: int = Field(ge=0)
     block: Coordinates
     expression: str | None = Field(default=None, description="Evaluated in each thread's innermost frame.")
+    numbers: bool = Field(default=False, description=_WITH_NUMBERS)
 
 
 class KernelSummary(Model):

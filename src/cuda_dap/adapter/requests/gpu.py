@@ -69,24 +69,30 @@ async def describe_grid(session: Session, args: cuda.GridArguments) -> cuda.Grid
     if not kernels:
         return body
     kernel = await _kernel(snapshot, args.kernel, thread if isinstance(thread, GpuThread) else None)
-    size, counts, firsts = kernel.block.volume, dict[int, Counter[int]](), dict[int, int]()
-    for index, group in enumerate(await _groups(session.handles.stop, kernel)):
-        body.lines.append(cuda.LineSummary(label=group.position, count=group.count, barrier=group.at_barrier))
+    groups = await _groups(stop, kernel)
+    body.lines = [cuda.LineSummary(label=each.position, count=each.count, barrier=each.at_barrier) for each in groups]
+    counts, firsts = _count_by_block(groups, kernel.block.volume)
+    blocks = sorted(counts)
+    values = await _values(snapshot, [kernel.thread_at(firsts[block]) for block in blocks], args.expression)
+    body.kernel = kernel.id
+    for block, value in zip(blocks, values, strict=True):
+        summary = cuda.BlockSummary(block=kernel.grid.at(block), lines=sorted(counts[block].items()))
+        _set_value(summary, value, args.numbers)
+        body.blocks.append(summary)
+    return body
+
+
+def _count_by_block(groups: list[thread_groups.Group], size: int) -> tuple[dict[int, Counter[int]], dict[int, int]]:
+    """Returns for each block how many of its threads are in each group, and the rank of its first live thread."""
+    counts: dict[int, Counter[int]] = {}
+    firsts: dict[int, int] = {}
+    for index, group in enumerate(groups):
         for run in group.runs:
             for block in range(run.start // size, run[-1] // size + 1):
                 start, end = max(run.start, block * size), min(run.stop, (block + 1) * size)
                 counts.setdefault(block, Counter())[index] += end - start
                 firsts[block] = min(start, firsts.get(block, start))
-    blocks = sorted(counts)
-    values = await _values(snapshot, [kernel.thread_at(firsts[block]) for block in blocks], args.expression)
-    body.kernel = kernel.id
-    body.blocks = [
-        cuda.BlockSummary(
-            block=kernel.grid.at(block), lines=sorted(counts[block].items()), value=_text(value), number=_number(value)
-        )
-        for block, value in zip(blocks, values, strict=True)
-    ]
-    return body
+    return counts, firsts
 
 
 @request("cuda/block", reads_stop=True)
@@ -109,7 +115,7 @@ async def describe_block(session: Session, args: cuda.BlockArguments) -> cuda.Bl
     live = [thread for thread in threads if thread.state != "exited"]
     values = await _values(snapshot, [GpuThread(kernel.id, block, Dim3(*t.thread)) for t in live], args.expression)
     for thread, value in zip(live, values, strict=True):
-        thread.value, thread.number = _text(value), _number(value)
+        _set_value(thread, value, args.numbers)
     return cuda.BlockBody(threads=threads)
 
 
@@ -119,14 +125,14 @@ async def _values(snapshot: Snapshot, threads: list[GpuThread], expression: str 
     return await values_at(snapshot, [Place(thread) for thread in threads], parse(expression))
 
 
-def _text(value: Reading | None) -> str | None:
-    return wording.describe(value) if value else None
+def _set_value(summary: cuda.BlockSummary | cuda.ThreadSummary, value: Reading | None, with_number: bool) -> None:
+    if value:
+        summary.value = wording.describe(value)
+    if with_number and isinstance(value, Printed) and value.number is not None:
+        summary.number = _as_json(float(value.number))
 
 
-def _number(value: Reading | None) -> cuda.Number | None:
-    if not isinstance(value, Printed) or value.number is None:
-        return None
-    number = float(value.number)
+def _as_json(number: float) -> cuda.Number:
     if math.isnan(number):
         return "nan"
     if math.isinf(number):
