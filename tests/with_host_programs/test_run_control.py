@@ -2,6 +2,7 @@
 
 import struct
 import subprocess
+import time
 from pathlib import Path
 
 import pytest
@@ -243,3 +244,21 @@ def test_news_of_the_running_program_is_no_commands_output(client, build):
     client.launch((mark("host.cpp", "work"), {"logMessage": "passing"}), program=build("host.cpp"), args=["spin"])
     client.wait_for_output("passing")
     assert {client.console("`echo own") for _ in range(300)} == {"own"}
+
+
+def test_a_pause_does_not_outlive_a_refused_resume(client, build):
+    ready, loop = mark("effects.cpp", "ready"), mark("effects.cpp", "loop")
+    client.launch(ready, loop, program=build("effects.cpp")).stopped()
+    for delay in (0, 0.001, 0.002, 0.005):
+        refused = client.send("evaluate", expression="advance nowhere", context="repl")
+        time.sleep(delay)
+        client.request("pause", threadId=client.thread)
+        assert not client.response(refused)["success"]
+        assert (client.resume()["reason"], client.line) == ("breakpoint", loop.line)
+
+
+def test_a_temporary_breakpoint_from_an_mi_command_stops(client, build):
+    loop = mark("effects.cpp", "loop")
+    client.launch(mark("effects.cpp", "ready"), program=build("effects.cpp")).stopped()
+    client.console(f"-break-insert -t effects.cpp:{loop.line}")
+    assert (client.resume()["reason"], client.line) == ("breakpoint", loop.line)

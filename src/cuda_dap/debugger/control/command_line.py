@@ -49,7 +49,9 @@ async def resume_request(snapshot: Snapshot, place: Place, text: str) -> ResumeR
         return StepRequest(Kind.OUT, place.thread, level=place.level)
     if name == "until" and not argument:
         return StepRequest(Kind.UNTIL_LATER_LINE, place.thread)
-    if name in ("until", "advance") and argument:
+    if name == "advance" and not argument:  # Sent with `&`, this would crash cuda-gdb.
+        raise CudaDapError("`advance` needs a location.")
+    if name in ("until", "advance"):
         kind = Kind.ADVANCE if name == "advance" else Kind.UNTIL_LOCATION
         return StepRequest(kind, place.thread, level=place.level, location=await _absolute(snapshot, place, argument))
     return ConsoleCommand(f"{name} {argument}", place)

@@ -64,6 +64,8 @@ class Examiner:
             return stop
         if stop := await self._stop_for_users_breakpoints(snapshot, halt):
             return stop
+        if halt.is_temporary and not (halt.breakpoint or halt.internal):  # The user has set it by an MI command.
+            return Stop(snapshot, halt.thread, StopReason.BREAKPOINT)
         if halt.is_kernel_launch:
             return Stop(snapshot, halt.thread, StopReason.ENTRY, "Kernel launch")
         return None
@@ -83,7 +85,7 @@ class Examiner:
     def _still_wanted(self, halt: Halt) -> Breakpoint | None:
         """Returns the halt's breakpoint, unless the user has removed it since. A temporary one removes itself."""
         breakpoint = halt.breakpoint
-        if breakpoint and (self._breakpoints.get(breakpoint.id) or halt.record.get("disp") == "del"):
+        if breakpoint and (self._breakpoints.get(breakpoint.id) or halt.is_temporary):
             return breakpoint
         return None
 

@@ -26,6 +26,7 @@ from cuda_dap.debugger.control.run_state import (
     Ended,
     Halted,
     NotStarted,
+    NotStopped,
     Resuming,
     Running,
     State,
@@ -52,12 +53,8 @@ _NO_OP = "-gdb-show confirm"  # Its answer shows that cuda-gdb has sent all that
 _TICK_SECONDS = 1.0
 
 
-class NotStopped(CudaDapError):
-    """A request needs a stop, and there is none."""
-
-
 class Execution:
-    """The state machine of run control. Every resume goes through `_resuming`."""
+    """The state machine of run control. Every resume of ours goes through `_resuming`."""
 
     def __init__(
         self,
@@ -151,7 +148,8 @@ class Execution:
     def pause(self) -> None:
         if not (self.stop or self.ended):
             self.pause_requested = True
-        self.interrupt_call()
+        if self.stop:  # A logpoint's call is left to finish, since an abandoned call can leave a lock held.
+            self.interrupt_call()
         self._interrupt_run()
 
     async def while_halted(self, work: Callable[[], Awaitable[None]]) -> None:
@@ -226,7 +224,9 @@ class Execution:
         if self.ended:
             return
         if notice.name == "*running":
-            self._enter_running()
+            # A thread that a call starts is reported as running, although the program counts as stopped throughout.
+            if not isinstance(self._state, Calling) or notice.fields.get("thread-id") == "all":
+                self._enter_running()
         elif notice.name == "*stopped" and str(notice.fields.get("reason")).startswith("exited"):
             self._note_exit(notice.fields)
         elif notice.name == "*stopped":
@@ -266,6 +266,7 @@ class Execution:
         except BaseException:
             if self._state is resuming:
                 self._state = previous
+                self.pause_requested &= not isinstance(previous, Stopped)
             raise
         if self._state is resuming:  # Otherwise cuda-gdb's notices have moved the state on already.
             self._enter_running()

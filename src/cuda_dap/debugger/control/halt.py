@@ -62,6 +62,11 @@ class Halt:
         return _breakpoint_number(self.record) is not None
 
     @property
+    def is_temporary(self) -> bool:
+        """Whether its breakpoint is one that cuda-gdb deletes at the first hit."""
+        return self.names_breakpoint and self.record.get("disp") == "del"
+
+    @property
     def is_kernel_launch(self) -> bool:
         return "breakpoint-hit" in self.reasons and not self.names_breakpoint
 

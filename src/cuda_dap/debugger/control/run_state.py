@@ -4,6 +4,9 @@
                      ^                     |          |
                      +---------------------+----------+           Halted or Stopped <-> Calling
 
+There are two shortcuts. A continue goes from Stopped straight to Halted if other warps may wait at a breakpoint. And
+when a script of the user's resumes the program, it goes to Running without Resuming.
+
 `execution.py` makes every transition. States are compared by identity, so that a task which has waited can tell
 whether the state that it was working on is still the current one.
 """
@@ -14,6 +17,11 @@ from cuda_dap.debugger.control.halt import Halt
 from cuda_dap.debugger.control.intents import Intent
 from cuda_dap.debugger.core.snapshot import Snapshot
 from cuda_dap.debugger.stop import Stop
+from cuda_dap.system.errors import CudaDapError
+
+
+class NotStopped(CudaDapError):
+    """A request needs a stop, and there is none."""
 
 
 @dataclass(frozen=True, eq=False)
