@@ -42,9 +42,27 @@ def test_assignments_are_seen(text):
 @pytest.mark.parametrize(
     "text",
     [
-        *("a == b", "a <= b", "a - -b", "sizeof(f())", "(float)(x)", "(my_type)(x)", "float(x)", "(ns::T*)(p)"),
+        *(
+            "a == b",
+            "a <= b",
+            "(P){1, 2}",
+            "a - -b",
+            "sizeof(f())",
+            "(float)(x)",
+            "(my_type)(x)",
+            "float(x)",
+            "(ns::T*)(p)",
+        ),
         *("static_cast<int>(x)", "i < n && x > (y)", "a < b || c > (d)", '"f(x) = 1"', "'='", "p[0]@(n + 1)"),
-        *("decltype(x)", "(__typeof__(x))-1", "{1, 2}", "{float}0x10", "'a.cu'::x", "*(@shared int*)0x400"),
+        *(
+            "decltype(x)",
+            "(__typeof__(x))-1",
+            "{1, 2}",
+            "(P){1, 2}",
+            "{float}0x10",
+            "'a.cu'::x",
+            "*(@shared int*)0x400",
+        ),
     ],
 )
 def test_what_only_looks_like_an_effect_is_none(text):
@@ -64,6 +82,7 @@ def test_what_only_looks_like_an_effect_is_none(text):
         ("(T)*p", ["T", "p", "*p"]),
         ("(ns::flags) & mask", ["ns::flags", "mask"]),
         ("i < n >> 1", ["i", "n"]),
+        ("p->n < d[0] >> 1", ["p", "p->n", "d", "d[0]"]),
         ("(a[i]) - b", ["a", "i", "a[i]", "b"]),
         ("(T(*)[4])&x", []),
         ("{int}p", ["p", "{int}p"]),
@@ -125,6 +144,7 @@ PIECES = [
 @given(st.lists(st.sampled_from(PIECES), max_size=14).map("".join) | st.text())
 def test_a_tree_keeps_every_character_of_any_text(text):
     assert parse(text).text == text.strip()
+    assert all(part.lstrip("*(").rstrip(")") in text for part in objects(text))
 
 
 def test_limits_are_named_and_a_long_sum_is_not_deep():
@@ -177,3 +197,9 @@ for text in ("name", "a + b"):
     print("tree_sitter" in sys.modules)
 """
     assert subprocess.check_output([sys.executable, "-c", script], text=True).split() == ["False", "True"]
+
+
+@pytest.mark.parametrize("target", ["(int)p", "{int}p", "*(int*)p", "*p@2", "-x", "a + b", "::x"])
+def test_an_assignment_binds_loosest(target):
+    tree = parse(f"{target} >>= ::y = 1")
+    assert (tree.kind, [operand.text for operand in tree.operands]) == (Kind.ASSIGNMENT, [target, "::y = 1"])

@@ -4,6 +4,7 @@ import re
 
 from cuda_dap.debugger.core.reading import Cause, Missing, Reading
 from cuda_dap.debugger.values.model import Text
+from cuda_dap.debugger.values.printed_structs import without_internals
 
 _LONGEST_NAME = 60
 _LONGEST_SUMMARY = 160
@@ -19,13 +20,7 @@ _CAUSES = {
     Cause.CALL_ON_DEVICE: "functions can't be called in device code",
     Cause.NO_PROCESS: "a core dump can't be changed or run",
 }
-_STD_STRING = re.compile(
-    r"""\{_M_dataplus = [^"]*?_M_p = 0x[0-9a-f]+ (["'].*?)\}, """
-    r"_M_string_length = (\w+).*?_M_allocated_capacity = \w+\}\}"
-)
-_ESCAPE = re.compile(r"\\(?:[0-7]{3}|.)")
 _ESCAPED = {"\n": r"\n", "\t": r"\t", "\r": r"\r", '"': r"\"", "\\": r"\\"}
-_STD_VECTOR = re.compile(r"\{<std::_Vector_base<.*?_M_end_of_storage = \w+\}, <No data fields>\}\}, <No data fields>\}")
 UNCONSTRUCTED = "<not constructed yet, or damaged>"
 
 
@@ -78,17 +73,7 @@ def describe(value: Reading) -> str:
 
 def summary(text: str) -> str:
     """Returns a printed struct or array on one short line, without the internals of libraries and compilers."""
-    text = re.sub(r"\b__b_\d+(\w+) = ", r"\1 = ", text.replace("\n", " "))
-    text = re.sub(r"_vptr\.\w+ = 0x[0-9a-f]+(?: <[^{}=]*>)?(?:, )?", "", text)
-    return shortened(_STD_VECTOR.sub("{…}", _STD_STRING.sub(_std_string, text)))
-
-
-def _std_string(match: re.Match[str]) -> str:
-    """Marks a text that ends at a NUL inside it."""
-    runs = re.findall(r"""\"((?:[^"\\]|\\.)*)"|'(.+?)' <repeats (\d+) times>""", match[1])
-    shown = sum(len(_ESCAPE.sub("?", text or char).encode()) * int(count or 1) for text, char, count in runs)
-    is_cut_unmarked = shown < int(match[2], 0) and not match[1].endswith(("...", "…"))
-    return f"{match[1]}…" if is_cut_unmarked else match[1]
+    return shortened(without_internals(text.replace("\n", " ")))
 
 
 def shortened(text: str) -> str:

@@ -81,12 +81,12 @@ async def data_breakpoint_info(session: Session, args: DataBreakpointInfoArgumen
         node = handles.container(args.variables_reference).shown.get(args.name)
         if not (node and node.lvalue):
             return DataBreakpointInfoBody(data_id=None, description=f"`{args.name}` is not in memory.")
-        place, expression = node.lvalue
+        (place, expression), label = node.lvalue, node.expression or node.name
     else:
-        place, expression = handles.place(args.frame_id), parse(args.name)
+        place, expression, label = handles.place(args.frame_id), parse(args.name), args.name
     watchpoints = session.debugger.breakpoints.watchpoints
     try:
-        watched, description = await watchpoints.expression_for(handles.stop.snapshot, place, expression)
+        watched, description = await watchpoints.expression_for(handles.stop.snapshot, place, expression, label)
     except RequestAborted:
         raise
     except CudaDapError as error:

@@ -97,7 +97,7 @@ def parse_condition(text: str | None) -> Condition:
         raise CudaDapError(f"The condition `{text}` has an unknown selector. Use @block(x,y,z) and @thread(x,y,z).")
     if not expanded:
         return Condition()
-    whole = parse(expanded)
+    whole = parse(expanded).with_spaced_comparisons()
     if whole.contains(Kind.UNPARSED) and re.search(r"(^|&&)\s*&&|&&\s*$", text):
         raise CudaDapError(f"The condition `{text}` lacks an operand of &&.")
     # An increment is no slip for `==`, so `count++ > 5` is taken to be meant.

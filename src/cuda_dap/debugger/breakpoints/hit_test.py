@@ -12,7 +12,7 @@ from cuda_dap.debugger.core import reading
 from cuda_dap.debugger.core.output import Output
 from cuda_dap.debugger.core.reading import Missing, Printed, Reading
 from cuda_dap.debugger.core.snapshot import Snapshot
-from cuda_dap.debugger.values import across, effects, evaluation, syntax
+from cuda_dap.debugger.values import across, effects, evaluation, rewrites, syntax
 from cuda_dap.debugger.values.parser import parse
 from cuda_dap.debugger.values.syntax import Expression
 from cuda_dap.mi.quoting import evaluate
@@ -49,15 +49,17 @@ class HitTester:
         condition, hits = breakpoint.filter.condition, breakpoint.hits
         if condition.bounds:
             threads = [thread for thread in threads if isinstance(thread, GpuThread)]
-        rest = condition.expression
-        if rest and not (gdb_found_true and await _has_effects(snapshot, threads, rest)):
+        rest, failed_in_gdb = condition.expression, hits.condition_failed_in_gdb
+        hits.condition_failed_in_gdb = False
+        if rest and gdb_found_true and await _has_effects(snapshot, threads, rest):
+            if failed_in_gdb and threads:  # cuda-gdb halts for a condition that fails, as for one that is true.
+                return _failure(breakpoint, threads[0], "see cuda-gdb's error in the console.")
+        elif rest:
             results = await _values(snapshot, threads, [syntax.truth_of(rest)])
             passed = []
             for thread, (result,) in zip(threads, results, strict=True):
                 if isinstance(result, Missing):
-                    hits.fired = True
-                    problem = f"The condition `{breakpoint.spec.condition}` failed in {thread}: {result.detail}"
-                    return Hit(breakpoint, thread, problem)
+                    return _failure(breakpoint, thread, result.detail)
                 if result.number != 0:
                     passed.append(thread)
             threads = passed
@@ -109,12 +111,17 @@ class HitTester:
         await self._output.output_drained()
 
 
+def _failure(breakpoint: Breakpoint, thread: Thread, error: str) -> Hit:
+    breakpoint.hits.fired = True
+    return Hit(breakpoint, thread, f"The condition `{breakpoint.spec.condition}` failed in {thread}: {error}")
+
+
 def _count(breakpoint: Breakpoint, threads: Sequence[Thread]) -> Sequence[Thread]:
     """Counts each thread as a hit, and returns those that meet the hit count."""
     first = breakpoint.hits.count + 1
     breakpoint.hits.count += len(threads)
-    if hit_test := breakpoint.filter.hit_test:
-        return [thread for number, thread in enumerate(threads, first) if hit_test(number)]
+    if meets_hit_count := breakpoint.filter.meets_hit_count:
+        return [thread for number, thread in enumerate(threads, first) if meets_hit_count(number)]
     return threads
 
 
@@ -122,7 +129,10 @@ async def _has_effects(snapshot: Snapshot, threads: Sequence[Thread], condition:
     """A condition with effects must run only once for each hit, so we don't repeat cuda-gdb's test of it."""
     if condition.has_effects:
         return True
-    return bool(threads) and await effects.has_hidden_call(snapshot, Place(threads[0]), condition)
+    if not threads or not isinstance(threads[0], HostThread):
+        return False
+    place = Place(threads[0])
+    return await effects.has_hidden_call(snapshot, place, await rewrites.rewrite(snapshot, place, condition))
 
 
 async def _values(snapshot: Snapshot, threads: Sequence[Thread], expressions: list[Expression]) -> list[list[Reading]]:

@@ -47,13 +47,13 @@ class Filter:
     """A spec's condition, hit count and log message, parsed. They decide which hits stop the program."""
 
     condition: Condition = field(default_factory=Condition)
-    hit_test: Callable[[int], bool] | None = None
+    meets_hit_count: Callable[[int], bool] | None = None
     log: LogMessage | None = None
 
     @classmethod
     def parse(cls, spec: Spec) -> "Filter":
-        condition, hit_test = parse_condition(spec.condition), parse_hit_condition(spec.hit_condition)
-        return cls(condition, hit_test, parse_log_message(spec.log_message) if spec.log_message else None)
+        condition, meets_hit_count = parse_condition(spec.condition), parse_hit_condition(spec.hit_condition)
+        return cls(condition, meets_hit_count, parse_log_message(spec.log_message) if spec.log_message else None)
 
     def __bool__(self) -> bool:
         return bool(self.condition) or self.counts_every_thread
@@ -61,7 +61,7 @@ class Filter:
     @property
     def counts_every_thread(self) -> bool:
         """Whether one matching GPU thread is not enough, because each has to be counted or logged."""
-        return bool(self.hit_test or self.log)
+        return bool(self.meets_hit_count or self.log)
 
 
 @dataclass(frozen=True)
@@ -135,6 +135,7 @@ class Hits:
     logged: int = 0
     log_limit_reached: bool = False
     checked_warps: set[WarpKey] = field(default_factory=set)  # They stand here, and have been through the filter.
+    condition_failed_in_gdb: bool = False  # At the latest halt.
     has_unchecked_warps: bool = False  # Whether others may stand here that have not.
     complaints: set[str] = field(default_factory=set)
 

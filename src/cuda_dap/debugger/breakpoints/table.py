@@ -109,11 +109,14 @@ class Breakpoints:
             self._update(notice.fields.get("bkpt", {}))
 
     def observe_line(self, line: str) -> None:
-        """Looks at a line that cuda-gdb printed, which is its only report of a breakpoint that it gave up on."""
+        """Looks at a line that cuda-gdb printed, its only report of a breakpoint or a condition that failed."""
         match = re.match(r"Error in re-setting breakpoint (\d+): (.+)", line)
         if match and (breakpoint := self.numbered(match[1])):
             breakpoint.binding.refusal = match[2]
             self._start_status_update(breakpoint)
+        match = re.match(r"Error in testing (?:condition for breakpoint|breakpoint condition) (\d+)", line)
+        if match and (breakpoint := self.numbered(match[1])):
+            breakpoint.hits.condition_failed_in_gdb = True
 
     async def explain_misses(self) -> None:
         """At the program's end, says why each breakpoint that never fired didn't."""

@@ -35,17 +35,19 @@ class Watchpoints:
     def __init__(self) -> None:
         self._locals: dict[str, WatchedLocal] = {}  # By the watched expression.
 
-    async def expression_for(self, snapshot: Snapshot, place: Place, expression: Expression) -> tuple[str, str]:
+    async def expression_for(
+        self, snapshot: Snapshot, place: Place, expression: Expression, label: str
+    ) -> tuple[str, str]:
         """Returns an expression that holds in any frame, and its description. Raises if it can't be watched."""
-        source, address, size = await _locate(snapshot, place, expression)
+        source, address, size = await _locate(snapshot, place, expression, label)
         if bit_field := await bitfields.by_address(snapshot, place, source, address, size):
-            watched, description = bit_field, f"{expression} (bits at {address:#x})"
+            watched, description = bit_field, f"{label} (bits at {address:#x})"
         else:
             type_name = await type_names.definition_of(snapshot, place, f"*&({source})")
             pointer = f"{type_name}*" if re.fullmatch(r"[a-z ]+", type_name) else f"unsigned char(*)[{size}]"
-            watched, description = f"*({pointer}){address:#x}", f"{expression} ({size} bytes at {address:#x})"
+            watched, description = f"*({pointer}){address:#x}", f"{label} ({size} bytes at {address:#x})"
         self._locals.pop(watched, None)
-        if local := await _as_local(snapshot, place, address, expression.text):
+        if local := await _as_local(snapshot, place, address, label):
             self._locals[watched] = local
         return watched, description
 
@@ -64,24 +66,24 @@ class Watchpoints:
         return f"`{local.name}` is gone: the call of {local.function} that it belonged to has returned."
 
 
-async def _locate(snapshot: Snapshot, place: Place, expression: Expression) -> tuple[Expression, int, int]:
+async def _locate(snapshot: Snapshot, place: Place, expression: Expression, label: str) -> tuple[Expression, int, int]:
     """Returns the expression as cuda-gdb must get it, and the address and size of the host memory that it names."""
     if isinstance(place.thread, GpuThread):
         raise CudaDapError(_NO_DEVICE)
     if expression.has_effects:
-        raise CudaDapError(f"`{expression}` is not a variable.")
+        raise CudaDapError(f"`{label}` is not a variable.")
     try:
         source = await evaluation.run_once(snapshot, place, expression)
     except device_mirror.OnlyPlaceholder:
         raise CudaDapError(_NO_DEVICE) from None
     where, length = await snapshot.read(place, evaluate(f"(unsigned long)&({source})"), evaluate(f"sizeof({source})"))
     if not where.ok:
-        raise CudaDapError(f"`{expression}` is not in memory: {where.error}")
+        raise CudaDapError(f"`{label}` is not in memory: {where.error}")
     address, size = int(where.value, 0), int(length.value, 0)
     if device_mirror.applies(snapshot) and await device_mirror.device_address(snapshot, address) is not None:
         raise CudaDapError(_NO_DEVICE)
     if size > _WIDEST:
-        raise CudaDapError(f"`{expression}` has {size} bytes, and the processor can watch at most {_WIDEST}.")
+        raise CudaDapError(f"`{label}` has {size} bytes, and the processor can watch at most {_WIDEST}.")
     return source, address, size
 
 

@@ -15,7 +15,10 @@ from cuda_dap.mi.gdb import Gdb
 from cuda_dap.mi.quoting import console, quote
 from cuda_dap.mi.records import MiError
 
-_PRINTING = re.compile(r"((?:p|print|output|inspect|call|set var(?:iable)?)\b\s*(?:/\w+)?\s*)([^-].*)", re.DOTALL)
+# A command that evaluates, with its options and its format; and then its expression.
+_PRINTING = re.compile(
+    r"((?:p|print|output|inspect|call|set var(?:iable)?)\b\s*(?:(?:-.*\s)?--\s+)?(?:/\w+\b)?)(.+)", re.DOTALL
+)
 
 
 @dataclass(frozen=True)
@@ -34,7 +37,7 @@ async def run(focus: Focus, snapshot: Snapshot | None, place: Place | None, text
             source = await evaluation.run_once(snapshot, place, await watch.as_array(snapshot, place, expression))
             if text.startswith("set ") and expression.has_effects:  # It has run, and prints nothing.
                 return Outcome("")
-            text = printing[1] + source.text
+            text = f"{printing[1]} {source}"
     lost = {}
     if snapshot and place and isinstance(place.thread, GpuThread):
         lost = await lost_variables.lost_in_stack(snapshot, place.thread)

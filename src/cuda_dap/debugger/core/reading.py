@@ -1,4 +1,4 @@
-"""One value as cuda-gdb gives it, or the cause that it can't. Its text is taken apart here, and nowhere else."""
+"""One value as cuda-gdb gives it, or the cause that it can't. Its number is taken from its text here."""
 
 import re
 from dataclasses import dataclass, field

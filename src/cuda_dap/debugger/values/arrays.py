@@ -7,7 +7,7 @@ from cuda_dap.debugger.values import strings, syntax, type_names
 from cuda_dap.debugger.values.gdb_objects import FrameQueries, Item
 from cuda_dap.debugger.values.library_types import Layout
 from cuda_dap.debugger.values.model import Array, DamagedVector, Preview, Vector
-from cuda_dap.debugger.values.syntax import Expression
+from cuda_dap.debugger.values.syntax import Expression, Kind
 from cuda_dap.mi.records import Reply
 
 PREVIEW_ELEMENTS = 8
@@ -24,7 +24,9 @@ def address_in(frame: FrameQueries, number: int, type_name: str) -> Address:
 def array_questions(item: Item, source: Expression, whole: Expression) -> list[Expression]:
     """Returns the expressions for an array's preview and its address."""
     most = _previewed(item)
-    preview = whole if 0 < (item.length or 0) <= most else syntax.elements(source, 0, most)
+    # An array without a length is previewed all the same, unless the user has asked for no elements, as in `p@0`.
+    is_short = item.length <= most if item.length else source.ungrouped.kind is Kind.REPEAT
+    preview = whole if is_short else syntax.elements(source, 0, most)
     return [preview, syntax.cast("unsigned long", syntax.address_of(source))]
 
 

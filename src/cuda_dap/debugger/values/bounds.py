@@ -42,8 +42,10 @@ def _indices_always_read(node: Expression) -> Iterator[tuple[Expression, list[Ex
     """Yields arrays with their indices. It leaves out elements that may go unread, or whose address is all we need."""
     if node.kind is Kind.ADDRESS:
         return
+    maybe_only_addressed = list(node.operands_of_possible_casts("&"))
     for operand in node.operands[:1] if node.is_conditional else node.operands:
-        yield from _indices_always_read(operand)
+        if operand not in maybe_only_addressed:
+            yield from _indices_always_read(operand)
     if node.kind is Kind.SUBSCRIPT:
         yield node.operands[0], [node.operands[1]]
     elif node.kind is Kind.REPEAT and node.operands[0].kind is Kind.SUBSCRIPT:

@@ -1,6 +1,11 @@
 """Runs the calls and assignments of an expression exactly once, and keeps their results in cuda-gdb's variables.
 
 Showing a value takes several reads, and opening it takes more. They all read the result that was kept.
+
+In a host frame, the effects that decide which memory is read run first, each by itself. For `table[i++].x`, where
+`table` has an `operator[]` that returns a reference, cuda-gdb runs `$a = i++` and then `$b = &table[$a]`. What remains
+is `(*$b).x`. That names memory, so it can be assigned to, and be copied from the device before it is read. Whatever
+can't be split up so runs whole, as `$c = EXPRESSION`.
 """
 
 from dataclasses import dataclass
@@ -52,14 +57,12 @@ class Effects:
         return await has_hidden_call(self.snapshot, self.place, expression)
 
     async def _run_inner_effects(self, node: Expression) -> Expression:
-        """Runs the effects that decide which memory is read, as in `f()[2]` and `p[i++]`.
-
-        What remains names that memory, so it can be assigned to, and copied from the device before it is read.
-        """
+        """Runs the effects that decide which memory is read, as in `f()[2]` and `p[i++]`."""
         if node.may_be_in_memory and node.operands:
             return await self._run_effects_of_access(node)
         if node.kind is Kind.UNPARSED and node.assigns:  # We don't know the order in which its parts must run.
             return node
+        # Accesses inside larger expressions only need splitting up if they may have to be copied from the device.
         if node.kind is not Kind.GROUP and not device_mirror.applies(self.snapshot):
             return node
         if node.is_conditional or node.kind is Kind.COMMA:
@@ -68,7 +71,12 @@ class Effects:
 
     async def _run_effects_of_access(self, node: Expression) -> Expression:
         node = node.with_operands([await self._run_operand(operand) for operand in node.operands])
-        if node.has_effects or not await self._has_effects(node):
+        if not await self._has_effects(node):
+            return node
+        if node.kind is Kind.MEMBER and not node.is_arrow and await self._is_array(node):
+            # Kept by itself, the array of `f().array` would become a pointer into a call that has returned.
+            return node.with_operands([await self._run_whole(node.operands[0])])
+        if node.has_effects:
             return node
         # The operator itself is overloaded.
         if node.is_arrow and await self._can_be_kept(pointer := _arrow_call(node.operands[0])):
@@ -103,7 +111,10 @@ class Effects:
         """A copy of an object has no address, and so can't stand in for it as `this`. Other values can be kept."""
         definition = await type_names.definition_of(self.snapshot, self.place, expression)
         is_object = definition.endswith("}") and not definition.startswith("enum")
-        return bool(definition and not is_object) or await self._is_reference(expression)
+        return bool(definition) and not is_object and not await self._is_array(expression)
+
+    async def _is_array(self, expression: Expression) -> bool:
+        return type_names.is_array(await type_names.definition_of(self.snapshot, self.place, expression))
 
     async def _is_reference(self, expression: Expression) -> bool:
         if not isinstance(self.place.thread, HostThread) or expression.assigns:
@@ -138,7 +149,7 @@ class Effects:
                 error = str(refusal)
             tasks.cancel_scope.cancel()
         self.snapshot.forget()
-        if "was signaled" in error:
+        if "was signaled" in error or "received signal" in error:  # The words differ between versions.
             raise CudaDapError(f"The call crashed, was paused, or took over {_CALL_SECONDS} s, and was abandoned.")
         if error:
             raise MiError(error)

@@ -14,10 +14,13 @@ _BEFORE, _AFTER = "void f() { return ", "\n; }"
 
 _TOKEN = re.compile(
     r"""
-      (?P<kept>"(?:[^"\\]|\\.)*" | '(?:[^'\\]|\\[^']+|\\')' | \.?\d(?:[eEpP][-+]|[\w.])*)
+      (?P<string>"(?:[^"\\]|\\.)*")
+    | (?P<number>'(?:[^'\\]|\\[^']+|\\')' | \.?\d(?:[eEpP][-+]|[\w.])*)
     | (?P<name>'[^']*' | operator\s*(?:\(\)|\[\]|[-+*/%^&|~!=<>]+))
     | (?P<typeof>(?:__)?typeof(?:__)?\b)
     | (?P<word>[\w$]+)
+    | (?P<assignment><<=|>>=|[-+*/%&|^]?=(?!=))
+    | (?P<comparison>[=!<>]=)
     | (?P<member_pointer>->\*|\.\*)
     | (?P<space>(?<=[(<{*])\s*@\w+ | @\w+(?=\s+[A-Za-z_]|\s*\*+\s*[)>]))
     | (?P<repeat>@)
@@ -31,9 +34,14 @@ _LIKE_A_VALUE = (
     *("type_identifier", "qualified_identifier", "template_type"),
     *("abstract_array_declarator", "abstract_function_declarator"),
 )
+_NAMES = ("identifier", "qualified_identifier")
 _MASKS = {
+    "string": '""',  # Literals become the simplest of their kind, so that the grammar can't split a malformed one.
+    "number": "1",
     "name": "_",  # gdb's quoted names, and the names of operators.
     "typeof": "decltype",
+    # The grammar reads `(T)p = 1` as `(T)(p = 1)`. It gets `?:` right, which has the precedence of an assignment.
+    "assignment": "? : ",
     "member_pointer": "*",
     "space": " ",  # An address space in a type, as in `(@global float*)p`.
     "repeat": "<<",  # gdb's `@` binds just tighter than this.
@@ -84,7 +92,7 @@ class MaskedText:
                 continue
             if node.type == "template_argument_list" and self._looks_like_comparisons(node):
                 self._code[node.start_byte] = ord(">")  # This has the same precedence as `<`, and opens nothing.
-            elif node.type == "call_expression" and _looks_like_cast(node):
+            elif node.type == "call_expression" and self._looks_like_cast(node):
                 insertions.append((node.children[0].end_byte - 1, "*"))  # `(name*)(x)` can only be a cast.
             elif node.type == "cast_expression" and _looks_like_arithmetic(node):
                 insertions.append((node.start_byte + 1, "+"))  # `(+name) - x` can't be one.
@@ -94,10 +102,17 @@ class MaskedText:
 
     def _looks_like_comparisons(self, arguments: "Node") -> bool:
         """Whether template arguments are rather the middle of `i < n && x > (y)`, or of `i < n >> 1`."""
-        is_value = arguments.parent is not None and arguments.parent.type == "template_function"
+        is_value = arguments.parent is not None and arguments.parent.type in ("template_function", "template_method")
         if is_value and self._code[arguments.end_byte] in b">=":
             return True
         return any(map(_has_loose_operator, arguments.named_children))
+
+    def _looks_like_cast(self, call: "Node") -> bool:
+        """Whether a call is rather `(name)(x)` or `(name){x, y}`."""
+        function, arguments = call.children[0], call.children[-1]
+        if function.type != "parenthesized_expression" or function.children[1].type not in _NAMES:
+            return False
+        return len(arguments.named_children) == 1 or self.original.startswith("{", self.span(arguments)[0])
 
     def _insert(self, position: int, character: str) -> None:
         self._code.insert(position, ord(character))
@@ -123,11 +138,3 @@ def _looks_like_arithmetic(cast: "Node") -> bool:
     if b"*)" in (type_name.text or b"") or any(part.type not in _LIKE_A_VALUE for part in type_name.children):
         return False
     return (operand.text or b"").startswith((b"-", b"+", b"*", b"&"))
-
-
-def _looks_like_cast(call: "Node") -> bool:
-    """Whether the call is `(name)(x)`."""
-    function, arguments = call.children[0], call.children[-1]
-    if function.type != "parenthesized_expression" or len(arguments.named_children) != 1:
-        return False
-    return function.children[1].type in ("identifier", "qualified_identifier")

@@ -25,11 +25,9 @@ _BRANCHES = {
     "parenthesized_expression": Kind.GROUP,
     "unary_expression": Kind.UNARY,
     "update_expression": Kind.INCREMENT,
-    "conditional_expression": Kind.CONDITIONAL,
-    "assignment_expression": Kind.ASSIGNMENT,
 }
 _OTHER_EXPRESSIONS = {
-    *("binary_expression", "call_expression", "cast_expression", "comma_expression"),
+    *("binary_expression", "call_expression", "cast_expression", "comma_expression", "conditional_expression"),
     *("field_expression", "pointer_expression", "subscript_expression"),
 }
 _SAME_PRECEDENCE = ({"+", "-"}, {"*", "/", "%"}, {"&"}, {"^"}, {"|"}, {"&&"}, {"||"})
@@ -142,8 +140,14 @@ class _TreeBuilder:
             return Kind.MEMBER, children[:1]
         if node.type == "subscript_expression" and len(indices := _operands(children[1])) == 1:
             return Kind.SUBSCRIPT, [children[0], *indices]
+        return self._classify_infix(node, children)
+
+    def _classify_infix(self, node: "Node", children: list["Node"]) -> tuple[Kind, list["Node"]]:
         if node.type == "binary_expression":
             return _SPECIAL_OPERATORS.get(self._operator(node), Kind.BINARY), self._run_of_operands(node)
+        if node.type == "conditional_expression":
+            is_masked = not self._text.startswith("?", self._masked.span(node.children[1])[0])
+            return Kind.ASSIGNMENT if is_masked else Kind.CONDITIONAL, children
         if node.type == "comma_expression":
             while children[-1].type == "comma_expression":
                 children[-1:] = _operands(children[-1])

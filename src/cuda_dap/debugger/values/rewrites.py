@@ -15,6 +15,7 @@ _ADDRESS_TYPE = "unsigned long"
 
 async def rewrite(snapshot: Snapshot, place: Place, expression: Expression) -> Expression:
     """Returns an expression of the same meaning. Rewriting that again changes nothing."""
+    expression = expression.with_spaced_comparisons()
     if not isinstance(place.thread, GpuThread):
         return await _index_containers(snapshot, place, expression)
     lost = await lost_variables.lost_variables(snapshot, place)

@@ -119,15 +119,32 @@ class Expression:
         """Yields the parts whose bytes it may read from memory, in the order of evaluation."""
         for index, operand in enumerate(self.operands):
             yield from operand.objects_read(is_read if self.kind is Kind.GROUP else self._reads_operand(index))
-        yield from self._possible_dereferences()
+        yield from map(dereference, self.operands_of_possible_casts("*"))
         if is_read and self.may_be_in_memory:
             yield self
+
+    def operands_of_possible_casts(self, operator: str) -> Iterator["Expression"]:
+        """Yields the `p` of each `(T)*p` or `(T)&p`, for that operator.
+
+        These are parsed as binary operators, but they are casts if T is a type, and only cuda-gdb knows that.
+        """
+        if self.kind is Kind.BINARY:
+            for left, between, right in zip(self.operands, self.operators, self.operands[1:], strict=False):
+                if between == operator and re.search(r"\(\s*[A-Za-z_:][\w:]*\s*\)$", left.text):
+                    yield right
 
     def with_operands(self, operands: Sequence["Expression"]) -> "Expression":
         if tuple(operands) == self.operands:
             return self
         new = iter(operands)
         return Expression(self.kind, *(part if isinstance(part, str) else next(new) for part in self.parts))
+
+    def with_spaced_comparisons(self) -> "Expression":
+        """Puts a space before each less-than sign. Without one, cuda-gdb takes `i<n && j>0` for a template's name."""
+        parts = [part if isinstance(part, str) else part.with_spaced_comparisons() for part in self.parts]
+        if self.kind is Kind.BINARY:
+            parts = [f" {part}" if isinstance(part, str) and part.startswith("<") else part for part in parts]
+        return Expression(self.kind, *parts)
 
     async def rewritten(self, change: Callable[["Expression"], Awaitable["Expression"]]) -> "Expression":
         """Returns the tree with every node passed through `change`, each after its operands."""
@@ -137,13 +154,6 @@ class Expression:
         if self.kind is Kind.MEMBER:
             return self.is_arrow
         return self.kind is not Kind.ADDRESS and not (self.kind is Kind.CALL and index == 0)
-
-    def _possible_dereferences(self) -> Iterator["Expression"]:
-        """`(T)*p` is parsed as a product, but it is a cast of `*p` if T is a type. Only cuda-gdb knows which."""
-        if self.kind is Kind.BINARY:
-            for left, operator, right in zip(self.operands, self.operators, self.operands[1:], strict=False):
-                if operator == "*" and re.search(r"\(\s*[A-Za-z_:][\w:]*\s*\)$", left.text):
-                    yield dereference(right)
 
 
 def name(text: str) -> Expression:

@@ -33,6 +33,11 @@ def is_reference(type_name: str) -> bool:
     return bool(re.search(r"(&|\(&+\)(\[\d*\])+)$", type_name))
 
 
+def is_array(definition: str) -> bool:
+    """Whether it is an array, and no pointer or reference to one."""
+    return bool(re.search(r"[^)\]](\[\d*\])+$", definition))
+
+
 def is_function(type_name: str) -> bool:
     return bool(re.search(r"^<text|[^)*&>] ?\((?![*&]|anon).*\)$", type_name))
 
