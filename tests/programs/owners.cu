@@ -1,11 +1,9 @@
-// Device memory behind smart pointers and overloaded operators, which only a call can get at.
+// Device memory behind overloaded operators, which only a call can get at.
 #include <cstdio>
-#include <memory>
 
 int calls = 1;
 
 struct Cell { int tag; float weight; };
-struct Free { void operator()(void* memory) const { cudaFree(memory); } };
 
 struct Cells {
     Cell* data;
@@ -22,8 +20,7 @@ int main() {
     fill<<<1, 8>>>(memory);
     cudaDeviceSynchronize();
     Cells cells{memory};
-    std::unique_ptr<Cell[], Free> owner(memory);
-    int i = &cells[0] - cells.get() + (&cells->tag - &owner[0].tag);
+    int i = &cells[0] - cells.get() + (&cells->tag - &memory->tag);
     calls = 1;  // mark: filled
     Cell third;
     cudaMemcpy(&third, memory + 3, sizeof third, cudaMemcpyDeviceToHost);

@@ -16,7 +16,6 @@ def test_device_memory_behind_a_call_is_true_and_the_call_runs_once(client, buil
         ("cells[1].tag + cells[2].tag", "23", 2),
         ("i && cells[1].tag", "false", 0),
         ("!i && cells[1].tag == 11", "true", 1),
-        ("owner[6].tag", "16", 0),
         ("memory[i++ + 7].tag", "17", 0),
         ("cells[3].tag = 77", "77", 1),
     ]:

@@ -15,8 +15,8 @@ from cuda_dap.adapter.outbox import Outbox
 from cuda_dap.adapter.sources import Sources
 from cuda_dap.adapter.threads import ThreadIds
 from cuda_dap.debugger.breakpoints.model import Breakpoint, Change
-from cuda_dap.debugger.control.execution import NotStopped
 from cuda_dap.debugger.control.intents import ResumeRequest
+from cuda_dap.debugger.control.run_state import NotStopped
 from cuda_dap.debugger.coords import GpuThread, Place, Thread
 from cuda_dap.debugger.debugger import Debugger
 from cuda_dap.debugger.state import frames, grid

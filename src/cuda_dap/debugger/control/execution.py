@@ -249,8 +249,7 @@ class Execution:
 
     def _note_exit(self, record: Fields) -> None:
         self._exit_code, remark = exit_status(record)
-        if remark:
-            self._listener.output(remark)
+        self._listener.output(remark)
 
     # The transitions.
 

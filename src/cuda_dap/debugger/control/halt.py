@@ -84,8 +84,8 @@ def _breakpoint_number(record: Fields) -> str | None:
     return number
 
 
-def exit_status(record: Fields) -> tuple[int, str | None]:
+def exit_status(record: Fields) -> tuple[int, str]:
     """Returns the status as a shell would give it, and a line for the user if a signal has ended the program."""
     if name := record.get("signal-name"):
         return 128 + getattr(signal, name, 0), f"The program was ended by {name} ({record.get('signal-meaning')}).\n"
-    return int(record.get("exit-code", "0"), 8), None
+    return int(record.get("exit-code", "0"), 8), ""
