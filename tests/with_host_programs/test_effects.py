@@ -1,5 +1,6 @@
 """An expression's calls and assignments run exactly once, whether or not its syntax shows them."""
 
+import re
 import time
 
 import pytest
@@ -145,3 +146,14 @@ def test_a_data_breakpoint_is_named_as_the_user_sees_its_variable(ready):
     ready.children(row)
     info = ready.request("dataBreakpointInfo", variablesReference=row["variablesReference"], name="y")
     assert info["description"].startswith("table[1].y (4 bytes at ")
+
+
+def test_calls_are_never_left_switched_off(client, build, tmp_path):
+    """cuda-gdb needs them to detach from a CUDA program, even if the adapter has been killed."""
+    log = tmp_path / "log"
+    client.launch(mark("effects.cpp", "ready"), program=build("effects.cpp"), logFile=str(log)).stopped()
+    assert client.value("sum > 0") == "true"
+    client.request("disconnect")
+    client.close()
+    settings = re.findall(r"-gdb-set may-call-functions (\w+)", log.read_text())
+    assert settings == ["off", "on"] * max(len(settings) // 2, 1)

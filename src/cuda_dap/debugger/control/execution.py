@@ -294,7 +294,6 @@ class Execution:
         self.interrupts.new_run()
         if not isinstance(state, Resuming):  # cuda-gdb has resumed by itself, for a script.
             self._examiner.all_warps_moved()
-            self.focus.calls.restore()
         if isinstance(left, Stopped):
             self._listener.resumed(requested=isinstance(state, Resuming) and not state.from_console)
         if self.pause_requested or self._work_at_halt:

@@ -35,7 +35,7 @@ class Focus:
         self._lock = anyio.Lock(fast_acquire=True)
         self._selected: Place | None = None
         self._moves = 0
-        self.calls = CallSwitch(gdb)
+        self._calls = CallSwitch(gdb)
 
     def moved(self, place: Place | None) -> None:
         """Records a selection that cuda-gdb made by itself; None if it isn't known."""
@@ -49,17 +49,18 @@ class Focus:
         """
         async with self._lock:
             guard()
-            await self.calls.learn_users_choice()
+            if not any(place and isinstance(place.thread, HostThread) and commands for place, commands in visits):
+                return await self._visit(visits)  # Only a host frame can call functions.
+            off, back = await self._calls.off_and_back()
             guard()  # The program may have resumed meanwhile.
-            self.calls.switch_off()
-            return await self._visit(visits)
+            outcomes = await self._visit([(place, [off, *commands, back]) for place, commands in visits])
+            return [outcome if isinstance(outcome, Unreachable) else outcome[1:-1] for outcome in outcomes]
 
     async def act(self, place: Place | None, commands: Sequence[str], guard: Guard) -> list[Reply]:
         """Runs commands that must not reach the wrong thread."""
         async with self._lock:
             guard()
             await self._select(place)
-            self.calls.restore()
             return await self._gdb.pipeline(commands)
 
     async def follow(
@@ -70,7 +71,7 @@ class Focus:
             guard()
             await self._select(place)
             self.moved(None)
-            self.calls.hand_to_user()
+            self._calls.forget_users_choice()
             queries = ["-cuda-focus-query kernel block thread", "-thread-list-ids"]
             *replies, gpu, host = await self._gdb.pipeline([*commands, *queries])
         if gpu.ok and (found := _QUERIED.search(gpu.body)):
