@@ -262,3 +262,12 @@ def test_a_temporary_breakpoint_from_an_mi_command_stops(client, build):
     client.launch(mark("effects.cpp", "ready"), program=build("effects.cpp")).stopped()
     client.console(f"-break-insert -t effects.cpp:{loop.line}")
     assert (client.resume()["reason"], client.line) == ("breakpoint", loop.line)
+
+
+def test_a_step_in_passes_the_prologue_while_another_thread_logs(client, build):
+    call, body, other = (mark("beside.cpp", label) for label in ("call", "body", "other"))
+    client.launch(call, (other, {"logMessage": "turn"}), program=build("beside.cpp")).stopped()
+    for i in range(20):
+        client.resume("stepIn")
+        assert (client.line, client.value("value")) == (body.line, str(i))
+        client.resume()

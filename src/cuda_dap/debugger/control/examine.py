@@ -94,8 +94,9 @@ async def _position_of_step(snapshot: Snapshot, halt: Halt, step: Step) -> Posit
     thread = step.request.thread
     with suppress(Unreachable):
         position = await stepping.read_position(snapshot, thread)
-        # Only an interrupt can halt a step into a function before that function has stored its arguments.
-        if halt.is_interrupt and step.request.kind is Kind.INTO and isinstance(thread, HostThread):
+        # An interrupt or another thread can halt a step into a function before that has stored its arguments.
+        is_cut_short = halt.is_interrupt or halt.thread != thread
+        if is_cut_short and step.request.kind is Kind.INTO and isinstance(thread, HostThread):
             in_prologue = await stepping.is_in_prologue(snapshot, int(position.frames[0].pc, 16))
             return replace(position, in_prologue=in_prologue)
         return position
