@@ -111,7 +111,7 @@ class Effects:
         """A copy of an object has no address, and so can't stand in for it as `this`. Other values can be kept."""
         definition = await type_names.definition_of(self.snapshot, self.place, expression)
         is_object = definition.endswith("}") and not definition.startswith("enum")
-        return bool(definition) and not is_object and not await self._is_array(expression)
+        return bool(definition) and not is_object and not type_names.is_array(definition)
 
     async def _is_array(self, expression: Expression) -> bool:
         return type_names.is_array(await type_names.definition_of(self.snapshot, self.place, expression))
