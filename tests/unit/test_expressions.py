@@ -42,27 +42,10 @@ def test_assignments_are_seen(text):
 @pytest.mark.parametrize(
     "text",
     [
-        *(
-            "a == b",
-            "a <= b",
-            "(P){1, 2}",
-            "a - -b",
-            "sizeof(f())",
-            "(float)(x)",
-            "(my_type)(x)",
-            "float(x)",
-            "(ns::T*)(p)",
-        ),
+        *("a == b", "a <= b", "a - -b", "sizeof(f())", "(float)(x)", "(my_type)(x)", "float(x)", "(ns::T*)(p)"),
         *("static_cast<int>(x)", "i < n && x > (y)", "a < b || c > (d)", '"f(x) = 1"', "'='", "p[0]@(n + 1)"),
-        *(
-            "decltype(x)",
-            "(__typeof__(x))-1",
-            "{1, 2}",
-            "(P){1, 2}",
-            "{float}0x10",
-            "'a.cu'::x",
-            "*(@shared int*)0x400",
-        ),
+        *("decltype(x)", "(__typeof__(x))-1", "{1, 2}", "{float}0x10", "'a.cu'::x", "*(@shared int*)0x400"),
+        "(P){1, 2}",
     ],
 )
 def test_what_only_looks_like_an_effect_is_none(text):
