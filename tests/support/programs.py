@@ -12,6 +12,13 @@ ROOT = Path(__file__).parents[2]
 PROGRAMS = ROOT / "tests" / "programs"
 DUMPS = ROOT / "tests" / "dumps"
 RECORDED_IN = "/build/programs"
+# With -arch=native, which is the default on a GPU, a build has no PTX, so that must be recovered.
+BUILDS = {
+    "debug": ("-g", "-G", "-arch=sm_90"),
+    "debug-native": ("-g", "-G"),
+    "lineinfo": ("-g", "-O3", "-lineinfo", "-arch=sm_90"),
+    "lineinfo-native": ("-g", "-O3", "-lineinfo"),
+}
 
 
 @dataclass(frozen=True)

@@ -123,6 +123,16 @@ class Config(_Section):
         None, alias="onAPIError", description="When a CUDA call fails: `stop`, `hide` it, or warn and `ignore` it."
     )
     memcheck: bool = Field(False, description="Run under compute-sanitizer and open the first bad access.")
+    checks: list[Literal["nan", "inf", "writes"]] = Field(
+        [],
+        description="Checks inside the kernels: stop where a `nan` or an `inf` is made; `writes` prepares for data "
+        "breakpoints.",
+    )
+    instrument: Literal["auto", "always", "never"] = Field(
+        "auto",
+        description="Whether kernels may be rewritten: for checks and conditions, `always` also for exact faults, or "
+        "`never`.",
+    )
     max_gpu_threads: int = Field(32, ge=1, le=1024, description="How many GPU threads the thread list may hold.")
     cuda: dict[Text, bool | int | Text] = Field({}, description="`set cuda` settings by name.")
 

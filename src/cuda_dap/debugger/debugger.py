@@ -11,6 +11,7 @@ from cuda_dap.binary.device_code import DeviceCode
 from cuda_dap.config.launch import Config
 from cuda_dap.config.paths import SourceMap
 from cuda_dap.debugger.breakpoints.table import Breakpoints
+from cuda_dap.debugger.checks.kernel_checks import KernelChecks
 from cuda_dap.debugger.control.execution import Execution
 from cuda_dap.debugger.core.debuggee import Debuggee
 from cuda_dap.debugger.events import Listener
@@ -57,12 +58,14 @@ class Debugger:
         self.resources = ExitStack()
         self.debuggee = debuggee = _new_debuggee(gdb, config, plan, target_class)
         self.breakpoints = Breakpoints(gdb, debuggee, listener, tasks, new_breakpoint_id, listener.breakpoint_changed)
-        self.execution = Execution(gdb, debuggee, self.breakpoints, listener, tasks, self._before_exit)
+        self.checks = KernelChecks(config, self.breakpoints, listener, listener.describe, self.resources)
+        self.execution = Execution(gdb, debuggee, self.breakpoints, self.checks, listener, tasks, self._before_exit)
+        self.checks.is_pausing = lambda: self.execution.pause_requested
         internal = self.breakpoints.internal
         self.target = target_class(
             gdb, config, plan, debuggee, self.execution, internal, listener, tasks, self.resources
         )
-        self.exception_filters = ExceptionFilters(gdb, config, internal)
+        self.exception_filters = ExceptionFilters(gdb, config, internal, self.checks)
         self.kill_at_end = target_class.kills_by_default
         self.is_loaded = False
         self._listener = listener
@@ -76,13 +79,17 @@ class Debugger:
         await settings.apply_base(gdb)
         await settings.apply(gdb, config, self._listener)
         await settings.run_commands(gdb, "initCommands", config.init_commands, self._listener)
+        self.checks.prepare(can_rewrite=isinstance(self.target, LaunchTarget))
         await self.target.load()
         await settings.run_commands(gdb, "setupCommands", config.setup_commands, self._listener)
         await self.exception_filters.apply_configuration()
         self.is_loaded = True
 
     async def start(self) -> None:
+        await self.checks.set_hooks()
         await self.target.start()
+        if self.debuggee.has_device_code:
+            self._tasks.start_soon(self.checks.import_ahead)
 
     async def close(self) -> None:
         with anyio.CancelScope(shield=True):
@@ -114,6 +121,7 @@ class Debugger:
     async def _before_exit(self) -> None:
         self.target.flush_output()
         await self.breakpoints.explain_misses()
+        self.checks.report_at_exit()
 
 
 def _new_debuggee(gdb: Gdb, config: Config, plan: Plan, target_class: type[Target]) -> Debuggee:

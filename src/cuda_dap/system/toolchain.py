@@ -3,6 +3,7 @@
 import os
 import re
 import shutil
+from collections.abc import Iterator
 from glob import escape, glob
 
 from cuda_dap.system.errors import SetupError
@@ -40,17 +41,24 @@ def find_debugger(configured: str | None = None) -> str:
 
 
 def find_tool(name: str, beside: str | None = None) -> str | None:
-    """Returns a tool's path, or None if it is not installed.
+    """Returns a tool's path, or None if it is not installed."""
+    return next(installed_copies(name, beside), None)
+
+
+def installed_copies(name: str, beside: str | None = None) -> Iterator[str]:
+    """Yields the path of each copy of a tool.
 
     Looks beside a given tool, then in PATH, $CUDA_HOME, the toolkit's usual folders and our cache.
     """
     folders = [os.path.dirname(beside), os.path.dirname(os.path.realpath(beside))] if beside else []
     folders += os.get_exec_path()
     folders += [os.path.join(os.environ[key], "bin") for key in ("CUDA_HOME", "CUDA_PATH") if os.environ.get(key)]
-    for pattern in (*_TOOLKIT_FOLDERS, os.path.join(escape(cache_folder()), "cuda-gdb-*", "bin")):
+    in_cache = [os.path.join(escape(cache_folder()), f"{package}-*", "bin") for package in ("cuda-gdb", "ptxas")]
+    for pattern in (*_TOOLKIT_FOLDERS, *in_cache):
         folders += sorted(glob(pattern), key=_version_numbers, reverse=True)
-    found = shutil.which(name, path=os.pathsep.join(folders))
-    return os.path.abspath(found) if found else None
+    for folder in dict.fromkeys(folders):
+        if found := shutil.which(name, path=folder or os.curdir):
+            yield os.path.abspath(found)
 
 
 def _version_numbers(path: str) -> list[int]:

@@ -89,6 +89,7 @@ class Session:
             "program": str(self._program),
             "debuggerPath": str(self._folder / "cuda-gdb"),
             "cwd": str(self._folder),
+            "instrument": "never",  # A test of the checks inside kernels says otherwise.
             "sourceFileMap": {RECORDED_IN: str(PROGRAMS)},
         }
 

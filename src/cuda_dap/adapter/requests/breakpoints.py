@@ -20,6 +20,8 @@ from cuda_dap.system.errors import CudaDapError, RequestAborted
 _FILTERS = {
     "launch": ("CUDA kernel launch", "Stop at the first line of every kernel."),
     "apiError": ("CUDA API error", "Stop in the caller of a CUDA function that fails."),
+    "nan": ("CUDA: NaN made", "Stop where a kernel makes a NaN."),
+    "inf": ("CUDA: infinity made", "Stop where a kernel overflows or divides by zero."),
     "throw": ("C++ throw", "Stop where host code throws."),
     "raised": ("Python: raised exception", "Stop where Python raises."),
     "uncaught": ("Python: uncaught exception", "Stop at an exception that ends a Python thread."),
@@ -91,7 +93,9 @@ async def data_breakpoint_info(session: Session, args: DataBreakpointInfoArgumen
         raise
     except CudaDapError as error:
         return DataBreakpointInfoBody(data_id=None, description=str(error))
-    return DataBreakpointInfoBody(data_id=watched, description=description, access_types=["write", "read", "readWrite"])
+    return DataBreakpointInfoBody(
+        data_id=watched, description=description, access_types=watchpoints.access_types(watched)
+    )
 
 
 @request("setDataBreakpoints", ordered=True)

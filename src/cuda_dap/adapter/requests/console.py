@@ -6,6 +6,7 @@ from cuda_dap.adapter.registry import request
 from cuda_dap.adapter.session import Session
 from cuda_dap.debugger.control import console
 from cuda_dap.debugger.control.command_line import resume_request
+from cuda_dap.debugger.control.console_watch import watch_device_memory
 from cuda_dap.debugger.control.save_dump import save_dump
 from cuda_dap.debugger.coords import Place
 from cuda_dap.debugger.values.watch import parse_watch
@@ -69,6 +70,8 @@ async def _run_command(session: Session, text: str, frame_id: int | None) -> Eva
     if snapshot and place and (resume := await resume_request(snapshot, place, text)):
         await session.resume(resume, from_console=True)
         return EvaluateBody(result="")
+    if snapshot and place and (result := await watch_device_memory(debugger.breakpoints, snapshot, place, text)):
+        return EvaluateBody(result=result)
     outcome = await console.run(debugger.execution.focus, snapshot, place, text)
     if shown and shown is session.shown:
         if selected := outcome.selected:

@@ -5,8 +5,8 @@ import re
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field
 
-from cuda_dap.debugger.coords import Dim3, GpuThread
-from cuda_dap.debugger.values import syntax
+from cuda_dap.debugger.coords import Dim3, GpuThread, Kernel
+from cuda_dap.debugger.values import maths, syntax
 from cuda_dap.debugger.values.parser import parse
 from cuda_dap.debugger.values.syntax import Expression, Kind
 from cuda_dap.debugger.values.watch import parse_coordinates
@@ -14,15 +14,15 @@ from cuda_dap.system.errors import CudaDapError
 
 Axis = tuple[str, int]  # blockIdx or threadIdx, and 0, 1 or 2.
 
-_SELECTOR = re.compile(r"@\s*(block|thread)(?:Idx)?\s*\(([^()]*)\)")
+_SELECTOR = re.compile(r"@\s*(block|thread|grid)(?:Idx)?\s*\(([^()]*)\)")
+_SELECTORS = "@block(x,y,z), @thread(x,y,z) and @grid(N)"
+_GRID_ID = "$_cuda_dap_grid"
 _LEADING_SELECTORS = re.compile(rf"(?:{_SELECTOR.pattern}\s*)+")
 _OPERAND_START = re.compile(r"\s*(?!&&|!=)[-+*&!~@($\w'\"]")
 _INTEGER = re.compile(r"(0[xX][0-9a-fA-F]{1,8}|0|[1-9][0-9]{0,9})[uU]?")
 _COORDINATE = re.compile(r"(blockIdx|threadIdx)\s*\.\s*([xyz])")
 _COMPARISONS: dict[str, Callable[[int, int], bool]] = {
     "==": operator.eq,
-    "=": operator.eq,
-    "": operator.eq,
     ">=": operator.ge,
     "<=": operator.le,
     "!=": operator.ne,
@@ -53,13 +53,14 @@ class Condition:
 
     bounds: tuple[Bound, ...] = ()
     expression: Expression | None = None  # The rest.
+    grid_id: int | None = None  # The one launch that it holds in.
 
     def __bool__(self) -> bool:
-        return bool(self.bounds or self.expression)
+        return bool(self.bounds or self.expression) or self.grid_id is not None
 
     @property
     def rest(self) -> str:
-        return self.expression.text if self.expression else ""
+        return maths.with_operators(self.expression).text if self.expression else ""
 
     @property
     def whole(self) -> str:
@@ -70,7 +71,12 @@ class Condition:
     @property
     def is_narrow(self) -> bool:
         """Whether few enough threads remain that asking about each beats cuda-gdb's own pass over all."""
+        if self.grid_id is not None:  # cuda-gdb could not test that.
+            return True
         return bool(self.bounds) and (not self.rest or any(b.relation == "==" and b.axis[1] == 0 for b in self.bounds))
+
+    def admits_launch(self, kernel: Kernel) -> bool:
+        return self.grid_id in (None, kernel.grid_id)
 
     def admits_block(self, block: Dim3) -> bool:
         return all(bound.admits(block) for bound in self.bounds if bound.axis[0] == "blockIdx")
@@ -94,7 +100,7 @@ def parse_condition(text: str | None) -> Condition:
     text = (text or "").strip()
     expanded = _expand_selectors(text)
     if re.search(r"@\s*(?!global|generic|shared|local|constant|parameter)[A-Za-z]\w*\s*\(", expanded):
-        raise CudaDapError(f"The condition `{text}` has an unknown selector. Use @block(x,y,z) and @thread(x,y,z).")
+        raise CudaDapError(f"The condition `{text}` has an unknown selector. Use {_SELECTORS}.")
     if not expanded:
         return Condition()
     whole = parse(expanded).with_spaced_comparisons()
@@ -103,17 +109,38 @@ def parse_condition(text: str | None) -> Condition:
     # An increment is no slip for `==`, so `count++ > 5` is taken to be meant.
     if whole.assigns and "$" not in text and (whole.contains(Kind.ASSIGNMENT) or not whole.contains(Kind.INCREMENT)):
         raise CudaDapError(f"The condition `{text}` assigns, and would change the program. To compare, write ==.")
-    terms = [(term, _as_bound(term)) for term in _requirements(whole)]
+    grid_id, requirements = _without_grid(list(_requirements(whole)))
+    terms = [(term, _as_bound(term)) for term in requirements]
     others = [term for term, bound in terms if not bound]
-    return Condition(tuple(bound for _, bound in terms if bound), syntax.binary("&&", *others) if others else None)
+    rest = syntax.binary("&&", *others) if others else None
+    return Condition(tuple(bound for _, bound in terms if bound), rest, grid_id)
+
+
+def _without_grid(terms: list[Expression]) -> tuple[int | None, list[Expression]]:
+    """Takes `@grid(N)` out. cuda-gdb has no name for the grid's id, so it can't be part of a larger expression."""
+    selectors = [term for term in terms if _GRID_ID in term.text]
+    if not selectors:
+        return None, terms
+    match = re.fullmatch(rf"{re.escape(_GRID_ID)} == (-?\d+)", selectors[0].text)
+    if len(selectors) > 1 or not match:
+        raise CudaDapError("@grid(N) can stand only once in a condition, and must hold for all of it.")
+    return int(match[1]), [term for term in terms if term is not selectors[0]]
+
+
+def _comparisons_of(selector: str, argument: str) -> str:
+    if selector != "grid":
+        coordinates = zip("xyz", parse_coordinates(argument), strict=True)
+        return " && ".join(f"{selector}Idx.{axis} == {value}" for axis, value in coordinates)
+    if not re.fullmatch(r"\s*-?[0-9]{1,18}\s*", argument):
+        raise CudaDapError(f"@grid({argument}) should have one number: the grid id that the CUDA scope shows.")
+    return f"{_GRID_ID} == {int(argument)}"
 
 
 def _expand_selectors(text: str) -> str:
     """Writes selectors as plain C++. Those in front of an expression hold for all of it."""
 
     def expand(match: re.Match[str]) -> str:
-        coordinates = zip("xyz", parse_coordinates(match[2]), strict=True)
-        comparisons = " && ".join(f"{match[1]}Idx.{axis} == {value}" for axis, value in coordinates)
+        comparisons = _comparisons_of(match[1], match[2])
         return f"({comparisons}) && " if _OPERAND_START.match(match.string, match.end()) else f"({comparisons})"
 
     leading = _LEADING_SELECTORS.match(text)
@@ -145,14 +172,24 @@ def _as_bound(term: Expression) -> Bound | None:
     return Bound((coordinate[1], "xyz".index(coordinate[2])), relation, int(number[1], 0))
 
 
-def parse_hit_condition(text: str | None) -> Callable[[int], bool] | None:
+@dataclass(frozen=True)
+class HitCount:
+    """A comparison or `%`, and its number. Calling it says whether a hit's number meets it."""
+
+    relation: str
+    number: int
+
+    def __call__(self, hits: int) -> bool:
+        return hits % self.number == 0 if self.relation == "%" else _COMPARISONS[self.relation](hits, self.number)
+
+
+def parse_hit_condition(text: str | None) -> HitCount | None:
     if not (text and text.strip()):
         return None
     match = re.fullmatch(r"\s*(==|=|>=|<=|!=|>|<|%|)\s*([0-9]{1,18})\s*", text)
     if not match or (match[1] == "%" and not int(match[2])):
         raise CudaDapError(f"The hit count `{text}` should be N, ==N, >=N, >N, <=N, <N, !=N or %N.")
-    relation, number = match[1], int(match[2])
-    return (lambda hits: hits % number == 0) if relation == "%" else lambda hits: _COMPARISONS[relation](hits, number)
+    return HitCount("==" if match[1] in ("", "=") else match[1], int(match[2]))
 
 
 @dataclass(frozen=True)

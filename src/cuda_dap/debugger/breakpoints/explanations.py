@@ -16,6 +16,10 @@ NO_PYTHON_VARIABLES = "Triton emits no variables, only lines and registers. Numb
 LOADING = "Not bound yet: it binds when the kernel is loaded, usually at its first launch."
 WAITING = "Not bound yet: it binds when its kernel or library is loaded."
 
+# These end the sentence "It can't run in the kernel, because ...".
+NOT_LAUNCHED = "only a program that cuda-dap launches on this machine can be rewritten"
+LOADED_EARLIER = "the kernel was loaded before it was set; a restart makes it fast"
+
 _BUILT_WITHOUT_G = "The device code was built without -G, so this breakpoint cannot bind. Rebuild with `nvcc -g -G`."
 _CUDA_SOURCES = (".cu", ".cuh")
 _SYSTEM_FOLDERS = ("/lib", "/usr/lib", "/usr/local/cuda", "/usr/local/nvidia")
@@ -160,7 +164,7 @@ def never_ran(debuggee: Debuggee) -> str | None:
 def never_hit(debuggee: Debuggee, breakpoint: Breakpoint) -> str:
     """Returns why a breakpoint that was bound never stopped the program."""
     binding = breakpoint.binding
-    if breakpoint.hits.reached or (binding.condition_in_gdb and not debuggee.launch_error):
+    if breakpoint.hits.reached or ((binding.condition_in_gdb or binding.in_kernel) and not debuggee.launch_error):
         return "It was bound, but no thread reached it with its condition and hit count met."
     cause = "It was bound, but no thread reached it."
     if binding.was_on_device:
@@ -169,6 +173,17 @@ def never_hit(debuggee: Debuggee, breakpoint: Breakpoint) -> str:
     if debuggee.forked:
         cause += " The program forked, and its child processes run without breakpoints."
     return cause
+
+
+def slow_condition(breakpoint: Breakpoint) -> str:
+    """Says why cuda-gdb has to test a filter, and how long that takes. docs/performance.md has the measurements."""
+    condition = breakpoint.filter.condition
+    wait = "8 minutes" if condition.expression and not condition.is_narrow else "4 seconds"
+    reason = breakpoint.binding.slow_reason if breakpoint.spec.kind is Kind.SOURCE else "it is not set on a line"
+    return (
+        f"The condition at {breakpoint.label} can't run in the kernel, because {reason}. "
+        f"Expect about {wait} for each million threads that come there."
+    )
 
 
 def staleness(debuggee: Debuggee, breakpoint: Breakpoint) -> str | None:

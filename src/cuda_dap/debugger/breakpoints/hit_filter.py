@@ -42,6 +42,7 @@ class HitFilter:
             else:
                 breakpoint.hits.checked_warps.clear()
                 breakpoint.hits.has_unchecked_warps = False
+                breakpoint.binding.trap_addresses.clear()
 
     def report_conditions_in_gdb(self) -> None:
         """Shows progress for the conditions that cuda-gdb tests on the GPU, which brings no halts to count."""
@@ -65,6 +66,15 @@ class HitFilter:
             return hits
         return hits + await self._hits_of_other_warps(snapshot, hits, reported is not None)
 
+    async def hits_beside_trap(self, snapshot: Snapshot) -> list[Hit]:
+        """Returns the hits of warps that have come to a breakpoint just as another has trapped for a check of ours."""
+        hits = []
+        for breakpoint in self._breakpoints:
+            await self._breakpoints.inserter.classify_locations(breakpoint)
+            if breakpoint.device_addresses() and breakpoint.spec.kind is not Kind.CONSOLE:
+                hits += await self._check_warps(snapshot, breakpoint)
+        return hits
+
     async def hits_of_unchecked_warps(self, snapshot: Snapshot, shown: Thread) -> list[Hit]:
         """Checks the warps that stood at a breakpoint before its filter was set, or whose check a pause cut short."""
         hits = []
@@ -82,6 +92,8 @@ class HitFilter:
             if isinstance(thread, GpuThread) and (
                 breakpoint.filter.counts_every_thread or not breakpoint.filter.condition.admits(thread)
             ):
+                continue
+            if not await _is_in_wanted_launch(snapshot, breakpoint, thread):
                 continue
             gdb_found_true = breakpoint is reported and breakpoint.binding.condition_in_gdb
             if hit := await self._tester.first_hit(snapshot, breakpoint, [thread], gdb_found_true):
@@ -135,7 +147,8 @@ class HitFilter:
 
     async def _unchecked_warps(self, snapshot: Snapshot, breakpoint: Breakpoint, kernel: Kernel) -> list[Warp]:
         condition, addresses = breakpoint.filter.condition, breakpoint.device_addresses()
-        if self._is_pausing() and breakpoint.binding.condition_in_gdb:
+        addresses |= breakpoint.binding.trap_addresses
+        if not condition.admits_launch(kernel) or (self._is_pausing() and breakpoint.binding.condition_in_gdb):
             return []
         if impossible := condition.impossible_in(kernel.grid, kernel.block):
             if len(await grid.kernels(snapshot)) == 1 and breakpoint.hits.reached:
@@ -168,3 +181,10 @@ class HitFilter:
                 break
             self.progress.report(breakpoint.label, f"{done:,} of {len(warps):,} waiting warps checked")
         return first
+
+
+async def _is_in_wanted_launch(snapshot: Snapshot, breakpoint: Breakpoint, thread: Thread) -> bool:
+    condition = breakpoint.filter.condition
+    if condition.grid_id is None:
+        return True
+    return isinstance(thread, GpuThread) and condition.admits_launch(await grid.kernel(snapshot, thread.kernel))

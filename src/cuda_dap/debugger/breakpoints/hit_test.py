@@ -55,18 +55,31 @@ class HitTester:
             if failed_in_gdb and threads:  # cuda-gdb halts for a condition that fails, as for one that is true.
                 return _failure(breakpoint, threads[0], "see cuda-gdb's error in the console.")
         elif rest:
-            results = await _values(snapshot, threads, [syntax.truth_of(rest)])
-            passed = []
-            for thread, (result,) in zip(threads, results, strict=True):
-                if isinstance(result, Missing):
-                    return _failure(breakpoint, thread, result.detail)
-                if result.number != 0:
-                    passed.append(thread)
+            passed = await self.passing(snapshot, breakpoint, threads)
+            if isinstance(passed, Hit):
+                return passed
             threads = passed
-        threads = _count(breakpoint, threads)
+        return await self.fire(snapshot, breakpoint, count_hits(breakpoint, threads))
+
+    async def passing(
+        self, snapshot: Snapshot, breakpoint: Breakpoint, threads: Sequence[Thread]
+    ) -> list[Thread] | Hit:
+        """Returns the threads in which the condition's expression holds, or a hit that says why it failed in one."""
+        assert breakpoint.filter.condition.expression
+        results = await _values(snapshot, threads, [syntax.truth_of(breakpoint.filter.condition.expression)])
+        passed = []
+        for thread, (result,) in zip(threads, results, strict=True):
+            if isinstance(result, Missing):
+                return _failure(breakpoint, thread, result.detail)
+            if result.number != 0:
+                passed.append(thread)
+        return passed
+
+    async def fire(self, snapshot: Snapshot, breakpoint: Breakpoint, threads: Sequence[Thread]) -> Hit | None:
+        """Logs threads that have passed the filter, or returns the first of them to stop in."""
         if not threads:
             return None
-        hits.fired = True
+        breakpoint.hits.fired = True
         if breakpoint.filter.log:
             await self._log(snapshot, breakpoint, breakpoint.filter.log, threads)
             return None
@@ -116,7 +129,7 @@ def _failure(breakpoint: Breakpoint, thread: Thread, error: str) -> Hit:
     return Hit(breakpoint, thread, f"The condition `{breakpoint.spec.condition}` failed in {thread}: {error}")
 
 
-def _count(breakpoint: Breakpoint, threads: Sequence[Thread]) -> Sequence[Thread]:
+def count_hits(breakpoint: Breakpoint, threads: Sequence[Thread]) -> Sequence[Thread]:
     """Counts each thread as a hit, and returns those that meet the hit count."""
     first = breakpoint.hits.count + 1
     breakpoint.hits.count += len(threads)

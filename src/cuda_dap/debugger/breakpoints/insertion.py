@@ -15,6 +15,7 @@ from cuda_dap.mi.records import as_list
 from cuda_dap.system.errors import CudaDapError
 
 _WATCH_OPTIONS = {"read": "-r ", "readWrite": "-a "}
+_DEVICE_WATCH_FUNCTION = "watchpoint_on_device_memory"
 
 
 class Inserter:
@@ -30,7 +31,9 @@ class Inserter:
             await self._find_file(breakpoint)
         await self._create(breakpoint)
         condition = breakpoint.filter.condition
-        if condition.rest and not condition.is_narrow and not self._may_read_the_device(breakpoint):
+        if condition.rest and not (
+            condition.is_narrow or breakpoint.binding.device_watch or self._needs_us(breakpoint)
+        ):
             await self._give_condition_to_gdb(breakpoint)
 
     async def delete(self, breakpoint: Breakpoint) -> None:
@@ -43,6 +46,12 @@ class Inserter:
         numbers = [location.number for location in breakpoint.binding.locations if location.address in addresses]
         await self._gdb.pipeline([f"-break-disable {number}" for number in numbers])
 
+    async def set_in_kernel(self, breakpoint: Breakpoint, in_kernel: bool) -> None:
+        """Hands a breakpoint over to the rewritten kernels, or back to cuda-gdb."""
+        breakpoint.binding.in_kernel = in_kernel
+        await self._gdb.run(f"-break-{'disable' if in_kernel else 'enable'} {breakpoint.binding.number}")
+        await self._read_locations(breakpoint)
+
     async def classify_locations(self, breakpoint: Breakpoint) -> None:
         """Finds out which of the locations that are new since the last call are real."""
         placements = breakpoint.binding.placements
@@ -54,8 +63,13 @@ class Inserter:
 
     async def _create(self, breakpoint: Breakpoint, options: str = "") -> None:
         spec, binding = breakpoint.spec, breakpoint.binding
-        if spec.kind is Kind.DATA:
-            command = f"-break-watch {_WATCH_OPTIONS.get(spec.access or '', '')}{quote(spec.where)}"
+        watch = binding.device_watch
+        if watch and not watch.on_host:
+            # This never binds. It gives the breakpoint a number, for the console's `delete` and `disable`.
+            command = f"-break-insert -f --function {_DEVICE_WATCH_FUNCTION}"
+        elif spec.kind is Kind.DATA:
+            watched = watch.on_host if watch and watch.on_host else spec.where
+            command = f"-break-watch {_WATCH_OPTIONS.get(spec.access or '', '')}{quote(watched)}"
         elif spec.kind is Kind.SOURCE:
             command = f"-break-insert -f {options}--source {quote(binding.built_path)} --line {spec.line}"
         elif spec.kind is Kind.FUNCTION:
@@ -95,13 +109,17 @@ class Inserter:
         paths = re.findall(r'fullname="([^"\\]*)"', reply.body)
         return next((path for path in paths if os.path.basename(path) == name), None)
 
-    def _may_read_the_device(self, breakpoint: Breakpoint) -> bool:
-        """Whether a host breakpoint's condition may read device memory, where cuda-gdb would see zeros."""
+    def _needs_us(self, breakpoint: Breakpoint) -> bool:
+        """Whether cuda-gdb could get a host breakpoint's condition wrong.
+
+        It would see zeros in device memory, and what `isnan` and the like mean depends on their arguments' types.
+        """
         expression = breakpoint.filter.condition.expression
         objects = expression.objects_read() if expression else ()
         on_host = bool(breakpoint.binding.real_locations()) and not breakpoint.binding.was_on_device
         uses_cuda = self._debuggee.has_device_code or self._debuggee.uses_cuda
-        return on_host and uses_cuda and any(part.kind is not syntax.Kind.NAME for part in objects)
+        may_read_device = uses_cuda and any(part.kind is not syntax.Kind.NAME for part in objects)
+        return on_host and (may_read_device or bool(expression and expression.contains(syntax.Kind.MATHS)))
 
     async def _give_condition_to_gdb(self, breakpoint: Breakpoint) -> None:
         """Sets the condition in the one way that works for this breakpoint.

@@ -1,18 +1,19 @@
 """One breakpoint: what the user asked for, where it bound, and its hits."""
 
 import os
-from collections.abc import Callable
 from dataclasses import dataclass, field
 from enum import Enum
 from typing import Literal
 
 from cuda_dap.debugger.breakpoints.conditions import (
     Condition,
+    HitCount,
     LogMessage,
     parse_condition,
     parse_hit_condition,
     parse_log_message,
 )
+from cuda_dap.debugger.breakpoints.device_watches import DeviceWatch
 from cuda_dap.debugger.state.grid import WarpKey
 from cuda_dap.mi.records import Fields, as_list
 
@@ -47,7 +48,7 @@ class Filter:
     """A spec's condition, hit count and log message, parsed. They decide which hits stop the program."""
 
     condition: Condition = field(default_factory=Condition)
-    meets_hit_count: Callable[[int], bool] | None = None
+    meets_hit_count: HitCount | None = None
     log: LogMessage | None = None
 
     @classmethod
@@ -57,6 +58,11 @@ class Filter:
 
     def __bool__(self) -> bool:
         return bool(self.condition) or self.counts_every_thread
+
+    @property
+    def picks_threads(self) -> bool:
+        """Whether some threads pass it by, so that it pays to test it in the kernel."""
+        return bool(self.condition or self.meets_hit_count)
 
     @property
     def counts_every_thread(self) -> bool:
@@ -108,7 +114,12 @@ class Binding:
     placements: dict[int, Placement] = field(default_factory=dict)  # By address, for every location so far.
     condition_in_gdb: bool = False  # Whether cuda-gdb tests the condition, and halts only where it holds.
     refusal: str | None = None  # Why cuda-gdb could not set it in a module that loaded later.
-    disabled: bool = False
+    disabled: bool = False  # By the user.
+    in_kernel: bool = False  # Rewritten kernels test its filter, and cuda-gdb's own breakpoint is disabled.
+    slow_reason: str = ""  # Why they don't.
+    # Where warps may wait that were tested for an earlier condition on this line. They are past its first instruction.
+    trap_addresses: set[int] = field(default_factory=set)
+    device_watch: DeviceWatch | None = None
 
     @property
     def was_on_device(self) -> bool:
@@ -122,7 +133,8 @@ class Binding:
         return self.locations_of_kind("real")
 
     def is_enabled_at(self, address: int) -> bool:
-        return not self.disabled and any(at.address == address and at.enabled for at in self.locations)
+        is_enabled = not (self.disabled or self.in_kernel)
+        return is_enabled and any(at.address == address and at.enabled for at in self.locations)
 
 
 @dataclass
@@ -154,11 +166,13 @@ class Breakpoint:
     @property
     def label(self) -> str:
         spec = self.spec
+        if self.binding.device_watch:
+            return self.binding.device_watch.label
         return f"{os.path.basename(spec.where)}:{spec.line}" if spec.kind is Kind.SOURCE else spec.where
 
     def device_addresses(self) -> set[int]:
         """Returns the addresses in kernels where it can halt the program now."""
-        if self.hits.log_limit_reached:
+        if self.hits.log_limit_reached or self.binding.in_kernel:
             return set()
         enabled = [location.address for location in self.binding.real_locations() if location.enabled]
         return {address for address in enabled if self.binding.placements[address].on_device}

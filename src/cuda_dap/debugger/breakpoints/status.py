@@ -4,6 +4,7 @@ from collections.abc import Callable
 from dataclasses import replace
 
 from cuda_dap.debugger.breakpoints import explanations
+from cuda_dap.debugger.breakpoints.device_watches import DeviceWatch, WriteCoverage
 from cuda_dap.debugger.breakpoints.model import Breakpoint, Kind, Location, Status
 from cuda_dap.debugger.core import symbols
 from cuda_dap.debugger.core.debuggee import Debuggee
@@ -19,12 +20,18 @@ async def status_of(gdb: Gdb, debuggee: Debuggee, breakpoint: Breakpoint, warn: 
         return Status("failed", f"cuda-gdb gave up on it: {binding.refusal}")
     if binding.disabled:
         return replace(current, state="failed", message="Disabled from the debug console.")
-    if enabled := [location for location in real if location.enabled]:
+    if enabled := [location for location in real if location.enabled or binding.in_kernel]:
         return await _bound(gdb, debuggee, breakpoint, enabled, warn)
     if any(location.rejects_condition for location in real):
         problem = await _problem_with_condition(gdb, breakpoint)
         return Status("failed", f"The condition `{spec.condition}` is wrong here: {problem}")
     return await _without_locations(debuggee, breakpoint)
+
+
+def status_of_device_watch(watch: DeviceWatch, coverage: WriteCoverage) -> Status:
+    if coverage.impossible:
+        return Status("bound", f"It sees only the host's writes. {coverage.impossible}")
+    return Status("pending" if coverage.sees_nothing and not watch.on_host else "bound", coverage.caveats)
 
 
 async def _bound(
@@ -41,6 +48,8 @@ async def _bound(
         warnings.append("This kernel has no debug information: only registers and SASS can be shown.")
     elif binding.placements[best.address].on_device and not await symbols.has_variables(gdb, best.address):
         warnings.append(explanations.NO_PYTHON_VARIABLES if spec.where.endswith(".py") else explanations.LINEINFO)
+    if binding.was_on_device and breakpoint.filter.picks_threads and not binding.in_kernel:
+        warnings.append(explanations.slow_condition(breakpoint))
     for warning in warnings:
         warn(warning)
     return Status("bound", " ".join(notes + warnings) or None, best.file, best.line or None)

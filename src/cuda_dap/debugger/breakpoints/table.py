@@ -10,7 +10,7 @@ from cuda_dap.debugger.breakpoints import explanations
 from cuda_dap.debugger.breakpoints.insertion import Inserter
 from cuda_dap.debugger.breakpoints.internal import InternalBreakpoints
 from cuda_dap.debugger.breakpoints.model import Binding, Breakpoint, Change, Filter, Kind, Spec, Status, locations_of
-from cuda_dap.debugger.breakpoints.status import status_of
+from cuda_dap.debugger.breakpoints.status import status_of, status_of_device_watch
 from cuda_dap.debugger.breakpoints.watchpoints import Watchpoints
 from cuda_dap.debugger.core.debuggee import Debuggee
 from cuda_dap.debugger.core.output import Output
@@ -36,6 +36,7 @@ class Breakpoints:
         self.internal = InternalBreakpoints(gdb)
         self.inserter = Inserter(gdb, debuggee)
         self.watchpoints = Watchpoints()
+        self.slow_reason = explanations.NOT_LAUNCHED  # Why a new condition is not tested in the kernel.
         self._gdb = gdb
         self._debuggee = debuggee
         self._output = output
@@ -59,16 +60,21 @@ class Breakpoints:
 
     def enabled_numbers(self) -> list[str]:
         bindings = [breakpoint.binding for breakpoint in self]
-        users = [binding.number for binding in bindings if binding.number and not binding.disabled]
+        users = [
+            binding.number for binding in bindings if binding.number and not (binding.disabled or binding.in_kernel)
+        ]
         return [*users, *self.internal.by_number]
 
     async def add(self, id: int, spec: Spec) -> None:
         """Sets a breakpoint, or records why it can't be set. The program must not be running."""
         breakpoint = Breakpoint(id, spec, Status("pending", explanations.WAITING))
-        breakpoint.binding.built_path = spec.where
+        breakpoint.binding.built_path, breakpoint.binding.slow_reason = spec.where, self.slow_reason
         self._by_id[id] = breakpoint
         try:
             breakpoint.filter = Filter.parse(spec)
+            if spec.kind is Kind.DATA:
+                others = sum(bool(other.binding.device_watch) for other in self)
+                breakpoint.binding.device_watch = self.watchpoints.on_device(spec.where, spec.access, others)
             # Warps may stand at its line already, and resuming would take them past it untested.
             breakpoint.hits.has_unchecked_warps = bool(breakpoint.filter)
             await self.inserter.insert(breakpoint)
@@ -78,6 +84,21 @@ class Breakpoints:
             await self.inserter.delete(breakpoint)
             breakpoint.status = Status("failed", str(error))
             self._announce(breakpoint, str(error))
+
+    async def add_from_console(self, spec: Spec) -> Breakpoint:
+        """Sets a breakpoint that the user has typed but cuda-gdb can't run as it is. Raises if that fails."""
+        id = self._new_id()
+        await self.add(id, spec)
+        breakpoint = self._by_id[id]
+        if not breakpoint.binding.number:
+            del self._by_id[id]
+            raise CudaDapError(breakpoint.status.message)
+        self._on_change(breakpoint, "new")
+        await self.wait_for_status([id])
+        return breakpoint
+
+    def refresh_status(self, breakpoint: Breakpoint) -> None:
+        self._start_status_update(breakpoint)
 
     async def remove(self, id: int) -> None:
         if breakpoint := self._by_id.pop(id, None):
@@ -123,7 +144,9 @@ class Breakpoints:
         for breakpoint in self:
             if breakpoint.hits.fired or not breakpoint.binding.number:
                 continue
-            if breakpoint.spec.kind not in (Kind.DATA, Kind.CONSOLE):
+            if breakpoint.binding.device_watch:
+                self._announce(breakpoint, self.watchpoints.coverage.caveats, "was never hit")
+            elif breakpoint.spec.kind not in (Kind.DATA, Kind.CONSOLE):
                 await self._explain_miss(breakpoint)
 
     async def _explain_miss(self, breakpoint: Breakpoint) -> None:
@@ -166,7 +189,7 @@ class Breakpoints:
         if not breakpoint:
             return
         binding = breakpoint.binding
-        locations, disabled = locations_of(record), record.get("enabled") == "n"
+        locations, disabled = locations_of(record), record.get("enabled") == "n" and not binding.in_kernel
         if (locations, disabled) != (binding.locations, binding.disabled):
             binding.locations, binding.disabled = locations, disabled
             self._start_status_update(breakpoint)
@@ -180,7 +203,11 @@ class Breakpoints:
         try:
             await self.inserter.classify_locations(breakpoint)
             locations = breakpoint.binding.locations
-            status = await status_of(self._gdb, self._debuggee, breakpoint, self._say_once)
+            status: Status | None
+            if breakpoint.binding.device_watch and not breakpoint.binding.disabled:
+                status = status_of_device_watch(breakpoint.binding.device_watch, self.watchpoints.coverage)
+            else:
+                status = await status_of(self._gdb, self._debuggee, breakpoint, self._say_once)
             # If the locations have changed meanwhile, a newer update is under way, or the module is gone.
             is_current = locations is breakpoint.binding.locations
             if status and breakpoint.binding.number and (is_current or status.state != "pending"):

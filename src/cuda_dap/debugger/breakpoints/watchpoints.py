@@ -1,21 +1,28 @@
-"""What a data breakpoint can watch. cuda-gdb accepts one on device memory, and it never fires."""
+"""What a data breakpoint can watch, and the expression or id by which it does."""
 
 import re
 from contextlib import suppress
 from dataclasses import dataclass
 
+from cuda_dap.debugger.breakpoints.device_watches import DeviceWatch, WriteCoverage
 from cuda_dap.debugger.coords import GpuThread, Place, Thread
 from cuda_dap.debugger.core.focus import Unreachable
 from cuda_dap.debugger.core.snapshot import Snapshot
-from cuda_dap.debugger.state import frames
+from cuda_dap.debugger.state import frames, memory
 from cuda_dap.debugger.values import bitfields, device_mirror, evaluation, type_names
 from cuda_dap.debugger.values.syntax import Expression
 from cuda_dap.mi.quoting import evaluate
+from cuda_dap.system import limits, procfs
 from cuda_dap.system.errors import CudaDapError
 
-_NO_DEVICE = "Data breakpoints can't watch device memory: GPUs have no watchpoints. Try a conditional breakpoint."
+_ON_DEVICE = "device:"
+_MANAGED_MAPPING = re.compile(r"(?m)^([0-9a-f]+)-([0-9a-f]+) .*/dev/nvidia-uvm$")
 _RED_ZONE = 128  # A function that calls none keeps its locals below the stack pointer.
 _WIDEST = 32  # The processor has four debug registers of eight bytes.
+
+
+class _NotInMemory(CudaDapError):
+    """The expression has no address."""
 
 
 @dataclass(frozen=True)
@@ -33,13 +40,65 @@ class Watchpoints:
     """Turns variables into expressions that cuda-gdb can watch, and knows which of them are locals."""
 
     def __init__(self) -> None:
+        self.coverage = WriteCoverage()
         self._locals: dict[str, WatchedLocal] = {}  # By the watched expression.
+        self._on_device: dict[str, DeviceWatch] = {}  # By the id that stands in for an expression.
 
     async def expression_for(
         self, snapshot: Snapshot, place: Place, expression: Expression, label: str
     ) -> tuple[str, str]:
         """Returns an expression that holds in any frame, and its description. Raises if it can't be watched."""
         source, address, size = await _locate(snapshot, place, expression, label)
+        on_device = await _device_address(snapshot, place, address, label)
+        is_managed = _is_managed(snapshot, address)
+        if on_device is None and not is_managed:
+            return await self._on_host(snapshot, place, source, address, size, label)
+        if self.coverage.impossible and not is_managed:
+            raise CudaDapError(f"Data breakpoints can't watch device memory here. {self.coverage.impossible}")
+        on_host = None
+        if is_managed and size <= _WIDEST:
+            on_host = (await self._on_host(snapshot, place, source, address, size, label))[0]
+        type_name = await type_names.definition_of(snapshot, place, source)
+        watch = DeviceWatch(label, on_device or address, size, type_name, on_host)
+        id = f"{_ON_DEVICE}{watch.address:#x}:{size}:{label}"
+        self._on_device[id] = watch
+        return id, f"{label} ({size} bytes at {watch.address:#x} on the GPU)"
+
+    def access_types(self, id: str) -> list[str]:
+        watch = self._on_device.get(id)
+        return ["write"] if watch and not watch.on_host else ["write", "read", "readWrite"]
+
+    def on_device(self, id: str, access: str | None, others: int) -> DeviceWatch | None:
+        """Returns the range of device memory that an id stands for, if it stands for one. `others` are set already."""
+        if not id.startswith(_ON_DEVICE):
+            return None
+        if id not in self._on_device:
+            raise CudaDapError("Its address belongs to an earlier run. Set it again.")
+        if (access or "write") not in self.access_types(id):
+            raise CudaDapError("Only writes to device memory can be watched.")
+        if others >= limits.DEVICE_WATCHES:
+            raise CudaDapError(f"At most {limits.DEVICE_WATCHES} data breakpoints can watch device memory.")
+        return self._on_device[id]
+
+    async def is_on_device(self, snapshot: Snapshot, place: Place, expression: Expression) -> bool:
+        """Whether a watchpoint of cuda-gdb's own would miss writes to the expression, or never fire at all."""
+        if isinstance(place.thread, GpuThread):
+            return True
+        try:
+            address = (await _locate(snapshot, place, expression, expression.text))[1]
+            return _is_managed(snapshot, address) or await _device_address(snapshot, place, address, "") is not None
+        except device_mirror.OnlyPlaceholder:
+            return True
+        except _NotInMemory:
+            return False
+
+    async def _on_host(
+        self, snapshot: Snapshot, place: Place, source: Expression, address: int, size: int, label: str
+    ) -> tuple[str, str]:
+        if size > _WIDEST:
+            raise CudaDapError(f"`{label}` has {size} bytes, and the processor can watch at most {_WIDEST}.")
+        if isinstance(place.thread, GpuThread):
+            return f"*(unsigned char(*)[{size}]){address:#x}", label
         if bit_field := await bitfields.by_address(snapshot, place, source, address, size):
             watched, description = bit_field, f"{label} (bits at {address:#x})"
         else:
@@ -67,24 +126,31 @@ class Watchpoints:
 
 
 async def _locate(snapshot: Snapshot, place: Place, expression: Expression, label: str) -> tuple[Expression, int, int]:
-    """Returns the expression as cuda-gdb must get it, and the address and size of the host memory that it names."""
-    if isinstance(place.thread, GpuThread):
-        raise CudaDapError(_NO_DEVICE)
+    """Returns the expression as cuda-gdb must get it, and the address and size of the memory that it names."""
     if expression.has_effects:
-        raise CudaDapError(f"`{label}` is not a variable.")
-    try:
-        source = await evaluation.run_once(snapshot, place, expression)
-    except device_mirror.OnlyPlaceholder:
-        raise CudaDapError(_NO_DEVICE) from None
+        raise _NotInMemory(f"`{label}` is not a variable.")
+    source = await evaluation.run_once(snapshot, place, expression)
     where, length = await snapshot.read(place, evaluate(f"(unsigned long)&({source})"), evaluate(f"sizeof({source})"))
     if not where.ok:
-        raise CudaDapError(f"`{label}` is not in memory: {where.error}")
-    address, size = int(where.value, 0), int(length.value, 0)
-    if device_mirror.applies(snapshot) and await device_mirror.device_address(snapshot, address) is not None:
-        raise CudaDapError(_NO_DEVICE)
-    if size > _WIDEST:
-        raise CudaDapError(f"`{label}` has {size} bytes, and the processor can watch at most {_WIDEST}.")
-    return source, address, size
+        raise _NotInMemory(f"`{label}` is not in memory: {where.error}")
+    return source, int(where.value, 0), int(length.value, 0)
+
+
+async def _device_address(snapshot: Snapshot, place: Place, address: int, label: str) -> int | None:
+    """Returns the address in global memory, or None for the host's memory."""
+    if not isinstance(place.thread, GpuThread):
+        return await device_mirror.device_address(snapshot, address) if device_mirror.applies(snapshot) else None
+    if not (await snapshot.read(place, memory.probe("global", address)))[0].ok:
+        raise CudaDapError(
+            f"`{label}` is not in global or managed memory, which is all the device memory that can be watched."
+        )
+    return address
+
+
+def _is_managed(snapshot: Snapshot, address: int) -> bool:
+    pid = snapshot.debuggee.local_pid
+    ranges = _MANAGED_MAPPING.findall(procfs.read(pid, "maps")) if pid and snapshot.debuggee.uses_cuda else []
+    return any(int(start, 16) <= address < int(end, 16) for start, end in ranges)
 
 
 async def _function(snapshot: Snapshot, thread: Thread, level: int) -> str | None:

@@ -7,6 +7,7 @@ from cuda_dap.debugger.breakpoints.hit_filter import HitFilter
 from cuda_dap.debugger.breakpoints.hit_test import Hit
 from cuda_dap.debugger.breakpoints.model import Breakpoint
 from cuda_dap.debugger.breakpoints.table import Breakpoints
+from cuda_dap.debugger.checks.kernel_checks import KernelChecks
 from cuda_dap.debugger.control import stepping, stops
 from cuda_dap.debugger.control.decide import ExaminedHalt, needs_position
 from cuda_dap.debugger.control.halt import Halt
@@ -23,7 +24,10 @@ from cuda_dap.debugger.stop import Stop, StopReason
 class Examiner:
     """Examines halts. One halt can bring hits in several GPU threads, so it keeps those that are not shown yet."""
 
-    def __init__(self, breakpoints: Breakpoints, hit_filter: HitFilter, interrupts: Interrupts) -> None:
+    def __init__(
+        self, breakpoints: Breakpoints, checks: KernelChecks, hit_filter: HitFilter, interrupts: Interrupts
+    ) -> None:
+        self._checks = checks
         self._breakpoints = breakpoints
         self._hit_filter = hit_filter
         self._interrupts = interrupts
@@ -32,7 +36,13 @@ class Examiner:
     async def examine(self, halted: Halted) -> ExaminedHalt:
         snapshot, halt, intent = halted.snapshot, halted.halt, halted.intent
         is_ours = (halt.is_interrupt and self._interrupts.claim()) or halt.names_breakpoint
-        cause, position = await self._find_cause(snapshot, halt), None
+        trap, position = None, None
+        if halt.is_trap and isinstance(halt.thread, GpuThread):
+            trap = await self._checks.examine_trap(snapshot, halt.thread, halt.pc)
+        if trap:
+            cause, is_ours = await self._cause_at_trap(snapshot, trap.stop), True
+        else:
+            cause = await self._find_cause(snapshot, halt)
         if not cause and isinstance(intent, Step) and needs_position(halt, intent):
             position = await _position_of_step(snapshot, halt, intent)
         return ExaminedHalt(snapshot, halt, cause, is_ours, position)
@@ -44,6 +54,7 @@ class Examiner:
 
     async def examine_waiting_hits(self, halted: Halted, shown: Thread) -> ExaminedHalt:
         """Looks for another hit at the halt of a stop that the user has just continued from."""
+        self._checks.note_waiting_warps()
         hits = self._waiting_hits + await self._hit_filter.hits_of_unchecked_warps(halted.snapshot, shown)
         self._waiting_hits = [hit for hit in hits if self._breakpoints.get(hit.breakpoint.id)]
         cause = stops.for_hits(halted.snapshot, [self._waiting_hits.pop(0)], {}) if self._waiting_hits else None
@@ -56,6 +67,12 @@ class Examiner:
     def one_warp_moved(self, warp: WarpKey, thread: GpuThread) -> None:
         self._hit_filter.forget_checked_warps(warp)
         self._waiting_hits = [hit for hit in self._waiting_hits if hit.thread != thread]
+
+    async def _cause_at_trap(self, snapshot: Snapshot, own_stop: Stop | None) -> Stop | None:
+        self._waiting_hits += await self._hit_filter.hits_beside_trap(snapshot)
+        if own_stop or not self._waiting_hits:
+            return own_stop
+        return stops.for_hits(snapshot, [self._waiting_hits.pop(0)], {})
 
     async def _find_cause(self, snapshot: Snapshot, halt: Halt) -> Stop | None:
         if halt.is_signal:

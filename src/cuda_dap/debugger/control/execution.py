@@ -14,6 +14,7 @@ from anyio.abc import TaskGroup
 
 from cuda_dap.debugger.breakpoints.hit_filter import HitFilter
 from cuda_dap.debugger.breakpoints.table import Breakpoints
+from cuda_dap.debugger.checks.kernel_checks import KernelChecks
 from cuda_dap.debugger.control import stall_warning, stepping, stops
 from cuda_dap.debugger.control.decide import ExaminedHalt, Resume, Show, decide
 from cuda_dap.debugger.control.examine import Examiner
@@ -61,6 +62,7 @@ class Execution:
         gdb: Gdb,
         debuggee: Debuggee,
         breakpoints: Breakpoints,
+        checks: KernelChecks,
         listener: Listener,
         tasks: TaskGroup,
         before_exit: Callable[[], Awaitable[None]],
@@ -68,6 +70,7 @@ class Execution:
         self._gdb = gdb
         self._debuggee = debuggee
         self._breakpoints = breakpoints
+        self._checks = checks
         self._listener = listener
         self._tasks = tasks
         self._before_exit = before_exit
@@ -75,7 +78,7 @@ class Execution:
         self.focus = Focus(gdb, debuggee.launches)
         self.interrupts = Interrupts(gdb, debuggee)
         self._hit_filter = HitFilter(breakpoints, listener, listener.describe, lambda: self.pause_requested)
-        self._examiner = Examiner(breakpoints, self._hit_filter, self.interrupts)
+        self._examiner = Examiner(breakpoints, checks, self._hit_filter, self.interrupts)
         self._gpu_lock = GpuLock(self._is_user_waiting)
         self._session_memo = Memo()
         self._work_at_halt = WorkQueue()
@@ -177,6 +180,8 @@ class Execution:
                 # Our interrupt would end the process once it is free, so we let it arrive first.
                 await self._send(Resume.continuing(standing.halt), standing.snapshot)
             else:
+                if standing:
+                    await self._checks.before_detaching(standing.snapshot)
                 self.end()
                 await self._gdb.run("-target-detach")
 
@@ -271,6 +276,7 @@ class Execution:
             self._enter_running()
 
     async def _send(self, resume: Resume, snapshot: Snapshot, from_console: bool = False) -> None:
+        await self._checks.before_resuming(snapshot, resume.place)
         thread = resume.only_warp_of
         warp = await grid.warp_key(snapshot, thread) if thread else None
         with anyio.CancelScope(shield=True), self._resuming(resume.intent, from_console):

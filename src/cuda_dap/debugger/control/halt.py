@@ -57,6 +57,10 @@ class Halt:
         return "signal-received" in self.reasons and not self.is_interrupt
 
     @property
+    def is_trap(self) -> bool:
+        return self.record.get("signal-name") == "SIGTRAP"
+
+    @property
     def names_breakpoint(self) -> bool:
         """Whether a breakpoint caused it, even one that we have deleted since."""
         return _breakpoint_number(self.record) is not None

@@ -80,7 +80,7 @@ async def group_threads(snapshot: Snapshot, known: Corrections) -> Grouping:
         ranks_by_pc = {pc: [run.ranks for run in runs] for pc, runs in runs_by_pc.items()}
         barrier_by_pc = await barriers.find(snapshot, kernel, ranks_by_pc)
         waits = {(kernel.id, pc): barrier for pc, barrier in barrier_by_pc.items()}
-        corrections = Corrections(corrections.faults, corrections.barriers | waits)
+        corrections = Corrections(corrections.faults, corrections.barriers | waits, corrections.lines)
         groups += await _KernelGrouper(snapshot, kernel, corrections).group(runs_by_pc)
     groups.sort(key=lambda group: (group.count, group.kernel.id, group.line or 0))
     return Grouping(groups, corrections)

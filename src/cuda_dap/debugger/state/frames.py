@@ -34,12 +34,23 @@ class Frame:
         return is_users_file(self.file)
 
 
+@dataclass(frozen=True)
+class SourceCall:
+    """A line, and the inlined function that it lies in, if any."""
+
+    file: str
+    line: int
+    inlined_function: str | None
+
+
 @dataclass(frozen=True, eq=False)
 class Corrections:
     """Where GPU threads really stand, when their pc has moved past that instruction. Diagnosis finds these out."""
 
     faults: dict[tuple[GpuThread, int], int] = field(default_factory=dict)  # By a warp's first thread and its pc.
     barriers: dict[tuple[int, int], int] = field(default_factory=dict)  # By a kernel and a pc.
+    # The calls to show, innermost first, for a thread that has run on from the line where it made a bad float.
+    lines: dict[GpuThread, list[SourceCall]] = field(default_factory=dict)
 
 
 def is_users_file(path: str | None) -> bool:
@@ -99,6 +110,8 @@ async def _device_frames(
 ) -> list[Frame]:
     if frame.function == "??":
         frame = replace(frame, function=f"?? in {(await grid.kernel(snapshot, thread.kernel)).name}")
+    if not frame.place.level and (calls := corrections.lines.get(thread)):
+        return [await _frame_for_call(snapshot, frame, call) for call in calls]
     address, note = await _true_position(snapshot, thread, frame, corrections)
     if address is None:
         return await _with_inlined_calls(snapshot, frame) if "inline_function" in row else [frame]
@@ -106,6 +119,14 @@ async def _device_frames(
     frames[0] = replace(frames[0], note=note)
     # The warp may have left the function since, for its caller or for the driver's nameless code.
     return frames if frames[0].has_variables or row.get("func") == "??" else [*frames, frame]
+
+
+async def _frame_for_call(snapshot: Snapshot, frame: Frame, call: SourceCall) -> Frame:
+    frame = replace(frame, file=call.file, line=call.line)
+    if not call.inlined_function:
+        return frame
+    name = _without_parameters(await symbols.demangled(snapshot.gdb, call.inlined_function))
+    return replace(frame, function=name, inlined=True)
 
 
 async def _true_position(

@@ -18,6 +18,7 @@ from cuda_dap.system import procfs
 from cuda_dap.system.errors import CudaDapError
 
 PAGE = 4096
+_STRING_CHUNK = 64 * 1024
 _END_OF_MEMORY = 1 << 64
 _LOCAL_MAPPING = re.compile(r"(?m)^([0-9a-f]+)-([0-9a-f]+) ---p \S+ \S+ 0 *$")
 _REMOTE_MAPPING = re.compile(r"(?m)^\s*0x([0-9a-f]+)\s+0x([0-9a-f]+)\s+\S+\s+\S+\s+---p *$")
@@ -112,13 +113,24 @@ async def _read_device(snapshot: Snapshot, address: Address, size: int) -> bytes
 
 
 async def _dump(snapshot: Snapshot, address: Address, size: int) -> bytes:
-    """Returns the device bytes, or none if any is unreadable. cuda-gdb writes them to a file in our memory."""
+    value = f"*(@{address.space or 'global'} unsigned char(*)[{size}]){address.value:#x}"
+    return await dump(snapshot, address.place, f"value {{}} {value}")
+
+
+async def dump(snapshot: Snapshot, place: Place | None, what: str) -> bytes:
+    """Runs `dump binary`, with a file in our memory for the `{}`. Returns the bytes, or none if any is unreadable."""
     with open(os.memfd_create("cuda-dap"), "rb") as file:
-        value = f"*(@{address.space or 'global'} unsigned char(*)[{size}]){address.value:#x}"
-        dump = f"dump binary value /proc/{os.getpid()}/fd/{file.fileno()} {value}"
+        command = f"dump binary {what.format(f'/proc/{os.getpid()}/fd/{file.fileno()}')}"
         with anyio.CancelScope(shield=True):  # cuda-gdb must be done with the descriptor before its number is reused.
-            (reply,) = await snapshot.read(address.place, console(f"with max-value-size unlimited -- {dump}"))
+            (reply,) = await snapshot.read(place, console(f"with max-value-size unlimited -- {command}"))
         return file.read() if reply.ok else b""
+
+
+async def read_c_string(snapshot: Snapshot, address: int, most_bytes: int) -> bytes:
+    data = b""
+    while address and b"\0" not in data[-_STRING_CHUNK:] and len(data) < most_bytes:
+        data += await read(snapshot, Address(address + len(data)), _STRING_CHUNK) or b"\0"
+    return data.partition(b"\0")[0]
 
 
 async def write(snapshot: Snapshot, address: Address, data: bytes) -> None:
@@ -126,7 +138,7 @@ async def write(snapshot: Snapshot, address: Address, data: bytes) -> None:
     if len(await read(snapshot, address, len(data))) < len(data):
         raise CudaDapError(f"Not all of the {len(data)} bytes at {address.value:#x} are memory; nothing was written.")
     if address.space or await is_reserved(snapshot, address.value):
-        commands = _device_writes(address, data)
+        commands = device_writes(address, data)
     else:
         commands = [host_write(address.value, data)] if data else []
     replies = await snapshot.act(address.place, *commands)
@@ -137,7 +149,7 @@ async def write(snapshot: Snapshot, address: Address, data: bytes) -> None:
         raise CudaDapError(f"cuda-gdb did not change the memory at {address.value:#x}. It may be read-only.")
 
 
-def _device_writes(address: Address, data: bytes) -> list[str]:
+def device_writes(address: Address, data: bytes) -> list[str]:
     # Constant banks can't be written as such, but are global memory underneath.
     space = "global" if address.space in (None, "constant") else address.space
     commands, offset = [], 0

@@ -1,7 +1,8 @@
-"""The kinds of stop that an editor's checkboxes switch on: kernel launches, CUDA API errors and C++ throws."""
+"""The kinds of stop that an editor's checkboxes switch on: launches, API errors, C++ throws and bad floats."""
 
 from cuda_dap.config.launch import Config
 from cuda_dap.debugger.breakpoints.internal import AtThrow, InternalBreakpoint, InternalBreakpoints
+from cuda_dap.debugger.checks.kernel_checks import KernelChecks
 from cuda_dap.debugger.coords import Thread
 from cuda_dap.debugger.core.snapshot import Snapshot
 from cuda_dap.debugger.stop import Stop, StopReason
@@ -19,9 +20,12 @@ _THROW = InternalBreakpoint(AtThrow(), _stop_at_throw)
 
 
 class ExceptionFilters:
-    """Applies the filters `launch`, `apiError` and `throw`, on top of what the configuration asks for."""
+    """Applies the filters `launch`, `apiError`, `throw`, `nan` and `inf`, on top of what the configuration asks for."""
 
-    def __init__(self, gdb: Gdb, config: Config, internal_breakpoints: InternalBreakpoints) -> None:
+    def __init__(
+        self, gdb: Gdb, config: Config, internal_breakpoints: InternalBreakpoints, checks: KernelChecks
+    ) -> None:
+        self._checks = checks
         self._gdb = gdb
         self._config = config
         self._internal_breakpoints = internal_breakpoints
@@ -35,6 +39,7 @@ class ExceptionFilters:
 
     async def set(self, filters: set[str]) -> None:
         changed, self._filters = filters ^ self._filters, filters
+        self._checks.set_filters(filters)
         if "launch" in changed:
             await self._set_break_on_launch()
         if "apiError" in changed:

@@ -8,12 +8,10 @@ from cuda_dap.debugger.breakpoints.internal import AtFunction, InternalBreakpoin
 from cuda_dap.debugger.coords import Place, Thread
 from cuda_dap.debugger.core.snapshot import Snapshot
 from cuda_dap.debugger.state import memory
-from cuda_dap.debugger.state.memory import Address
 from cuda_dap.mi.quoting import evaluate
 from cuda_dap.system import limits
 
 _ARGUMENT_REGISTERS = (("$rsi", "$rdx"), ("$x1", "$x2"))  # The second and third arguments, on x86-64 and on Arm.
-_CHUNK = 64 * limits.KIB
 
 
 class KeptSources:
@@ -31,7 +29,8 @@ class KeptSources:
         for registers in _ARGUMENT_REGISTERS:
             replies = await snapshot.read(Place(thread), *(evaluate(f"(unsigned long){name}") for name in registers))
             if all(reply.ok for reply in replies):
-                source, name = [await _read_c_string(snapshot, int(reply.value, 0)) for reply in replies]
+                addresses = [int(reply.value, 0) for reply in replies]
+                source, name = [await memory.read_c_string(snapshot, at, limits.SOURCE_BYTES) for at in addresses]
                 self._save(snapshot, os.path.basename(os.fsdecode(name))[:200].lstrip(".") or "default_program", source)
 
     def _save(self, snapshot: Snapshot, name: str, source: bytes) -> None:
@@ -46,10 +45,3 @@ class KeptSources:
                     source = b"// Several NVRTC programs have this name. Give each its own to see their source.\n"
         with open(path, "wb") as file:
             file.write(source)
-
-
-async def _read_c_string(snapshot: Snapshot, address: int) -> bytes:
-    data = b""
-    while address and b"\0" not in data and len(data) < limits.SOURCE_BYTES:
-        data += await memory.read(snapshot, Address(address + len(data)), _CHUNK) or b"\0"
-    return data.partition(b"\0")[0]

@@ -33,6 +33,15 @@ async def has_hidden_call(snapshot: Snapshot, place: Place, expression: Expressi
     return reading.from_error(reply.error).cause is reading.Cause.CALLS_SWITCHED_OFF
 
 
+async def settings_to_hold_kernels(snapshot: Snapshot) -> tuple[list[str], list[str]]:
+    """Returns the commands to put before and after a host call, which by default lets the kernels run on, unseen."""
+    if snapshot.debuggee.uses_cuda:
+        (usual,) = await snapshot.read(None, f"-gdb-show cuda {_RESUME_IN_CALLS}")
+        if usual.ok and usual.value == "on":
+            return [console(f"set cuda {_RESUME_IN_CALLS} off")], [console(f"set cuda {_RESUME_IN_CALLS} on")]
+    return [], []
+
+
 @dataclass(frozen=True)
 class Effects:
     """Runs effects in one frame."""
@@ -164,12 +173,8 @@ class Effects:
         if numbers := " ".join(self.snapshot.control.enabled_breakpoints()):
             before.append(f"-break-disable {numbers}")
             after.append(f"-break-enable {numbers}")
-        if self.snapshot.debuggee.uses_cuda:  # By default a host call lets the kernels run on, unseen.
-            (usual,) = await self.snapshot.read(None, f"-gdb-show cuda {_RESUME_IN_CALLS}")
-            if usual.ok and usual.value == "on":
-                before.append(console(f"set cuda {_RESUME_IN_CALLS} off"))
-                after.append(console(f"set cuda {_RESUME_IN_CALLS} on"))
-        return before, after
+        hold, release = await settings_to_hold_kernels(self.snapshot)
+        return before + hold, after + release
 
     async def _interrupt_later(self) -> None:
         await anyio.sleep(_CALL_SECONDS)

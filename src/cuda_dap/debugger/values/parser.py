@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from functools import cache, lru_cache
 from typing import TYPE_CHECKING
 
-from cuda_dap.debugger.values import syntax
+from cuda_dap.debugger.values import maths, syntax
 from cuda_dap.debugger.values.masking import MaskedText
 from cuda_dap.debugger.values.syntax import Expression, Kind
 from cuda_dap.system import limits
@@ -127,6 +127,8 @@ class _TreeBuilder:
             return Kind.CAST, self._between(brackets[0], brackets[-1]), arguments
         if function.type == "primitive_type" and len(arguments) == 1:
             return Kind.CAST, self._masked.span(function), arguments
+        if maths.FUNCTIONS.fullmatch(self._text_of(function)) and len(arguments) == 1:
+            return Kind.MATHS, None, arguments
         return Kind.CALL, None, [function, *arguments]
 
     def _classify_other(self, node: "Node", children: list["Node"]) -> tuple[Kind, list["Node"]]:

@@ -1,9 +1,11 @@
 """Rewrites the parts of an expression that cuda-gdb would answer wrongly, or not at all. Nothing here runs code."""
 
+import re
+
 from cuda_dap.debugger.coords import GpuThread, HostThread, Place
 from cuda_dap.debugger.core.snapshot import Snapshot
 from cuda_dap.debugger.state import lost_variables
-from cuda_dap.debugger.values import library_types, syntax
+from cuda_dap.debugger.values import effects, library_types, maths, syntax
 from cuda_dap.debugger.values.syntax import Expression, Kind
 from cuda_dap.debugger.values.type_names import definition_of, space_of, type_of
 from cuda_dap.mi.quoting import evaluate
@@ -11,13 +13,20 @@ from cuda_dap.system.errors import CudaDapError
 
 _COPY = "$_cuda_dap_copy"
 _ADDRESS_TYPE = "unsigned long"
+_STRUCT = re.compile(r"(?:const |volatile |@\w+ )*(?:struct|class|union) (\S*).*\}[^*]*$", re.DOTALL)
 
 
 async def rewrite(snapshot: Snapshot, place: Place, expression: Expression) -> Expression:
     """Returns an expression of the same meaning. Rewriting that again changes nothing."""
     expression = expression.with_spaced_comparisons()
-    if not isinstance(place.thread, GpuThread):
-        return await _index_containers(snapshot, place, expression)
+    if isinstance(place.thread, GpuThread):
+        expression = await _rewrite_for_device(snapshot, place, expression)
+    else:
+        expression = await _index_containers(snapshot, place, expression)
+    return await _write_out_maths(snapshot, place, expression) if expression.contains(Kind.MATHS) else expression
+
+
+async def _rewrite_for_device(snapshot: Snapshot, place: Place, expression: Expression) -> Expression:
     lost = await lost_variables.lost_variables(snapshot, place)
     if used := lost.keys() & expression.names():
         raise CudaDapError(f"`{min(used)}` is {lost[min(used)]}.")
@@ -29,6 +38,24 @@ async def rewrite(snapshot: Snapshot, place: Place, expression: Expression) -> E
         expression = await _add_spaces_to_casts(snapshot, place, expression)
         expression = await _copy_cast_structs(snapshot, place, expression)
     return expression
+
+
+async def _write_out_maths(snapshot: Snapshot, place: Place, expression: Expression) -> Expression:
+    """Written out, a function reads its argument several times. So one that runs code is left to the program."""
+
+    async def change(node: Expression) -> Expression:
+        if node.kind is not Kind.MATHS:
+            return node
+        (argument,) = node.operands
+        if argument.has_effects or await effects.has_hidden_call(snapshot, place, argument):
+            return maths.as_call(node)
+        if struct := _STRUCT.match(await definition_of(snapshot, place, argument)):
+            if struct[1] not in maths.SHORT_FLOATS:
+                return maths.as_call(node)
+            argument = maths.magnitude_of_short_float(argument, struct[1])
+        return maths.written_out(maths.function_of(node), argument)
+
+    return await expression.rewritten(change)
 
 
 async def _index_containers(snapshot: Snapshot, place: Place, expression: Expression) -> Expression:

@@ -31,6 +31,7 @@ class Kind(Enum):
     MEMBER = auto()  # A.x, A->x
     MEMBER_POINTER = auto()  # A->*B
     CALL = auto()  # A(B, C)
+    MATHS = auto()  # isnan(A), and the other functions that `maths.py` writes out
     CAST = auto()  # (A)B, static_cast<A>(B)
     UNEVALUATED = auto()  # sizeof(x)
     REPEAT = auto()  # A@B, gdb's array of B values that starts at A
@@ -43,7 +44,10 @@ _IN_MEMORY = (
     *(Kind.NAME, Kind.DEREFERENCE, Kind.SUBSCRIPT, Kind.MEMBER),
     *(Kind.MEMBER_POINTER, Kind.REPEAT, Kind.TYPED_MEMORY),
 )
-_BINDS_TIGHTLY = (Kind.NAME, Kind.GDB_VARIABLE, Kind.GROUP, Kind.SUBSCRIPT, Kind.MEMBER, Kind.CALL, Kind.COPY)
+_BINDS_TIGHTLY = (
+    *(Kind.NAME, Kind.GDB_VARIABLE, Kind.GROUP, Kind.SUBSCRIPT),
+    *(Kind.MEMBER, Kind.CALL, Kind.MATHS, Kind.COPY),
+)
 
 
 class Expression:

@@ -1,0 +1,90 @@
+"""The ranges of global memory that a compiled condition may read without a fault.
+
+They are learnt when a condition first needs them, by reading through cuda-gdb, which can't fault. Freeing memory makes
+them wrong, so they are forgotten at the first launch after that.
+"""
+
+from functools import partial
+
+from cuda_dap.debugger.breakpoints.internal import AtFunction, InternalBreakpoint, InternalBreakpoints
+from cuda_dap.debugger.coords import HostThread, Place, Thread
+from cuda_dap.debugger.core.snapshot import Snapshot
+from cuda_dap.debugger.state import memory
+from cuda_dap.ptx.layout import MOST_READABLE_RANGES
+
+_LARGE_PAGE = 2 * 1024 * 1024  # The driver maps device memory in pages of this size.
+_PAGES_PER_BATCH = 32
+_MOST_PAGES = 512  # In each direction. More are learnt if they are needed.
+_FREES = ("cuMemFree_v2", "cuMemFreeAsync", "cuMemFreeAsync_ptsz", "cuMemUnmap", "cuMemFreeHost", "cuMemHostUnregister")
+_LAUNCHES = [
+    f"{name}{suffix}"
+    for name in ("cuLaunchKernel", "cuLaunchKernelEx", "cuLaunchCooperativeKernel", "cuGraphLaunch")
+    for suffix in ("", "_ptsz")
+]
+_FREEING_CALLS = ("cuMemFree", "cuMemUnmap", "cuMemHostUnregister", "cudaFree", "cudaHostUnregister")
+
+
+class ReadableMemory:
+    """The known ranges. At most one set of internal breakpoints is set: those on frees, or those on launches."""
+
+    def __init__(self, internal: InternalBreakpoints) -> None:
+        self.ranges: list[range] = []
+        self._internal = internal
+        self._at_frees = [InternalBreakpoint(AtFunction(name), self._note_free) for name in _FREES]
+        self._at_launches = [InternalBreakpoint(AtFunction(name), self._forget) for name in _LAUNCHES]
+        self._set_now: list[InternalBreakpoint] = []
+
+    def has(self, address: int) -> bool:
+        return any(address in known for known in self.ranges)
+
+    async def learn(self, snapshot: Snapshot, place: Place, address: int) -> bool:
+        """Returns whether the address is in a known range now."""
+        if self.has(address):
+            return True
+        if address < memory.PAGE:
+            return False
+        count = partial(_readable_pages, snapshot, place)
+        page = _LARGE_PAGE if await count(address // _LARGE_PAGE * _LARGE_PAGE, _LARGE_PAGE, 1) else memory.PAGE
+        start = address // page * page
+        if not (after := await count(start, page, _MOST_PAGES)):
+            return False
+        before = await count(start - page, -page, _MOST_PAGES)
+        self.ranges = [range(start - before * page, start + after * page), *self.ranges][:MOST_READABLE_RANGES]
+        if self._set_now is not self._at_launches:
+            await self._break_at(self._at_launches if await _is_freeing(snapshot) else self._at_frees)
+        return True
+
+    async def _note_free(self, snapshot: Snapshot, thread: Thread) -> None:
+        """The kernels that are launched already still have the memory, since it is freed only after them."""
+        await self._break_at(self._at_launches)
+
+    async def _forget(self, snapshot: Snapshot, thread: Thread) -> None:
+        self.ranges = []
+        await self._break_at([])
+
+    async def _break_at(self, breakpoints: list[InternalBreakpoint]) -> None:
+        if breakpoints is not self._set_now:
+            for breakpoint in self._set_now:
+                await self._internal.remove(breakpoint)
+            for breakpoint in breakpoints:
+                await self._internal.add(breakpoint)
+            self._set_now = breakpoints
+
+
+async def _readable_pages(snapshot: Snapshot, place: Place, start: int, step: int, most: int) -> int:
+    """Counts the pages from `start` on whose first and last bytes can be read. A negative step counts downwards."""
+    pages = range(start, max(start + step * most, 0), step)
+    for done in range(0, len(pages), _PAGES_PER_BATCH):
+        batch = pages[done : done + _PAGES_PER_BATCH]
+        probes = [memory.probe("global", address) for page in batch for address in (page, page + abs(step) - 1)]
+        results = [reply.ok for reply in await snapshot.read(place, *probes)]
+        if False in results:
+            return done + results.index(False) // 2
+    return len(pages)
+
+
+async def _is_freeing(snapshot: Snapshot) -> bool:
+    """Whether a host thread is inside a free already, waiting for the kernels. No breakpoint would tell of that one."""
+    visits = [(Place(HostThread(number)), ["-stack-list-frames 0 63"]) for number in snapshot.debuggee.threads]
+    stacks = [replies[0].body for replies in await snapshot.sweep(visits) if isinstance(replies, list)]
+    return any(f'func="{name}' in stack for stack in stacks for name in _FREEING_CALLS)

@@ -1,0 +1,89 @@
+"""Reads the traps of rewritten kernels, and tells the kernels what to check."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+
+from cuda_dap.debugger.breakpoints.hit_test import HitTester
+from cuda_dap.debugger.breakpoints.table import Breakpoints
+from cuda_dap.debugger.checks import write_stops
+from cuda_dap.debugger.checks.condition_hits import ConditionHits
+from cuda_dap.debugger.checks.control_blocks import ControlBlocks, Copy, Settings
+from cuda_dap.debugger.checks.float_stops import FloatStops
+from cuda_dap.debugger.checks.modules import LoadedModule
+from cuda_dap.debugger.checks.notes import Notes
+from cuda_dap.debugger.checks.readable import ReadableMemory
+from cuda_dap.debugger.checks.wanted import Wanted
+from cuda_dap.debugger.coords import GpuThread, Place
+from cuda_dap.debugger.core.output import Output
+from cuda_dap.debugger.core.snapshot import Snapshot
+from cuda_dap.debugger.stop import Stop, StopReason
+from cuda_dap.ptx.layout import Mode, Note, Reason
+
+
+@dataclass(frozen=True)
+class Trap:
+    """A trap of ours, and the stop that it calls for, if any."""
+
+    stop: Stop | None
+
+
+class Traps:
+    """Passes each trap to the check that has set it off."""
+
+    def __init__(
+        self,
+        modules: list[LoadedModule],
+        wanted: Wanted,
+        breakpoints: Breakpoints,
+        tester: HitTester,
+        output: Output,
+        is_pausing: Callable[[], bool],
+    ) -> None:
+        self._modules = modules
+        self._breakpoints = breakpoints
+        self._tester = tester
+        self._notes = Notes()
+        self._blocks = ControlBlocks(modules)
+        self._readable = ReadableMemory(breakpoints.internal)
+        self.floats = FloatStops(wanted, output)
+        self.conditions = ConditionHits(breakpoints, modules, tester, self._notes, self._readable, is_pausing)
+
+    async def examine(self, snapshot: Snapshot, thread: GpuThread, pc: int) -> Trap | None:
+        """Returns None if the trap is the program's own."""
+        if not any(module.rewritten and module.rewritten.id for module in self._modules):
+            return None
+        note = await self._notes.read(snapshot, thread, pc)
+        copy = note and await self._blocks.copy_at(snapshot, Place(thread), note.number(Note.CONTROL, 8))
+        if not (note and copy):
+            return None
+        if note.number(Note.REASON) == Reason.FLOAT:
+            return Trap(await self.floats.examine(snapshot, copy.module, note))
+        if note.number(Note.ANSWER):  # The thread had no time to move between our answer and this halt.
+            return Trap(None)
+        if note.number(Note.REASON) == Reason.WRITE:
+            return Trap(await write_stops.examine(snapshot, self._breakpoints, self._tester, note))
+        if hit := await self.conditions.examine(snapshot, copy, note, pc):
+            return Trap(Stop(snapshot, hit.thread, StopReason.BREAKPOINT, None, hit.problem, [hit.breakpoint.id]))
+        return Trap(None)
+
+    async def update_kernels(self, snapshot: Snapshot, place: Place) -> None:
+        await self.conditions.assign_breakpoints(snapshot)
+        await self._blocks.update(snapshot, place, self._settings_for)
+
+    async def switch_off(self, snapshot: Snapshot) -> None:
+        """Without a debugger, a trap would end the kernel."""
+        await self._blocks.find_all(snapshot)
+        await self._blocks.update(snapshot, None, _nothing_to_check)
+
+    def _settings_for(self, copy: Copy) -> Settings:
+        watches = [
+            range(each.address, each.address + each.size) for _, each in write_stops.active_watches(self._breakpoints)
+        ]
+        conditions, silenced = self.conditions.settings_for(copy), self.floats.silenced_tags(copy.module)
+        return Settings(watches, self._readable.ranges, conditions, silenced)
+
+
+def _nothing_to_check(copy: Copy) -> Settings:
+    assert copy.module.rewritten
+    tags = set(range(copy.module.rewritten.sites.tag_count))
+    return Settings(conditions=[(Mode.OFF, 0)] * len(copy.module.conditions), silenced=tags)

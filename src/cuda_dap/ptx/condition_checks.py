@@ -1,0 +1,165 @@
+"""Puts a breakpoint's condition and hit count at the start of its line.
+
+All the lanes that run together trap together, as they would at a breakpoint of cuda-gdb's.
+"""
+
+import os
+from collections.abc import Callable
+from dataclasses import dataclass
+from functools import cached_property
+from typing import TYPE_CHECKING
+
+from cuda_dap.ptx.arithmetic import COMPARISONS
+from cuda_dap.ptx.c_types import NotCompilable
+from cuda_dap.ptx.emitter import Emitter, in_control, in_note
+from cuda_dap.ptx.layout import CONDITION_BYTES, Answer, ConditionField, Control, Mode, Note, Reason
+from cuda_dap.ptx.safe_reads import SafeReads
+from cuda_dap.ptx.syntax import Function, Instruction, Module
+
+if TYPE_CHECKING:
+    from cuda_dap.ptx.debug_info import DebugInfo, Names
+
+
+@dataclass(frozen=True)
+class LineCondition:
+    """A condition to compile. `emit` evaluates it and returns a predicate; it asks for the names only if it has any."""
+
+    path: str
+    line: int
+    emit: Callable[[SafeReads, Callable[[], "Names"]], str]
+    hit_count: tuple[str, int] | None = None  # A comparison or `%`, and its number.
+
+
+def is_same_file(built: str, path: str) -> bool:
+    if not os.path.isabs(built):
+        return path.endswith(os.sep + os.path.normpath(built).lstrip("./"))
+    return os.path.realpath(built) == os.path.realpath(path)
+
+
+class ConditionChecks:
+    """Adds conditions to the functions of one module."""
+
+    def __init__(self, module: Module) -> None:
+        self._module = module
+
+    @cached_property
+    def _debug_info(self) -> "DebugInfo":
+        from cuda_dap.ptx.debug_info import DebugInfo  # pyelftools is slow to import.
+
+        return DebugInfo(self._module)
+
+    def starts_of_line(self, condition: LineCondition) -> list[tuple[Function, Instruction]]:
+        """Returns where cuda-gdb would put the breakpoint: at the line's first instruction in each block of C++."""
+        files = {number for number, name in self._module.files.items() if is_same_file(name, condition.path)}
+        starts: dict[object, tuple[Function, Instruction]] = {}
+        for function in self._module.functions:
+            for instruction in function.instructions:
+                at = instruction.location
+                is_prologue = self._module.is_debug and at == function.instructions[0].location and at and not at.column
+                if at and at.line == condition.line and at.file in files and not is_prologue:
+                    starts.setdefault((function, self._block_of(function, instruction)), (function, instruction))
+        return list(starts.values())
+
+    def emit(self, condition: LineCondition, index: int, function: Function, start: Instruction, out: Emitter) -> None:
+        def names() -> "Names":
+            from cuda_dap.ptx.debug_info import Names
+
+            if not self._has_variables:
+                raise NotCompilable("the kernel has no variables without -G")
+            return Names(self._debug_info, function, start)
+
+        _Check(out, index, condition).emit(lambda reads: condition.emit(reads, names), self._module)
+
+    @property
+    def _has_variables(self) -> bool:
+        return self._module.is_debug and ".debug_info" in self._module.sections
+
+    def _block_of(self, function: Function, instruction: Instruction) -> object:
+        if not self._has_variables:
+            return instruction.location and instruction.location.caller
+        for block in self._debug_info.blocks_at(function, instruction):
+            # cuda-gdb ignores a block that declares nothing.
+            if block.tag != "DW_TAG_lexical_block" or any(
+                each.tag == "DW_TAG_variable" for each in block.iter_children()
+            ):
+                return block.offset
+        return None
+
+
+@dataclass
+class _Check:
+    """The code of one condition at one place."""
+
+    out: Emitter
+    index: int
+    condition: LineCondition
+
+    def emit(self, evaluate: Callable[[SafeReads], str], module: Module) -> None:
+        out = self.out
+        answer, again = out.compute("b32", "mov.b32", Answer.NONE.value), out.new_label()
+        out.place(again)
+        reads = SafeReads(out, module)
+        holds = out.compute("pred", "mov.pred", evaluate(reads))
+        is_open = None
+        if reads.is_undecided:
+            is_answered = out.is_nonzero(answer)
+            out.add(f"mov.pred {holds}, 0", guard=reads.is_undecided)
+            out.add(f"setp.eq.u32 {holds}, {answer}, {Answer.CONDITION_HOLDS.value}", guard=is_answered)
+            is_open = out.compute("pred", "and.pred", reads.is_undecided, out.compute("pred", "not.pred", is_answered))
+        with out.only_if(out.any_lane(out.compute("pred", "or.pred", holds, is_open) if is_open else holds)):
+            if is_open and reads.wanted_address:
+                self._ask_debugger(is_open, reads.wanted_address, answer, again)
+            if self.condition.hit_count:
+                self._count(holds, *self.condition.hit_count)
+            self._report(holds)
+
+    def _field(self, field: ConditionField) -> str:
+        return in_control(Control.CONDITIONS + self.index * CONDITION_BYTES + field)
+
+    def _load(self, field: ConditionField) -> str:
+        return self.out.compute("b32", "ld.volatile.global.u32", self._field(field))
+
+    def _is_in(self, mode: Mode) -> str:
+        return self.out.compute("pred", "setp.eq.u32", self._load(ConditionField.MODE), mode.value)
+
+    def _trap(self, reason: Reason, lanes: str) -> str:
+        self.out.add(f"st.local.u32 {in_note(Note.LANES)}, {self.out.lanes_where(lanes)}")
+        return self.out.trap(reason, self.index)
+
+    def _ask_debugger(self, is_open: str, address: str, answer: str, again: str) -> None:
+        """The debugger either answers for each lane, or makes the address known, and then the lanes try again."""
+        out = self.out
+        with out.only_if(out.any_lane(is_open)), out.only_if(f"!{self._is_in(Mode.OFF)}"):
+            round = self._load(ConditionField.ROUND)
+            out.add(f"st.local.u64 {in_note(Note.ADDRESS)}, {address}")
+            out.add(f"mov.b32 {answer}, {self._trap(Reason.UNDECIDED, is_open)}", guard=is_open)
+            out.add(f"bra {again}", guard=out.compute("pred", "setp.eq.u32", round, self._load(ConditionField.ROUND)))
+
+    def _count(self, holds: str, relation: str, number: int) -> None:
+        out = self.out
+        ask = out.new_label()
+        out.place(ask)
+        with out.only_if(self._is_in(Mode.ASK)):
+            self._trap(Reason.WHO_COUNTS, holds)
+            out.add(f"bra {ask}")
+        mode = self._load(ConditionField.MODE)
+        out.add(f"st.local.u32 {in_note(Note.MODE)}, {mode}")
+        counts = out.compute("pred", "setp.eq.and.u32", mode, Mode.COUNT.value, holds)
+        count = out.compute("b64", "mov.b64", 0)
+        out.add(f"atom.global.add.u64 {count}, {self._field(ConditionField.COUNT)}, 1", guard=counts)
+        out.add(f"add.u64 {count}, {count}, 1")
+        if relation == "%":
+            count, relation, number = out.compute("b64", "rem.u64", count, number), "==", 0
+        out.add(f"setp.{COMPARISONS[relation]}.u64 {holds}, {count}, {number}", guard=counts)
+
+    def _report(self, holds: str) -> None:
+        out = self.out
+        with out.only_if(out.any_lane(holds)):
+            round, again = self._load(ConditionField.ROUND), out.new_label()
+            out.place(again)
+            with out.only_if(f"!{self._is_in(Mode.OFF)}"):
+                is_answered = out.any_lane(out.is_nonzero(self._trap(Reason.CONDITION_HOLDS, holds)))
+                waits = out.compute(
+                    "pred", "setp.eq.and.u32", round, self._load(ConditionField.ROUND), f"!{is_answered}"
+                )
+                out.add(f"bra {again}", guard=waits)

@@ -1,0 +1,90 @@
+"""Data breakpoints on device memory, and faults that only a fence shows."""
+
+import pytest
+from support.programs import BUILDS, mark
+
+pytestmark = pytest.mark.gpu
+
+READY = mark("writers.cu", "ready")
+
+
+def watch(client, *names, **options):
+    infos = [client.request("dataBreakpointInfo", name=name, frameId=client.frame["id"]) for name in names]
+    assert all(info["dataId"] for info in infos), infos
+    points = [{"dataId": info["dataId"], **options} for info in infos]
+    return client.request("setDataBreakpoints", breakpoints=points)["breakpoints"]
+
+
+@pytest.mark.parametrize("flags", BUILDS.values(), ids=BUILDS)
+def test_the_stray_write(client, build, flags):
+    program = build("silent.cu", *flags, "-Xcompiler=-O0")
+    client.launch(mark("silent.cu", "ready"), program=program, args=["stray"]).stopped()
+    (point,) = watch(client, "guard[0]")
+    assert point["verified"]
+    stop = client.resume()
+    assert (stop["reason"], stop["hitBreakpointIds"]) == ("data breakpoint", [point["id"]])
+    assert (client.thread_name, client.line) == ("(3038,0,0) (49,0,0) accumulate", mark("silent.cu", "stray").line)
+    assert "`guard[0]` changed from 0 to 1.00" in stop["text"]
+    if "-G" in flags:
+        assert client.value("step") == "321"
+    assert client.finish() == 0
+
+
+def test_every_kind_of_write_from_a_device_frame(client, build):
+    client.launch(mark("writers.cu", "start"), program=build("writers.cu"), checks=["writes"]).stopped()
+    watch(client, "victim[0]", "victim[5]", "counter", "*managed")
+    client.set_breakpoints(READY.path)
+    expected = [
+        ("plain", 3, "0 to 1.5"),
+        ("vector", 40, "0 to 5"),
+        ("atomic", 7, "10 to 15"),
+        ("managed", 9, "1 to -2"),
+    ]
+    for label, thread, change in expected:
+        assert f"changed from {change}." in client.resume()["text"]
+        assert (client.line, client.thread_name) == (mark("writers.cu", label).line, f"(0,0,0) ({thread},0,0) write")
+
+
+def test_managed_memory_from_the_host_sees_both_sides(client, build):
+    client.launch(READY, program=build("writers.cu")).stopped()
+    watch(client, "*managed")
+    assert "changed from 1 to -2" in client.resume()["text"]
+    assert "to 8" in client.resume()["text"]
+    assert client.line in (mark("writers.cu", "host").line, mark("writers.cu", "done").line)
+
+
+@pytest.mark.parametrize("command", ["watch victim[0]", "watch -l victim[0]@8 if i < 5"])
+def test_the_consoles_watch(client, build, command):
+    client.launch(READY, program=build("writers.cu")).stopped()
+    assert "can't see cudaMemcpy" in client.console(command)
+    assert "changed from 0 to 1.5" in client.resume()["text"]
+    assert client.finish() == 0
+
+
+def test_the_consoles_delete_and_refusals(client, build):
+    client.launch(READY, program=build("writers.cu")).stopped()
+    frame = {"frameId": client.frame["id"], "context": "repl"}
+    assert "Only writes" in client.refusal("evaluate", expression="rwatch victim[0]", **frame)
+    assert "only by itself" in client.refusal("evaluate", expression="watch victim[0] > 1", **frame)
+    client.console(f"delete {client.console('watch victim[0]').split()[1].rstrip(':')}")
+    assert client.finish() == 0
+
+
+def test_a_watch_on_loaded_kernels_is_not_verified(client, build):
+    client.launch(mark("writers.cu", "start"), program=build("writers.cu")).stopped()
+    (point,) = watch(client, "victim[0]")
+    assert (point["verified"], '"checks": ["writes"]' in point["message"]) == (False, True)
+    assert client.request("dataBreakpointInfo", name="i", frameId=client.frame["id"])["dataId"] is None
+
+
+@pytest.mark.parametrize("flags", BUILDS.values(), ids=BUILDS)
+@pytest.mark.parametrize("blocks", [1, 4096])
+def test_a_last_bad_store_is_not_lost(client, build, flags, blocks):
+    stop = client.launch(program=build("last_store.cu", *flags), args=[blocks]).stopped()
+    assert ("Illegal Address" in stop["description"], client.line) == (True, mark("last_store.cu", "store").line)
+    assert client.thread_name.startswith("(0,0,0)")
+
+
+def test_instrument_always_names_the_lane(client, build):
+    client.launch(program=build("last_store.cu", *BUILDS["lineinfo"]), args=[4096], instrument="always").stopped()
+    assert (client.thread_name, client.line) == ("(0,0,0) (70,0,0) scatter", mark("last_store.cu", "store").line)
