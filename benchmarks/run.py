@@ -14,14 +14,19 @@ import tempfile
 from pathlib import Path
 
 import anyio
-from tasks import TASKS, Bench
+import kernel_checks
+import tasks
+from tasks import Bench
 
 from cuda_dap.system.errors import CudaDapError, first_cause
+
+TASKS = tasks.TASKS | kernel_checks.TASKS
+_RUN_ONCE = ("memory", "seek", "conditions", "overhead")
 
 
 async def measure(bench: Bench, names: list[str], runs: int) -> None:
     for name in names:
-        for _ in range(1 if name in ("memory", "seek") else runs):
+        for _ in range(1 if name in _RUN_ONCE else runs):
             try:
                 with anyio.fail_after(300):
                     await TASKS[name](bench)

@@ -32,7 +32,7 @@ __global__ void mix(const float *in, const float *sometimes, float *out, Scaler 
     Point p = {i, {0, i * 0.5f, 2, 3}};
     const Point *q = &p;
     tile[threadIdx.x] = n + 1;
-    __syncthreads();
+    __syncthreads();  // mark: before
     float sum = scaler.apply(p);  // mark: ready
     if (launch < 0) sum += sometimes[i];
     out[i] = sum + n + u + l + s + c + f + d + float(h) + colour + q->id + tile[0] + kScale[i % 4] + bias;

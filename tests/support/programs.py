@@ -1,10 +1,14 @@
 """The programs and dumps that the tests debug."""
 
+import importlib.util
 import json
 import os
 import subprocess
+import sys
 from dataclasses import dataclass
 from pathlib import Path
+
+import pytest
 
 from support.client import ADAPTER
 
@@ -34,6 +38,13 @@ def mark(name, label):
     path = PROGRAMS / name
     lines = path.read_text().splitlines()
     return Mark(str(path), next(n for n, text in enumerate(lines, 1) if text.endswith(f"mark: {label}")))
+
+
+def python_program(name, framework):
+    """The configuration for a script. The test is skipped without the script's framework."""
+    if not importlib.util.find_spec(framework):
+        pytest.skip(f"needs {framework}")
+    return {"program": str(PROGRAMS / name), "python": sys.executable}
 
 
 def dump(name):

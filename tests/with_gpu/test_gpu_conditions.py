@@ -119,3 +119,13 @@ def test_the_program_runs_on_after_a_detach(client, build, tmp_path):
     pid = client.pid
     client.request("disconnect", terminateDebuggee=False)
     eventually(lambda: not is_alive(pid), 30)
+
+
+def test_a_step_over_a_line_whose_condition_holds(client, build):
+    before = mark("filters.cu", "before")
+    client.launch(before, (READY, {"condition": "in[i] < 1000"}), program=build("filters.cu")).stopped()
+    client.set_breakpoints(READY.path, {"line": READY.line, "condition": "in[i] < 1000"})
+    client.resume("next")
+    assert (client.resume("next")["reason"], client.line) == ("breakpoint", READY.line)
+    client.set_breakpoints(READY.path)
+    assert (client.resume("next")["reason"], client.line) == ("step", READY.line + 1)

@@ -1,21 +1,14 @@
 """Live kernels launched from Python. Each test needs its framework."""
 
-import importlib.util
 import os
 import re
 import subprocess
 import sys
 
 import pytest
-from support.programs import PROGRAMS, cli, mark
+from support.programs import PROGRAMS, cli, mark, python_program
 
 pytestmark = pytest.mark.gpu
-
-
-def program(name, framework):
-    if not importlib.util.find_spec(framework):
-        pytest.skip(f"needs {framework}")
-    return {"program": str(PROGRAMS / name), "python": sys.executable}
 
 
 def stop_in_kernel(client):
@@ -31,7 +24,7 @@ def python_stack(client):
 def test_numba(client):
     launch, store = mark("numba_scale.py", "launch"), mark("numba_scale.py", "store")
     done = mark("numba_scale.py", "done")
-    client.launch(launch, store, done, **program("numba_scale.py", "numba")).stopped()
+    client.launch(launch, store, done, **python_program("numba_scale.py", "numba")).stopped()
     assert (client.thread_name, client.value("data.shape")) == ("Python MainThread", "(128,)")
     stop_in_kernel(client)
     assert (client.frame["name"], client.line, client.breakpoint(2)["verified"]) == ("scale", store.line, True)
@@ -53,7 +46,7 @@ def test_numba(client):
 
 def test_triton(client):
     launch, store = mark("triton_add.py", "launch"), mark("triton_add.py", "store")
-    client.launch(launch, (store, {"condition": "@block(2)"}), **program("triton_add.py", "triton")).stopped()
+    client.launch(launch, (store, {"condition": "@block(2)"}), **python_program("triton_add.py", "triton")).stopped()
     stop_in_kernel(client)
     assert (client.frame["name"], client.line) == ("add", store.line)
     assert client.thread_name.startswith("(2,0,0)")
@@ -65,7 +58,7 @@ def test_triton(client):
 
 
 def test_cupy(client):
-    client.configure(**program("cupy_raw.py", "cupy"))
+    client.configure(**python_program("cupy_raw.py", "cupy"))
     client.set_breakpoints(PROGRAMS / "cupy_raw.py", mark("cupy_raw.py", "launch").line)
     client.request("setFunctionBreakpoints", breakpoints=[{"name": "twice", "condition": "threadIdx.x + 1 == 6"}])
     client.go().stopped()
@@ -80,7 +73,7 @@ def test_cupy(client):
 
 def test_a_pytorch_extension(client, tmp_path):
     host, store = mark("torch_extension.cu", "host"), mark("torch_extension.cu", "store")
-    config = program("torch_extension.py", "torch")
+    config = python_program("torch_extension.py", "torch")
     subprocess.run([sys.executable, config["program"], tmp_path], check=True)
     client.launch(mark("torch_extension.py", "launch"), host, store, args=[str(tmp_path)], **config).stopped()
     client.resume()
@@ -91,7 +84,7 @@ def test_a_pytorch_extension(client, tmp_path):
 
 
 def test_a_pytorch_assert_lands_on_its_kernel(client, tmp_path):
-    config = program("torch_index.py", "torch")
+    config = python_program("torch_index.py", "torch")
     stop = client.launch(**config).stopped()
     assert stop["description"] == "Warp Assert"
     assert "vectorized_gather_kernel" in stop["text"]
@@ -104,7 +97,7 @@ def test_a_pytorch_assert_lands_on_its_kernel(client, tmp_path):
 
 
 def test_pausing_a_hung_program_shows_the_gpu(client):
-    client.launch(**program("cupy_hang.py", "cupy")).wait_for_output("launched")
+    client.launch(**python_program("cupy_hang.py", "cupy")).wait_for_output("launched")
     client.request("pause", threadId=next(iter(client.threads())))
     client.stopped()
     assert " spin" in client.thread_name

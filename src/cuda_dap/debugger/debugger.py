@@ -86,7 +86,7 @@ class Debugger:
         self.is_loaded = True
 
     async def start(self) -> None:
-        await self.checks.set_hooks()
+        await self.checks.before_starting(self.debuggee)
         await self.target.start()
         if self.debuggee.has_device_code:
             self._tasks.start_soon(self.checks.import_ahead)

@@ -11,7 +11,7 @@ from typing import TYPE_CHECKING
 
 from cuda_dap.ptx.arithmetic import COMPARISONS
 from cuda_dap.ptx.c_types import NotCompilable
-from cuda_dap.ptx.emitter import Emitter, in_control, in_note
+from cuda_dap.ptx.emitter import Emitter, in_control, in_note, negated
 from cuda_dap.ptx.layout import CONDITION_BYTES, Answer, ConditionField, Control, Mode, Note, Reason
 from cuda_dap.ptx.safe_reads import SafeReads
 from cuda_dap.ptx.syntax import Function, Instruction, Module
@@ -122,9 +122,20 @@ class _Check:
     def _is_in(self, mode: Mode) -> str:
         return self.out.compute("pred", "setp.eq.u32", self._load(ConditionField.MODE), mode.value)
 
-    def _trap(self, reason: Reason, lanes: str) -> str:
-        self.out.add(f"st.local.u32 {in_note(Note.LANES)}, {self.out.lanes_where(lanes)}")
-        return self.out.trap(reason, self.index)
+    def _wait(self, reason: Reason, lanes: str, *watched: str) -> str:
+        """Traps the warp until the debugger answers a lane, switches the condition off, or changes a watched word."""
+        out = self.out
+        before = [out.compute("b32", "ld.volatile.global.u32", word) for word in watched]
+
+        def is_over(answer: str) -> str:
+            result = out.compute("pred", "or.pred", out.any_lane(out.is_nonzero(answer)), self._is_in(Mode.OFF))
+            for word, old in zip(watched, before, strict=True):
+                new = out.compute("b32", "ld.volatile.global.u32", word)
+                result = out.compute("pred", "setp.ne.or.u32", new, old, result)
+            return result
+
+        out.add(f"st.local.u32 {in_note(Note.LANES)}, {out.lanes_where(lanes)}")
+        return out.wait(reason, self.index, is_over)
 
     def _ask_debugger(self, is_open: str, address: str, answer: str, again: str) -> None:
         """The debugger either answers for each lane, or makes the address known, and then the lanes try again."""
@@ -132,16 +143,14 @@ class _Check:
         with out.only_if(out.any_lane(is_open)), out.only_if(f"!{self._is_in(Mode.OFF)}"):
             round = self._load(ConditionField.ROUND)
             out.add(f"st.local.u64 {in_note(Note.ADDRESS)}, {address}")
-            out.add(f"mov.b32 {answer}, {self._trap(Reason.UNDECIDED, is_open)}", guard=is_open)
+            watched = self._field(ConditionField.ROUND), in_control(Control.LOOKUPS)
+            out.add(f"mov.b32 {answer}, {self._wait(Reason.UNDECIDED, is_open, *watched)}", guard=is_open)
             out.add(f"bra {again}", guard=out.compute("pred", "setp.eq.u32", round, self._load(ConditionField.ROUND)))
 
     def _count(self, holds: str, relation: str, number: int) -> None:
         out = self.out
-        ask = out.new_label()
-        out.place(ask)
         with out.only_if(self._is_in(Mode.ASK)):
-            self._trap(Reason.WHO_COUNTS, holds)
-            out.add(f"bra {ask}")
+            out.wait(Reason.WHO_COUNTS, self.index, lambda answer: negated(self._is_in(Mode.ASK)))
         mode = self._load(ConditionField.MODE)
         out.add(f"st.local.u32 {in_note(Note.MODE)}, {mode}")
         counts = out.compute("pred", "setp.eq.and.u32", mode, Mode.COUNT.value, holds)
@@ -154,12 +163,5 @@ class _Check:
 
     def _report(self, holds: str) -> None:
         out = self.out
-        with out.only_if(out.any_lane(holds)):
-            round, again = self._load(ConditionField.ROUND), out.new_label()
-            out.place(again)
-            with out.only_if(f"!{self._is_in(Mode.OFF)}"):
-                is_answered = out.any_lane(out.is_nonzero(self._trap(Reason.CONDITION_HOLDS, holds)))
-                waits = out.compute(
-                    "pred", "setp.eq.and.u32", round, self._load(ConditionField.ROUND), f"!{is_answered}"
-                )
-                out.add(f"bra {again}", guard=waits)
+        with out.only_if(out.any_lane(holds)), out.only_if(f"!{self._is_in(Mode.OFF)}"):
+            self._wait(Reason.CONDITION_HOLDS, holds, self._field(ConditionField.ROUND))

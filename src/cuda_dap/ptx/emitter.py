@@ -2,7 +2,7 @@
 
 import itertools
 from collections import Counter
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
 
 from cuda_dap.ptx.layout import NOTE_MARK, Note, Reason
@@ -92,13 +92,17 @@ class Emitter:
     def lanes_where(self, predicate: str) -> str:
         return self.compute("b32", "vote.sync.ballot.b32", predicate, self.compute("b32", "activemask.b32"))
 
-    def trap(self, reason: Reason, subject: int | str) -> str:
-        """Traps once, and returns a register with the debugger's `Answer`."""
+    def wait(self, reason: Reason, subject: int | str, is_over: Callable[[str], str]) -> str:
+        """Traps until a predicate holds, which `is_over` emits from the debugger's `Answer`. Returns that answer."""
         self.add(f"st.local.u32 {in_note(Note.REASON)}, {reason.value}")
         self.add(f"st.local.u32 {in_note(Note.SUBJECT)}, {subject}")
         self.add(f"st.local.u32 {in_note(Note.ANSWER)}, 0")
         self.add(f"st.local.u64 {in_note(Note.CONTROL)}, {self.compute('b64', 'mov.u64', CONTROL)}")
         self.add(f"st.local.u64 {in_note(Note.MARK)}, {NOTE_MARK:#x}")
+        again = self.new_label()
+        self.place(again)
         self.add("brkpt")
+        answer = self.compute("b32", "ld.local.u32", in_note(Note.ANSWER))
+        self.add(f"bra {again}", guard=negated(is_over(answer)))
         self.add(f"st.local.u64 {in_note(Note.MARK)}, 0")
-        return self.compute("b32", "ld.local.u32", in_note(Note.ANSWER))
+        return answer

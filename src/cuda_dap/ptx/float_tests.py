@@ -3,7 +3,7 @@
 from collections.abc import Collection
 from dataclasses import dataclass
 
-from cuda_dap.ptx.emitter import CONTROL, Emitter, in_note
+from cuda_dap.ptx.emitter import CONTROL, Emitter, in_note, negated
 from cuda_dap.ptx.float_flow import NAN_CONSTANT, Number
 from cuda_dap.ptx.float_sites import PASSED_ON, FloatCheck, Site, Sites
 from cuda_dap.ptx.floats import Format
@@ -89,16 +89,13 @@ class FloatTests:
     def report(self, tag: str, guard: str | None = None) -> None:
         """Traps until the debugger has silenced the tag, unless that is 0."""
         out = self._out
-        with out.only_if(guard), out.only_if(out.is_nonzero(tag)):
-            again = out.new_label()
-            out.place(again)
-            address = out.compute("b64", "mad.wide.u32", tag, 1, out.compute("b64", "mov.u64", CONTROL))
-            is_silenced = out.is_nonzero(
-                out.compute("b32", "ld.volatile.global.u8", f"[{address}+{Control.SILENCED:d}]")
-            )
-            with out.only_if(f"!{is_silenced}"):
-                out.trap(Reason.FLOAT, tag)
-                out.add(f"bra {again}")
+        with out.only_if(guard), out.only_if(out.is_nonzero(tag)), out.only_if(negated(self._is_silenced(tag))):
+            out.wait(Reason.FLOAT, tag, lambda answer: self._is_silenced(tag))
+
+    def _is_silenced(self, tag: str) -> str:
+        out = self._out
+        address = out.compute("b64", "mad.wide.u32", tag, 1, out.compute("b64", "mov.u64", CONTROL))
+        return out.is_nonzero(out.compute("b32", "ld.volatile.global.u8", f"[{address}+{Control.SILENCED:d}]"))
 
     def _note_operands(self, tag: str, inputs: list[Held], is_born: str) -> None:
         self._out.add(f"st.local.u32 {in_note(Note.ORIGIN)}, {tag}", guard=is_born)

@@ -67,6 +67,7 @@ class Control(IntEnum):
     """The offsets in a control block."""
 
     MODULE_ID = 0
+    LOOKUPS = 8  # Changing this makes the warps try again that wait for an address to become known.
     WATCHED_SPAN = 16  # One range around all watched ones, so that a store needs only one test.
     WATCHES = 32
     READABLE = WATCHES + MOST_WATCHES * RANGE_BYTES

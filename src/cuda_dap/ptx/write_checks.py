@@ -2,9 +2,9 @@
 
 from dataclasses import dataclass
 
-from cuda_dap.ptx.emitter import CONTROL, Emitter, in_control, in_note
+from cuda_dap.ptx.emitter import CONTROL, Emitter, in_control, in_note, negated
 from cuda_dap.ptx.fusion import Fusions, repeat_products
-from cuda_dap.ptx.layout import RANGE_BYTES, WIDEST_STORE, Control, Note, Reason
+from cuda_dap.ptx.layout import MOST_WATCHES, RANGE_BYTES, WIDEST_STORE, Control, Note, Reason
 from cuda_dap.ptx.syntax import Function, Insertions, Instruction, bits_of
 
 _WRITES = ("st", "atom", "red")
@@ -115,14 +115,19 @@ def _note_new_bytes(write: _Write, address: str, out: Emitter) -> None:
 
 
 def _trap_while_watched(out: Emitter, address: str, size: int) -> None:
-    again, next_watch, end = out.new_label(), out.new_label(), out.new_label()
-    out.place(again)
+    def is_over(answer: str) -> str:
+        return out.compute("pred", "setp.ne.or.u32", answer, 0, negated(_is_watched(out, address, size)))
+
+    with out.only_if(_is_watched(out, address, size)):
+        out.wait(Reason.WRITE, 0, is_over)
+
+
+def _is_watched(out: Emitter, address: str, size: int) -> str:
+    is_watched, next_watch = out.compute("pred", "mov.pred", 0), out.new_label()
     entry = out.compute("b64", "add.u64", out.compute("b64", "mov.u64", CONTROL), Control.WATCHES.value)
-    last = out.compute("b64", "add.u64", entry, Control.READABLE - Control.WATCHES - RANGE_BYTES)
+    end = out.compute("b64", "add.u64", entry, MOST_WATCHES * RANGE_BYTES)
     out.place(next_watch)
-    with out.only_if(_overlaps(out, address, size, f"[{entry}]", "ld.volatile.global")):
-        out.add(f"bra {end}", guard=out.is_nonzero(out.trap(Reason.WRITE, 0)))
-        out.add(f"bra {again}")
+    out.add(f"or.pred {is_watched}, {is_watched}, {_overlaps(out, address, size, f'[{entry}]', 'ld.volatile.global')}")
     out.add(f"add.u64 {entry}, {entry}, {RANGE_BYTES}")
-    out.add(f"bra {next_watch}", guard=out.compute("pred", "setp.le.u64", entry, last))
-    out.place(end)
+    out.add(f"bra {next_watch}", guard=out.compute("pred", "setp.lt.u64", entry, end))
+    return is_watched

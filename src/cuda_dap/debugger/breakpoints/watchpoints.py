@@ -9,7 +9,7 @@ from cuda_dap.debugger.coords import GpuThread, Place, Thread
 from cuda_dap.debugger.core.focus import Unreachable
 from cuda_dap.debugger.core.snapshot import Snapshot
 from cuda_dap.debugger.state import frames, memory
-from cuda_dap.debugger.values import bitfields, device_mirror, evaluation, type_names
+from cuda_dap.debugger.values import bitfields, device_mirror, effects, evaluation, rewrites, syntax, type_names
 from cuda_dap.debugger.values.syntax import Expression
 from cuda_dap.mi.quoting import evaluate
 from cuda_dap.system import limits, procfs
@@ -129,7 +129,11 @@ async def _locate(snapshot: Snapshot, place: Place, expression: Expression, labe
     """Returns the expression as cuda-gdb must get it, and the address and size of the memory that it names."""
     if expression.has_effects:
         raise _NotInMemory(f"`{label}` is not a variable.")
-    source = await evaluation.run_once(snapshot, place, expression)
+    # Only its address is needed, and cuda-gdb can't read the very end of a large allocation on the device.
+    source = await rewrites.rewrite(snapshot, place, expression)
+    await device_mirror.make_readable(snapshot, place, syntax.address_of(source))
+    if await effects.has_hidden_call(snapshot, place, source):
+        source = await evaluation.run_once(snapshot, place, expression)
     where, length = await snapshot.read(place, evaluate(f"(unsigned long)&({source})"), evaluate(f"sizeof({source})"))
     if not where.ok:
         raise _NotInMemory(f"`{label}` is not in memory: {where.error}")
@@ -140,7 +144,9 @@ async def _device_address(snapshot: Snapshot, place: Place, address: int, label:
     """Returns the address in global memory, or None for the host's memory."""
     if not isinstance(place.thread, GpuThread):
         return await device_mirror.device_address(snapshot, address) if device_mirror.applies(snapshot) else None
-    if not (await snapshot.read(place, memory.probe("global", address)))[0].ok:
+    page_before = address // memory.PAGE * memory.PAGE - 1
+    probes = await snapshot.read(place, memory.probe("global", address), memory.probe("global", max(page_before, 0)))
+    if not any(probe.ok for probe in probes):
         raise CudaDapError(
             f"`{label}` is not in global or managed memory, which is all the device memory that can be watched."
         )

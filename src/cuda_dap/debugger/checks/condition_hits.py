@@ -70,9 +70,9 @@ class ConditionHits:
         if note.number(Note.REASON) == Reason.WHO_COUNTS:
             await self._choose_counter(snapshot, breakpoint, copy, index)
             return None
-        known = self.readable.ranges
+        lookups = self.readable.lookups
         hit = await self._examine_warp(snapshot, breakpoint, note)
-        if self.readable.ranges != known:
+        if self.readable.lookups != lookups:
             return None  # The other warps most likely wait for the same memory.
         hit = hit or await self._examine_other_warps(snapshot, breakpoint, note, pc)
         if hit and not breakpoint.filter.counts_every_thread:

@@ -36,10 +36,12 @@ class Settings:
 
     watches: list[range] = field(default_factory=list)
     readable: list[range] = field(default_factory=list)
+    lookups: int = 0
     conditions: list[tuple[Mode, int]] = field(default_factory=list)  # The mode and the round of each.
     silenced: set[int] = field(default_factory=set)
 
     def write_into(self, block: bytearray) -> None:
+        struct.pack_into("<I", block, Control.LOOKUPS, self.lookups)
         span = [range(min(r.start for r in self.watches), max(r.stop for r in self.watches))] if self.watches else []
         block[Control.WATCHED_SPAN : Control.CONDITIONS] = bytes(Control.CONDITIONS - Control.WATCHED_SPAN)
         for start, ranges in (

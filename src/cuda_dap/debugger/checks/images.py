@@ -9,10 +9,10 @@ from pathlib import Path
 import anyio
 
 from cuda_dap.binary import elf, fatbin
+from cuda_dap.debugger.checks.code_space import CodeSpace
 from cuda_dap.debugger.coords import Place, Thread
 from cuda_dap.debugger.core.snapshot import Snapshot
 from cuda_dap.debugger.state import memory
-from cuda_dap.debugger.values import effects
 from cuda_dap.mi.quoting import console, evaluate
 from cuda_dap.ptx.syntax import PtxError
 from cuda_dap.system import limits
@@ -20,8 +20,6 @@ from cuda_dap.system import limits
 _SECOND_ARGUMENT = ("$rsi", "$x1")  # On x86-64 and on Arm.
 _ELF_TABLES = struct.Struct("<32xQQ6xHHHH")
 _HEAD_BYTES = fatbin.HEADER_BYTES + fatbin.ENTRY_BYTES
-_READ_AND_WRITE, _PRIVATE_ANONYMOUS = 3, 0x22
-_MMAP = "((long(*)(long, long, int, int, int, long))mmap)"
 
 
 class LoaderCall:
@@ -62,34 +60,19 @@ class LoaderCall:
             return await self._read(address, size)
         return await self._read_text(address)
 
-    async def replace(self, cubin: bytes, resources: ExitStack) -> int:
+    async def replace(self, cubin: bytes, space: CodeSpace, resources: ExitStack) -> int:
         """Makes the call load the cubin, and returns its new argument."""
         data = cubin
         if self._takes_path:
             file = resources.enter_context(tempfile.NamedTemporaryFile(prefix="cuda-dap-", buffering=0))  # noqa: SIM115
             file.write(cubin)
             data = os.fsencode(file.name) + b"\0"
-        address = await self._allocate(len(data))
+        address = await space.take(self._snapshot, self._place, len(data))
         with open(os.memfd_create("cuda-dap"), "wb", buffering=0) as source, anyio.CancelScope(shield=True):
             source.write(data)
             restore = console(f"restore /proc/{os.getpid()}/fd/{source.fileno()} binary {address:#x}")
             (await self._snapshot.act(self._place, restore))[0].checked()
         (await self._snapshot.act(self._place, evaluate(f"{self._register} = {address:#x}")))[0].checked()
-        return address
-
-    async def _allocate(self, size: int) -> int:
-        """The other threads stay halted, so that they pass no breakpoint. mmap needs no lock that they could hold."""
-        rounded = (size // limits.MIB + 1) * limits.MIB
-        call = evaluate(f"{_MMAP}(0, {rounded}, {_READ_AND_WRITE}, {_PRIVATE_ANONYMOUS}, -1, 0)")
-        before, after = await effects.settings_to_hold_kernels(self._snapshot)
-        for setting in ("scheduler-locking", "may-call-functions"):
-            before.append(f"-gdb-set {setting} on")
-            after.append(f"-gdb-set {setting} {(await self._snapshot.ask(None, f'-gdb-show {setting}')).value}")
-        async with self._snapshot.control.calling():
-            replies = await self._snapshot.act(self._place, *before, call, *after)
-        address = int(replies[len(before)].checked().value, 0)
-        if address == -1:
-            raise PtxError("The program has no memory left for the rewritten code.")
         return address
 
     async def _read(self, address: int, size: int) -> bytes:

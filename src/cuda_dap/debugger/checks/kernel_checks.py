@@ -13,8 +13,10 @@ from cuda_dap.debugger.breakpoints import explanations
 from cuda_dap.debugger.breakpoints.hit_test import Describe, HitTester
 from cuda_dap.debugger.breakpoints.internal import AtFunction, InternalBreakpoint
 from cuda_dap.debugger.breakpoints.table import Breakpoints
+from cuda_dap.debugger.checks.code_space import CodeSpace
 from cuda_dap.debugger.checks.wanted import Wanted
 from cuda_dap.debugger.coords import GpuThread, Place, Thread
+from cuda_dap.debugger.core.debuggee import Debuggee
 from cuda_dap.debugger.core.output import Output
 from cuda_dap.debugger.core.snapshot import Snapshot
 
@@ -43,6 +45,8 @@ class KernelChecks:
         self._describe = describe
         self._resources = resources
         self._hooks: list[InternalBreakpoint] = []
+        self._space = CodeSpace()
+        self._pid: int | None = None
         self._loader: Loader | None = None
         self._traps: Traps | None = None
 
@@ -69,10 +73,11 @@ class KernelChecks:
             if warning := coverage.lacks_float_checks(self._loader.modules, added):
                 self._output.output(warning + "\n", "important")
 
-    async def set_hooks(self) -> None:
-        """Sets the breakpoints on the driver's loaders, also after the console's `delete` has removed them."""
-        for hook in self._hooks:
-            await self._breakpoints.internal.add(hook)
+    async def before_starting(self, debuggee: Debuggee) -> None:
+        await self._set_hooks()
+        if self._hooks and (debuggee.has_device_code or debuggee.runs_python):
+            start = InternalBreakpoint(AtFunction("__libc_start_main", once=True), self._space.reserve_early)
+            await self._breakpoints.internal.add(start)
 
     async def import_ahead(self) -> None:
         """Imports the rewriter while the driver starts, which takes much longer, so that the first load needn't."""
@@ -86,6 +91,14 @@ class KernelChecks:
         """Returns None if the trap is the program's own."""
         return await self._traps.examine(snapshot, thread, pc) if self._traps else None
 
+    @property
+    def has_traps(self) -> bool:
+        return bool(self._traps and self._traps.can_happen)
+
+    async def examine_stepped_warp(self, snapshot: Snapshot, thread: GpuThread) -> "Trap | None":
+        """Looks for a lane that waits at a trap. cuda-gdb reports none that it has stepped over."""
+        return await self._traps.examine_warp(snapshot, thread) if self._traps else None
+
     def note_waiting_warps(self) -> None:
         """Tells cuda-gdb's breakpoints of the warps that wait on their lines, at the trap of an earlier condition."""
         for breakpoint in self._breakpoints:
@@ -93,7 +106,7 @@ class KernelChecks:
                 breakpoint.binding.trap_addresses |= self._traps.conditions.trap_addresses(breakpoint)
 
     async def before_resuming(self, snapshot: Snapshot, place: Place) -> None:
-        await self.set_hooks()
+        await self._set_hooks()
         if self._traps:
             await self._traps.update_kernels(snapshot, place)
 
@@ -110,6 +123,11 @@ class KernelChecks:
             found = self._traps.floats.found[check] if self._traps else 0
             self._output.output(coverage.summary(self._loader.modules if self._loader else [], check, found) + "\n")
 
+    async def _set_hooks(self) -> None:
+        """Sets the breakpoints on the driver's loaders, also after the console's `delete` has removed them."""
+        for hook in self._hooks:
+            await self._breakpoints.internal.add(hook)
+
     def _warn_if_impossible(self, is_asked_for: bool) -> None:
         reason = self._breakpoints.watchpoints.coverage.impossible
         if is_asked_for and reason and not self._wanted.config.no_debug:
@@ -122,8 +140,9 @@ class KernelChecks:
         from cuda_dap.debugger.checks.traps import Traps
 
         breakpoints, output = self._breakpoints, self._output
-        if not self._loader:
-            self._loader = Loader(snapshot.gdb.path, self._wanted, breakpoints, output, self._resources)
+        if not self._loader or self._pid != snapshot.debuggee.pid:  # The console's `run` starts a new process.
+            self._pid = snapshot.debuggee.pid
+            self._loader = Loader(snapshot.gdb.path, self._wanted, breakpoints, output, self._space, self._resources)
             tester = HitTester(breakpoints.inserter, output, self._describe)
             self._traps = Traps(self._loader.modules, self._wanted, breakpoints, tester, output, self.is_pausing)
         await self._loader.load(snapshot, LoaderCall(snapshot, thread, takes_path))

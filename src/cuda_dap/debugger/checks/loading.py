@@ -9,6 +9,7 @@ from cuda_dap.debugger.breakpoints.model import Breakpoint, Kind, Spec
 from cuda_dap.debugger.breakpoints.table import Breakpoints
 from cuda_dap.debugger.checks import coverage
 from cuda_dap.debugger.checks.builder import Builder
+from cuda_dap.debugger.checks.code_space import CodeSpace
 from cuda_dap.debugger.checks.condition_compiler import compile_condition
 from cuda_dap.debugger.checks.images import LoaderCall
 from cuda_dap.debugger.checks.modules import LoadedModule
@@ -32,13 +33,20 @@ class Loader:
     """Handles the halts at the driver's loaders. Whatever goes wrong, the original module loads."""
 
     def __init__(
-        self, debugger_path: str, wanted: Wanted, breakpoints: Breakpoints, output: Output, resources: ExitStack
+        self,
+        debugger_path: str,
+        wanted: Wanted,
+        breakpoints: Breakpoints,
+        output: Output,
+        space: CodeSpace,
+        resources: ExitStack,
     ) -> None:
         self.modules: list[LoadedModule] = []
         self._builder = Builder(debugger_path)
         self._wanted = wanted
         self._breakpoints = breakpoints
         self._output = output
+        self._space = space
         self._resources = resources
         self._replacements: set[int] = set()
         self._said: set[str] = set()
@@ -97,7 +105,7 @@ class Loader:
         if own_files := [path for path in parsed.files.values() if path.endswith((".cu", ".py"))]:
             module.name = os.path.basename(own_files[0])
         if cubin:
-            self._replacements.add(await call.replace(cubin, self._resources))
+            self._replacements.add(await call.replace(cubin, self._space, self._resources))
         module.rewritten = replace(rewritten, text="")
         module.conditions = [specs[condition] for condition in rewritten.conditions]
         left_out = (condition for condition in specs if condition not in rewritten.conditions)

@@ -4,6 +4,7 @@ They are learnt when a condition first needs them, by reading through cuda-gdb, 
 them wrong, so they are forgotten at the first launch after that.
 """
 
+import math
 from functools import partial
 
 from cuda_dap.debugger.breakpoints.internal import AtFunction, InternalBreakpoint, InternalBreakpoints
@@ -12,7 +13,8 @@ from cuda_dap.debugger.core.snapshot import Snapshot
 from cuda_dap.debugger.state import memory
 from cuda_dap.ptx.layout import MOST_READABLE_RANGES
 
-_LARGE_PAGE = 2 * 1024 * 1024  # The driver maps device memory in pages of this size.
+_LARGE_PAGE = 2 * 1024 * 1024  # The driver maps device memory in pages of this size, or else of the next.
+_SMALL_PAGE = 64 * 1024
 _PAGES_PER_BATCH = 32
 _MOST_PAGES = 512  # In each direction. More are learnt if they are needed.
 _FREES = ("cuMemFree_v2", "cuMemFreeAsync", "cuMemFreeAsync_ptsz", "cuMemUnmap", "cuMemFreeHost", "cuMemHostUnregister")
@@ -29,28 +31,20 @@ class ReadableMemory:
 
     def __init__(self, internal: InternalBreakpoints) -> None:
         self.ranges: list[range] = []
+        self.lookups = 0  # How many have succeeded.
         self._internal = internal
         self._at_frees = [InternalBreakpoint(AtFunction(name), self._note_free) for name in _FREES]
         self._at_launches = [InternalBreakpoint(AtFunction(name), self._forget) for name in _LAUNCHES]
         self._set_now: list[InternalBreakpoint] = []
 
-    def has(self, address: int) -> bool:
-        return any(address in known for known in self.ranges)
-
     async def learn(self, snapshot: Snapshot, place: Place, address: int) -> bool:
         """Returns whether the address is in a known range now."""
-        if self.has(address):
-            return True
-        if address < memory.PAGE:
-            return False
-        count = partial(_readable_pages, snapshot, place)
-        page = _LARGE_PAGE if await count(address // _LARGE_PAGE * _LARGE_PAGE, _LARGE_PAGE, 1) else memory.PAGE
-        start = address // page * page
-        if not (after := await count(start, page, _MOST_PAGES)):
-            return False
-        before = await count(start - page, -page, _MOST_PAGES)
-        self.ranges = [range(start - before * page, start + after * page), *self.ranges][:MOST_READABLE_RANGES]
-        if self._set_now is not self._at_launches:
+        if not any(address in known for known in self.ranges):
+            if not (found := await _readable_range(snapshot, place, address)):
+                return False
+            self.ranges = [found, *self.ranges][:MOST_READABLE_RANGES]
+        self.lookups += 1
+        if not self._set_now:
             await self._break_at(self._at_launches if await _is_freeing(snapshot) else self._at_frees)
         return True
 
@@ -69,6 +63,20 @@ class ReadableMemory:
             for breakpoint in breakpoints:
                 await self._internal.add(breakpoint)
             self._set_now = breakpoints
+
+
+async def _readable_range(snapshot: Snapshot, place: Place, address: int) -> range | None:
+    if address < memory.PAGE:
+        return None
+    count = partial(_readable_pages, snapshot, place)
+    page = _LARGE_PAGE if await count(address // _LARGE_PAGE * _LARGE_PAGE, _LARGE_PAGE, 1) else memory.PAGE
+    start = address // page * page
+    after, before = await count(start, page, _MOST_PAGES), await count(start - page, -page, _MOST_PAGES)
+    found = range(start - before * page, start + after * page)
+    if found and await memory.is_reserved(snapshot, address):
+        # Some drivers don't let cuda-gdb read the last bytes of a large allocation, although kernels can.
+        found = range(found.start, math.ceil(found.stop / _SMALL_PAGE) * _SMALL_PAGE)
+    return found if address in found else None
 
 
 async def _readable_pages(snapshot: Snapshot, place: Place, start: int, step: int, most: int) -> int:

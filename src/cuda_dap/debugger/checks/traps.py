@@ -1,6 +1,7 @@
 """Reads the traps of rewritten kernels, and tells the kernels what to check."""
 
 from collections.abc import Callable
+from contextlib import suppress
 from dataclasses import dataclass
 
 from cuda_dap.debugger.breakpoints.hit_test import HitTester
@@ -14,8 +15,10 @@ from cuda_dap.debugger.checks.notes import Notes
 from cuda_dap.debugger.checks.readable import ReadableMemory
 from cuda_dap.debugger.checks.wanted import Wanted
 from cuda_dap.debugger.coords import GpuThread, Place
+from cuda_dap.debugger.core.focus import Unreachable
 from cuda_dap.debugger.core.output import Output
 from cuda_dap.debugger.core.snapshot import Snapshot
+from cuda_dap.debugger.state import grid
 from cuda_dap.debugger.stop import Stop, StopReason
 from cuda_dap.ptx.layout import Mode, Note, Reason
 
@@ -48,9 +51,23 @@ class Traps:
         self.floats = FloatStops(wanted, output)
         self.conditions = ConditionHits(breakpoints, modules, tester, self._notes, self._readable, is_pausing)
 
+    @property
+    def can_happen(self) -> bool:
+        return any(module.rewritten and module.rewritten.id for module in self._modules)
+
+    async def examine_warp(self, snapshot: Snapshot, thread: GpuThread) -> Trap | None:
+        first_lanes: dict[int, GpuThread] = {}  # By their pc.
+        with suppress(Unreachable):
+            for lane in await grid.lanes(snapshot, thread) if self.can_happen else []:
+                first_lanes.setdefault(lane.pc, lane.thread)
+        for pc, first in first_lanes.items():
+            if trap := await self.examine(snapshot, first, pc):
+                return trap
+        return None
+
     async def examine(self, snapshot: Snapshot, thread: GpuThread, pc: int) -> Trap | None:
         """Returns None if the trap is the program's own."""
-        if not any(module.rewritten and module.rewritten.id for module in self._modules):
+        if not self.can_happen:
             return None
         note = await self._notes.read(snapshot, thread, pc)
         copy = note and await self._blocks.copy_at(snapshot, Place(thread), note.number(Note.CONTROL, 8))
@@ -80,7 +97,7 @@ class Traps:
             range(each.address, each.address + each.size) for _, each in write_stops.active_watches(self._breakpoints)
         ]
         conditions, silenced = self.conditions.settings_for(copy), self.floats.silenced_tags(copy.module)
-        return Settings(watches, self._readable.ranges, conditions, silenced)
+        return Settings(watches, self._readable.ranges, self._readable.lookups, conditions, silenced)
 
 
 def _nothing_to_check(copy: Copy) -> Settings:

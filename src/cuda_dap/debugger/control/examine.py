@@ -39,6 +39,8 @@ class Examiner:
         trap, position = None, None
         if halt.is_trap and isinstance(halt.thread, GpuThread):
             trap = await self._checks.examine_trap(snapshot, halt.thread, halt.pc)
+        elif halt.is_interrupt and isinstance(intent, Step) and isinstance(intent.request.thread, GpuThread):
+            trap = await self._checks.examine_stepped_warp(snapshot, intent.request.thread)
         if trap:
             cause, is_ours = await self._cause_at_trap(snapshot, trap.stop), True
         else:

@@ -8,6 +8,7 @@ import math
 import traceback
 from collections.abc import AsyncIterator, Awaitable, Callable, Iterator
 from contextlib import asynccontextmanager, contextmanager
+from functools import partial
 
 import anyio
 from anyio.abc import TaskGroup
@@ -15,7 +16,7 @@ from anyio.abc import TaskGroup
 from cuda_dap.debugger.breakpoints.hit_filter import HitFilter
 from cuda_dap.debugger.breakpoints.table import Breakpoints
 from cuda_dap.debugger.checks.kernel_checks import KernelChecks
-from cuda_dap.debugger.control import stall_warning, stepping, stops
+from cuda_dap.debugger.control import stall_warning, stepping, stops, stuck_steps
 from cuda_dap.debugger.control.decide import ExaminedHalt, Resume, Show, decide
 from cuda_dap.debugger.control.examine import Examiner
 from cuda_dap.debugger.control.gpu_lock import GpuLock
@@ -113,6 +114,8 @@ class Execution:
             async with anyio.create_task_group() as tasks:
                 tasks.start_soon(self._tick)
                 tasks.start_soon(stall_warning.watch, self._debuggee, self._run_awaiting_gpu, self._listener.output)
+                interrupt = partial(self._interrupt_run, again=True)
+                tasks.start_soon(stuck_steps.watch, lambda: self._state, lambda: self._checks.has_traps, interrupt)
                 async for job in self._jobs:
                     async with self._control:
                         await self._run_job(job)

@@ -33,13 +33,20 @@ async def has_hidden_call(snapshot: Snapshot, place: Place, expression: Expressi
     return reading.from_error(reply.error).cause is reading.Cause.CALLS_SWITCHED_OFF
 
 
-async def settings_to_hold_kernels(snapshot: Snapshot) -> tuple[list[str], list[str]]:
-    """Returns the commands to put before and after a host call, which by default lets the kernels run on, unseen."""
-    if snapshot.debuggee.uses_cuda:
+async def settings_for_host_calls(snapshot: Snapshot) -> tuple[list[str], list[str]]:
+    """Returns the commands that go before a statement that may call a function, and those that undo them."""
+    before: list[str] = []
+    after: list[str] = []
+    # Editors evaluate watches at every stop, so a call that stopped at a breakpoint would never end.
+    if numbers := " ".join(snapshot.control.enabled_breakpoints()):
+        before.append(f"-break-disable {numbers}")
+        after.append(f"-break-enable {numbers}")
+    if snapshot.debuggee.uses_cuda:  # By default a host call lets the kernels run on, unseen.
         (usual,) = await snapshot.read(None, f"-gdb-show cuda {_RESUME_IN_CALLS}")
         if usual.ok and usual.value == "on":
-            return [console(f"set cuda {_RESUME_IN_CALLS} off")], [console(f"set cuda {_RESUME_IN_CALLS} on")]
-    return [], []
+            before.append(console(f"set cuda {_RESUME_IN_CALLS} off"))
+            after.append(console(f"set cuda {_RESUME_IN_CALLS} on"))
+    return before, after
 
 
 @dataclass(frozen=True)
@@ -148,7 +155,9 @@ class Effects:
         return result
 
     async def _execute(self, statement: Expression) -> None:
-        before, after = await self._settings_for_calls()
+        before, after = (
+            await settings_for_host_calls(self.snapshot) if isinstance(self.place.thread, HostThread) else ([], [])
+        )
         async with anyio.create_task_group() as tasks:
             tasks.start_soon(self._interrupt_later)
             try:
@@ -162,19 +171,6 @@ class Effects:
             raise CudaDapError(f"The call crashed, was paused, or took over {_CALL_SECONDS} s, and was abandoned.")
         if error:
             raise MiError(error)
-
-    async def _settings_for_calls(self) -> tuple[list[str], list[str]]:
-        """Returns the commands that go before a statement that may call a function, and those that undo them."""
-        before: list[str] = []
-        after: list[str] = []
-        if not isinstance(self.place.thread, HostThread):
-            return before, after
-        # Editors evaluate watches at every stop, so a call that stopped at a breakpoint would never end.
-        if numbers := " ".join(self.snapshot.control.enabled_breakpoints()):
-            before.append(f"-break-disable {numbers}")
-            after.append(f"-break-enable {numbers}")
-        hold, release = await settings_to_hold_kernels(self.snapshot)
-        return before + hold, after + release
 
     async def _interrupt_later(self) -> None:
         await anyio.sleep(_CALL_SECONDS)
