@@ -15,7 +15,7 @@ struct Data {
 };
 
 __global__ void in_double(Data *d) {
-    double zero = d->zero[threadIdx.x];
+    double zero = d->zero[threadIdx.x] * 0.1;
     double ratio = zero / zero;  // mark: double
     d->out[threadIdx.x] = ratio;
 }

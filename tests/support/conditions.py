@@ -38,7 +38,7 @@ class _Generator:
         forms = [
             f"({left} {self._pick('+-*&|^')} {right})",
             f"({left} {self._pick('/%')} {self._pick(['3', '-4', '5u', '(c + 1)'])})",
-            f"({left} >> {self._pick([1, 5])})",
+            f"((unsigned){left} >> {self._pick([1, 5])})",  # cuda-gdb 13.0 rounds a negative number the wrong way.
             f"(({self._pick(_INTEGER_CASTS)}){left})",
             f"({self._pick('-~')} {left})",
             f"abs({left})",

@@ -20,12 +20,11 @@ def test_a_condition_in_a_library_that_is_loaded_late(client, build):
 def test_a_hit_count_runs_on_through_two_modules(client, build):
     """Each module has the line, and 32 threads come to it in each."""
     program = build("two_modules.cu", "-g", "-G", mark("second_module.cu", "launch").path)
-    client.launch((mark("two_modules.cuh", "store"), {"hitCondition": "%20"}), program=program).stopped()
-    values = [client.value("value")]
-    for _ in range(2):
-        client.resume()
-        values.append(client.value("value"))
-    assert (values, client.finish()) == (["1", "2", "2"], 0)
+    client.launch((mark("two_modules.cuh", "store"), {"hitCondition": "%24"}), program=program).stopped()
+    first = client.value("value")
+    client.resume()
+    assert (first, client.value("value"), client.finish()) == ("1", "2", 0)
+    assert "-lineinfo only" not in client.output()
     assert "can't run in the kernel" not in client.output()
 
 

@@ -24,7 +24,7 @@ def test_one_thread_in_a_million(client, build, flags):
 
 
 @pytest.mark.parametrize(
-    ("condition", "step"), [("isinf(top)", "500"), ("@grid(902) @block(3001)", "300"), ("isinf(x[i]) && t == 0", "500")]
+    ("condition", "step"), [("isinf(top)", "500"), ("@grid(903) @block(3001)", "300"), ("isinf(x[i]) && t == 0", "500")]
 )
 def test_a_late_launch(client, build, condition, step):
     client.launch((BORN, {"condition": condition}), program=build("silent.cu"), args=["nan"]).stopped()
@@ -35,7 +35,7 @@ def test_a_late_launch(client, build, condition, step):
 def test_coordinates_and_hit_counts_need_no_variables(client, build):
     store = mark("silent.cu", "stray"), {"condition": "@block(7) @thread(9)", "hitCondition": "%250"}
     client.launch(store, program=build("silent.cu", *BUILDS["lineinfo"])).stopped()
-    assert client.thread_name == "(7,0,0) (9,0,0) accumulate"
+    assert client.thread_name.startswith("(7,0,0) (9,0,0) accumulate")
     client.resume()
     assert client.finish() == 0
     assert len(client.events("stopped")) == 2

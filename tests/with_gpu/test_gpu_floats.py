@@ -88,7 +88,8 @@ def test_a_nan_from_memory_is_told_apart(client, build, flags):
 def test_a_step_stops_for_a_nan_and_goes_on(client, build, lane):
     double = mark("floats.cu", "double")
     client.launch(double, program=build("floats.cu"), args=["double"], checks=["nan"]).stopped()
-    client.focus(f"cuda thread {lane}")
+    if lane:
+        client.focus(f"cuda thread {lane}")
     assert client.resume("next")["description"] == "NaN"
     assert (client.resume("next")["reason"], client.line) == ("step", double.line + 1)
     assert client.value("isnan(ratio)") == "true"

@@ -30,6 +30,7 @@ class Row:
     caller: "Row | None"
     symbol: int  # The index of the function's symbol, from which `address` counts.
     address: int
+    files: tuple[str, ...]  # All those of its table, in the order of their numbers.
 
 
 def section_data(image: ELFFile, name: str) -> bytes:
@@ -73,7 +74,7 @@ class _LineProgram:
         self._targets = targets
         folders = [b"", *header["include_directory"]]
         paths = (os.path.join(folders[entry.dir_index], entry.name) for entry in header["file_entry"])
-        self._files = dict(enumerate(map(os.fsdecode, paths), 1))
+        self._files = tuple(map(os.fsdecode, paths))
         self._start_sequence()
 
     def _start_sequence(self) -> None:
@@ -87,9 +88,10 @@ class _LineProgram:
             opcode = self._code.read(1)[0]
             self._execute(opcode)
             if opcode == _COPY or opcode >= self._header["opcode_base"]:
-                file = self._files.get(self._file, "")
-                self._sequence.append(Row(file, self._line, self._function, self._caller, self._symbol, self._address))
-                yield self._sequence[-1]
+                file = self._files[self._file - 1] if 0 < self._file <= len(self._files) else ""
+                row = Row(file, self._line, self._function, self._caller, self._symbol, self._address, self._files)
+                self._sequence.append(row)
+                yield row
 
     def _execute(self, opcode: int) -> None:
         header = self._header

@@ -43,7 +43,8 @@ class Emitter:
 
     def declarations(self) -> list[str]:
         registers = [f".reg .{type} %cuda_dap_{type}_<{count}>;" for type, count in self._counts.items()]
-        return [f".local .align 16 .b8 {_NOTE}[{Note.SIZE:d}];", *registers] if self._has_note else registers
+        # With a larger alignment, ptxas would round the stack pointer, and cuda-gdb could not find the callers.
+        return [f".local .align 8 .b8 {_NOTE}[{Note.SIZE:d}];", *registers] if self._has_note else registers
 
     def new_register(self, type: str) -> str:
         self._counts[type] += 1

@@ -46,6 +46,7 @@ class Reason(IntEnum):
     CONDITION_HOLDS = 3
     UNDECIDED = 4  # A condition needs memory that is not known to be readable, or divides by zero.
     WHO_COUNTS = 5  # A hit count is in the mode ASK.
+    NEW_COPY = 6  # This copy of the module has not been told what is watched.
 
 
 class Answer(IntEnum):
@@ -68,6 +69,7 @@ class Control(IntEnum):
 
     MODULE_ID = 0
     LOOKUPS = 8  # Changing this makes the warps try again that wait for an address to become known.
+    IS_KNOWN = 12  # Zero until the debugger has first written to this copy.
     WATCHED_SPAN = 16  # One range around all watched ones, so that a store needs only one test.
     WATCHES = 32
     READABLE = WATCHES + MOST_WATCHES * RANGE_BYTES

@@ -63,7 +63,8 @@ class _LocationWriter:
         self._text = text
         self._line_starts = line_starts
         self._rows = rows
-        self._files: dict[str, int] = {}
+        # The debug information refers to files by their numbers, so those must stay.
+        self._files = list(next((row.files for row in rows.values()), ()))
         self._names: dict[str, str] = {}
 
     def add_to(self, function: Function) -> None:
@@ -85,7 +86,7 @@ class _LocationWriter:
             is_first = False
 
     def file_directives(self) -> list[str]:
-        return [f'.file {number} "{_escaped(path)}"' for path, number in self._files.items()]
+        return [f'.file {number} "{_escaped(path)}"' for number, path in enumerate(self._files, 1)]
 
     def names_section(self) -> list[str]:
         strings = (f"{label}:\n.b8 {','.join(map(str, os.fsencode(name)))},0" for name, label in self._names.items())
@@ -115,7 +116,9 @@ class _LocationWriter:
         return [*self._directives(row.caller, column + 1), inlined]
 
     def _position(self, row: Row, column: int) -> str:
-        return f"{self._files.setdefault(row.file, len(self._files) + 1)} {row.line} {column}"
+        if row.file not in self._files:
+            self._files.append(row.file)
+        return f"{self._files.index(row.file) + 1} {row.line} {column}"
 
 
 def _escaped(path: str) -> str:

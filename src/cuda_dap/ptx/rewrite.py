@@ -13,10 +13,9 @@ from cuda_dap.ptx.float_checks import FloatChecks
 from cuda_dap.ptx.float_sites import FloatCheck, Sites
 from cuda_dap.ptx.fusion import Fusions, find_fusions, repeat_products
 from cuda_dap.ptx.layout import CONDITION_BYTES, MOST_CONDITIONS, Control, Mode
+from cuda_dap.ptx.recursion import recursive_functions
 from cuda_dap.ptx.syntax import Function, Insertions, Module
 from cuda_dap.ptx.write_checks import add_write_checks
-
-_ALL_MEMORY = 1 << 63
 
 
 @dataclass(frozen=True)
@@ -28,6 +27,7 @@ class Request:
     conditions: tuple[LineCondition, ...] = ()
     fences_exits: bool = False
     fences_accesses: bool = False
+    includes_recursion: bool = False
     is_users_file: Callable[[str], bool] = lambda path: True
 
     @property
@@ -46,6 +46,7 @@ class Rewritten:
     conditions: list[LineCondition] = field(default_factory=list)  # In the order of their parts of the control block.
     refused: dict[LineCondition, str] = field(default_factory=dict)  # It has their lines, but can't test them.
     untested_floats: set[str] = field(default_factory=set)  # The names of instructions.
+    recursive_functions: set[str] = field(default_factory=set)  # They have no checks.
     unseen_writes: set[str] = field(default_factory=set)
 
     @property
@@ -79,6 +80,8 @@ class _Rewriter:
 
     def run(self) -> Rewritten:
         module, result = self._module, self._result
+        if self._request.is_asked_for and not self._request.includes_recursion:
+            result.recursive_functions = recursive_functions(module)
         conditions = ConditionChecks(module)
         for condition in self._request.conditions:
             try:
@@ -107,6 +110,8 @@ class _Rewriter:
         for function, start in checks.starts_of_line(condition):
             if index == MOST_CONDITIONS:
                 raise NotCompilable(f"a module can hold at most {MOST_CONDITIONS} conditions")
+            if function.name in self._result.recursive_functions:
+                raise NotCompilable('its function is recursive; `"instrument": "always"` risks the larger stack')
             out = self._emitters[function]
             try:
                 checks.emit(condition, index, function, start, out)
@@ -124,9 +129,10 @@ class _Rewriter:
     def _add_checks(self, function: Function) -> None:
         request, result, insertions = self._request, self._result, self._insertions
         out = self._emitters[function]
-        if request.writes:
+        may_grow = function.name not in result.recursive_functions
+        if request.writes and may_grow:
             result.unseen_writes |= add_write_checks(function, self._fusions_in(function), out, insertions)
-        if request.floats and function.has_lines:
+        if request.floats and function.has_lines and may_grow:
             checks = FloatChecks(self._module, request.floats, request.is_users_file, result.sites)
             result.untested_floats |= checks.add_to(function, self._fusions_in(function), out, insertions)
         if request.fences_accesses:
@@ -135,10 +141,8 @@ class _Rewriter:
             fences.fence_exits(function, out, insertions)
 
     def _control_block(self) -> str:
-        """At first every store and every hit count traps, which is how the debugger hears of each loaded copy."""
         words = [0] * (Control.SILENCED // 8)
         words[Control.MODULE_ID // 8] = self._result.id
-        words[Control.WATCHED_SPAN // 8 + 1] = words[Control.WATCHES // 8 + 1] = _ALL_MEMORY
         for index, condition in enumerate(self._result.conditions):
             words[(Control.CONDITIONS + index * CONDITION_BYTES) // 8] = (
                 Mode.ASK if condition.hit_count else Mode.REPORT

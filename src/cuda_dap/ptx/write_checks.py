@@ -20,6 +20,9 @@ class _Write:
 
 def add_write_checks(function: Function, fusions: Fusions, out: Emitter, insertions: Insertions) -> set[str]:
     """Returns the names of the function's instructions whose writes we can't see."""
+    if function.is_kernel and function.instructions:
+        _wait_until_known(out)
+        insertions.add(function.instructions[0].start, out.take())
     unseen = set()
     for instruction in function.instructions:
         if write := _as_write(instruction):
@@ -37,6 +40,16 @@ def address_of(instruction: Instruction, out: Emitter) -> str | None:
     if not base or instruction.space not in ("global", "generic") or (register and register.bits != 64):
         return None
     return out.compute("b64", "add.s64", out.compute("b64", "mov.u64", base), offset)
+
+
+def _wait_until_known(out: Emitter) -> None:
+    """The driver loads a copy for each GPU whenever it likes, so each copy asks the debugger before its first write."""
+
+    def is_known(load: str) -> str:
+        return out.is_nonzero(out.compute("b32", f"{load}.u32", in_control(Control.IS_KNOWN)))
+
+    with out.only_if(negated(is_known("ld.global"))), out.only_if(negated(is_known("ld.volatile.global"))):
+        out.wait(Reason.NEW_COPY, 0, lambda answer: is_known("ld.volatile.global"))
 
 
 def _as_write(instruction: Instruction) -> _Write | None:

@@ -1,12 +1,13 @@
 """Works out a breakpoint's status from its locations."""
 
+import os
 from collections.abc import Callable
 from dataclasses import replace
 
+from cuda_dap.binary import elf
 from cuda_dap.debugger.breakpoints import explanations
 from cuda_dap.debugger.breakpoints.device_watches import DeviceWatch, WriteCoverage
-from cuda_dap.debugger.breakpoints.model import Breakpoint, Kind, Location, Status
-from cuda_dap.debugger.core import symbols
+from cuda_dap.debugger.breakpoints.model import Breakpoint, Kind, Location, Placement, Status
 from cuda_dap.debugger.core.debuggee import Debuggee
 from cuda_dap.mi.gdb import Gdb
 from cuda_dap.mi.quoting import quote
@@ -21,7 +22,7 @@ async def status_of(gdb: Gdb, debuggee: Debuggee, breakpoint: Breakpoint, warn: 
     if binding.disabled:
         return replace(current, state="failed", message="Disabled from the debug console.")
     if enabled := [location for location in real if location.enabled or binding.in_kernel]:
-        return await _bound(gdb, debuggee, breakpoint, enabled, warn)
+        return _bound(debuggee, breakpoint, enabled, warn)
     if any(location.rejects_condition for location in real):
         problem = await _problem_with_condition(gdb, breakpoint)
         return Status("failed", f"The condition `{spec.condition}` is wrong here: {problem}")
@@ -34,9 +35,7 @@ def status_of_device_watch(watch: DeviceWatch, coverage: WriteCoverage) -> Statu
     return Status("pending" if coverage.sees_nothing and not watch.on_host else "bound", coverage.caveats)
 
 
-async def _bound(
-    gdb: Gdb, debuggee: Debuggee, breakpoint: Breakpoint, enabled: list[Location], warn: Callable[[str], None]
-) -> Status:
+def _bound(debuggee: Debuggee, breakpoint: Breakpoint, enabled: list[Location], warn: Callable[[str], None]) -> Status:
     spec, binding = breakpoint.spec, breakpoint.binding
     best = next((location for location in enabled if location.line == spec.line), enabled[0])
     notes, warnings = [], []
@@ -46,13 +45,19 @@ async def _bound(
         warnings.append(stale)
     if binding.was_on_device and not best.file:
         warnings.append("This kernel has no debug information: only registers and SASS can be shown.")
-    elif binding.placements[best.address].on_device and not await symbols.has_variables(gdb, best.address):
+    elif _has_no_variables(binding.placements[best.address]):
         warnings.append(explanations.NO_PYTHON_VARIABLES if spec.where.endswith(".py") else explanations.LINEINFO)
     if binding.was_on_device and breakpoint.filter.picks_threads and not binding.in_kernel:
         warnings.append(explanations.slow_condition(breakpoint))
     for warning in warnings:
         warn(warning)
     return Status("bound", " ".join(notes + warnings) or None, best.file, best.line or None)
+
+
+def _has_no_variables(placement: Placement) -> bool:
+    """cuda-gdb deletes its copy of a module when that is unloaded, and then nothing can be said of it."""
+    cubin = placement.module if placement.on_device else None
+    return bool(cubin and not elf.has_section(cubin, ".debug_info") and os.path.exists(cubin))
 
 
 async def _without_locations(debuggee: Debuggee, breakpoint: Breakpoint) -> Status | None:

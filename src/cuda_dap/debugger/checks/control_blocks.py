@@ -42,6 +42,7 @@ class Settings:
 
     def write_into(self, block: bytearray) -> None:
         struct.pack_into("<I", block, Control.LOOKUPS, self.lookups)
+        struct.pack_into("<I", block, Control.IS_KNOWN, 1)
         span = [range(min(r.start for r in self.watches), max(r.stop for r in self.watches))] if self.watches else []
         block[Control.WATCHED_SPAN : Control.CONDITIONS] = bytes(Control.CONDITIONS - Control.WATCHED_SPAN)
         for start, ranges in (

@@ -38,9 +38,10 @@ def describe_load(module: LoadedModule, is_asked_for: bool) -> str | None:
     if checks.fences_accesses:
         purposes.append("exact faults")
     if purposes:
-        return (
+        line = (
             f"Rewrote {module.name} ({counted(len(module.kernels), 'kernel')}) to check for {' and '.join(purposes)}."
         )
+        return " ".join([line, *_recursion_left_out([module])])
     return _FENCED if checks.fences_exits else None
 
 
@@ -71,7 +72,13 @@ def summary(modules: list[LoadedModule], check: str, found: int) -> str:
         sentences.append("Build your own with -lineinfo or -G.")
     if untested := sorted({name for each in checked if each.rewritten for name in each.rewritten.untested_floats}):
         sentences.append(f"The results of these instructions were not tested: {', '.join(untested)}.")
-    return " ".join(sentences)
+    return " ".join([*sentences, *_recursion_left_out(checked)])
+
+
+def _recursion_left_out(modules: list[LoadedModule]) -> list[str]:
+    count = sum(len(each.rewritten.recursive_functions) for each in modules if each.rewritten)
+    advice = '"instrument": "always" includes them, at the risk of a stack overflow.'
+    return [f"{counted(count, 'recursive function')} had to be left out; {advice}"] if count else []
 
 
 def count_writers(modules: list[LoadedModule], into: WriteCoverage) -> None:

@@ -82,7 +82,9 @@ class FloatStops:
 
 
 async def _users_line(stop: Stop) -> Frame | None:
-    return next((frame for frame in await stop.stack(stop.thread) if frame.is_users), None)
+    """Prefers the user's own line to one of an installed package, such as Triton's library."""
+    frames = [frame for frame in await stop.stack(stop.thread) if frame.is_users]
+    return min(frames, key=lambda frame: "-packages/" in (frame.file or ""), default=None)
 
 
 def _at(frame: Frame | None) -> str:
@@ -105,6 +107,8 @@ async def _operation(snapshot: Snapshot, site: Site, note: ThreadNote) -> str:
         return f"`({type}){operands[0]}`, a conversion" if operands else f"the conversion of an integer to {type}"
     form = _FORMS.get(site.operation, "")
     if form.count("{}") == len(operands):
-        return f"`{form.format(*operands)}` in {type}"
+        is_like_logarithm = site.operation == "fma" and operands[1:] == ["inf", "inf"] and not site.stops_at_once
+        hint = ", as an inlined logarithm does for a negative number" if is_like_logarithm else ""
+        return f"`{form.format(*operands)}` in {type}{hint}"
     name = (await symbols.demangled(snapshot.gdb, site.operation)).partition("(")[0].removeprefix("__nv_")
     return f"`{name}({', '.join(operands)})` in {type}"

@@ -91,11 +91,14 @@ class Loader:
                 await self._swap(snapshot, call, module, code, conditions)
 
     def _request(self, code: Code, conditions: tuple[LineCondition, ...]) -> Request:
-        request = Request(frozenset(map(FloatCheck, self._wanted.floats)), self._wants_writes, conditions)
-        # A -G kernel's warps stay until their stores have landed.
-        fences_exits = not code.is_debug
-        return replace(
-            request, fences_exits=fences_exits, fences_accesses=self._wanted.is_always, is_users_file=is_users_file
+        return Request(
+            floats=frozenset(map(FloatCheck, self._wanted.floats)),
+            writes=self._wants_writes,
+            conditions=conditions,
+            fences_exits=not code.is_debug,  # A -G kernel's warps stay until their stores have landed.
+            fences_accesses=self._wanted.is_always,
+            includes_recursion=self._wanted.is_always,
+            is_users_file=is_users_file,
         )
 
     async def _swap(

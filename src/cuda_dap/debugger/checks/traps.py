@@ -75,7 +75,8 @@ class Traps:
             return None
         if note.number(Note.REASON) == Reason.FLOAT:
             return Trap(await self.floats.examine(snapshot, copy.module, note))
-        if note.number(Note.ANSWER):  # The thread had no time to move between our answer and this halt.
+        # A new copy is told all at the next resume. An answered thread has had no time to move before this halt.
+        if note.number(Note.REASON) == Reason.NEW_COPY or note.number(Note.ANSWER):
             return Trap(None)
         if note.number(Note.REASON) == Reason.WRITE:
             return Trap(await write_stops.examine(snapshot, self._breakpoints, self._tester, note))

@@ -28,7 +28,7 @@ async def examine(snapshot: Snapshot, breakpoints: Breakpoints, tester: HitTeste
     start = note.number(Note.ADDRESS, 8)
     end = start + note.number(Note.BYTE_COUNT)
     touched = [(point, w) for point, w in active_watches(breakpoints) if start < w.address + w.size and w.address < end]
-    if not touched:  # This copy of the module didn't know yet what is watched.
+    if not touched:  # The breakpoint has been removed while the thread waited.
         return None
     await note.answer(snapshot, Answer.GO_ON)
     kernel = await grid.kernel(snapshot, note.thread.kernel)
