@@ -59,7 +59,7 @@ def test_nans_of_every_format(client, build, flags):
         "bfloat": "in bfloat16",
         "root": "(-4)`",
         "logarithm": "in float",
-        "tensor": "`A * B + 2` in float",
+        "tensor": "`A * B + C` in float",
     }
     modes = [*expected, "guarded", *([] if "-G" in flags else ["unused"])]
     client.launch(program=build("floats.cu", *flags), args=[",".join(modes)], checks=["nan"])

@@ -76,6 +76,13 @@ class Emitter:
     def place(self, label: str) -> None:
         self._lines.append(f"{label}:")
 
+    def start_loop(self) -> str:
+        """Places a loop's label and returns it. Our loops run seldom, and unrolled they would cost registers."""
+        label = self.new_label()
+        self.place(label)
+        self.add('.pragma "nounroll"')
+        return label
+
     @contextmanager
     def only_if(self, predicate: str | None) -> Iterator[None]:
         """Brackets lines that run only where the predicate holds, or always if there is none."""
@@ -100,8 +107,7 @@ class Emitter:
         self.add(f"st.local.u32 {in_note(Note.ANSWER)}, 0")
         self.add(f"st.local.u64 {in_note(Note.CONTROL)}, {self.compute('b64', 'mov.u64', CONTROL)}")
         self.add(f"st.local.u64 {in_note(Note.MARK)}, {NOTE_MARK:#x}")
-        again = self.new_label()
-        self.place(again)
+        again = self.start_loop()
         self.add("brkpt")
         answer = self.compute("b32", "ld.local.u32", in_note(Note.ANSWER))
         self.add(f"bra {again}", guard=negated(is_over(answer)))

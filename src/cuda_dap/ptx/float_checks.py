@@ -4,15 +4,17 @@ On the user's own lines of a -G build, a thread stops right after the operation,
 Everywhere else a bad result may yet be thrown away, so it is followed as `float_runs.py` explains.
 """
 
+import itertools
 from collections.abc import Callable, Collection
 from dataclasses import dataclass
 
 from cuda_dap.ptx.emitter import Emitter
-from cuda_dap.ptx.float_flow import Computation, Copy, Flow, flows_of
+from cuda_dap.ptx.float_flow import MATRIX_PRODUCT, Computation, Copy, Flow, flows_of
 from cuda_dap.ptx.float_runs import Runs
 from cuda_dap.ptx.float_sites import FloatCheck, Site, Sites
 from cuda_dap.ptx.float_tests import FloatTests
-from cuda_dap.ptx.fusion import Fusions
+from cuda_dap.ptx.fusion import Fusions, repeat_products
+from cuda_dap.ptx.matrix_checks import MatrixChecks
 from cuda_dap.ptx.syntax import Function, Insertions, Instruction, Module, Position, Register
 
 # A longer run needs fewer branches, but keeps more registers alive for its operands.
@@ -34,10 +36,17 @@ class FloatChecks:
         sites = self._sites_of(flows)
         tags = {register: out.new_register("b32") for register in _registers_with_tags(flows, sites)}
         tests = FloatTests(out, self.checks, self.sites)
+        matrices = MatrixChecks(out, insertions, tests, self.checks, self.sites)
         writer = _BlockWriter(out, insertions, tests, Runs(out, tests, tags), tags, fusions)
         longest_run = 1 if self.module.is_debug else _COMPUTATIONS_PER_RUN
         for block in function.blocks:
             writer.write([(flows[instruction], sites.get(instruction)) for instruction in block], longest_run)
+            products = [product for instruction in block if (product := flows[instruction].product)]
+            for site, same_line in itertools.groupby(products, lambda product: sites[product.instruction]):
+                group = list(same_line)
+                matrices.add(group, site, block)
+                last = group[-1].instruction
+                insertions.add(last.end, repeat_products(fusions, function, last))
         return {instruction.name for instruction, flow in flows.items() if flow.is_unchecked}
 
     def _sites_of(self, flows: dict[Instruction, Flow]) -> dict[Instruction, Site]:
@@ -46,7 +55,9 @@ class FloatChecks:
         for instruction, flow in flows.items():
             own = self.module.positions(instruction.location)
             positions = own or positions  # The compiler gives line 0 to code that several lines share.
-            if isinstance(computation := flow.step, Computation):
+            if flow.product:
+                sites[instruction] = Site(positions, MATRIX_PRODUCT, flow.product.d.format, (), stops_at_once=True)
+            elif isinstance(computation := flow.step, Computation):
                 result = computation.results[0]
                 formats = tuple(number.format for number in result.inputs)
                 at_once = self.module.is_debug and bool(positions) and self.is_users_file(positions[0].file)
@@ -86,7 +97,7 @@ class _BlockWriter:
         previous: Instruction | None = None
         for flow, site in block:
             instruction = flow.step.instruction
-            at_once = bool(site and site.stops_at_once)
+            at_once = bool(site and site.stops_at_once and not flow.product)
             if (
                 previous
                 and (must_finish or at_once or instruction.ends_block)
@@ -124,28 +135,25 @@ class _BlockWriter:
         return may_leave
 
     def _check_at_once(self, flow: Flow, site: Site) -> None:
-        computation, out, tests = flow.step, self.out, self.tests
+        computation, instruction, out, tests = flow.step, flow.step.instruction, self.out, self.tests
         assert isinstance(computation, Computation)
-        instruction = computation.instruction
         # A tag here comes from code that a header has inlined into the user's function.
-        for register in [*flow.leaving, *computation.sources]:
+        if tag := out.reduce("b32", "max.u32", [self.tags[each] for each in computation.sources if each in self.tags]):
+            tests.report(tag, instruction.guard)
+        for register in instruction.written:
             if register in self.tags:
-                tests.report(self.tags[register], instruction.guard)
+                out.add(f"mov.b32 {self.tags[register]}, 0", guard=instruction.guard)
         overwritten = [register for register in computation.sources if register in instruction.written]
         saved = {each.name: out.compute(f"b{each.bits}", f"mov.b{each.bits}", each.name) for each in overwritten}
         self.insertions.add(instruction.start, out.take())
 
-        for register in instruction.written:
-            if register in self.tags:
-                out.add(f"mov.b32 {self.tags[register]}, 0", guard=instruction.guard)
         results = [tests.hold(result.number, result.number.text) for result in computation.results]
         is_bad = out.reduce("pred", "or.pred", map(tests.is_bad, results))
         assert is_bad
-        with out.only_if(instruction.guard), out.only_if(out.any_lane(is_bad) if computation.warp_inputs else is_bad):
-            in_warp = [tests.hold(number, number.text) for number in computation.warp_inputs]
+        with out.only_if(instruction.guard), out.only_if(is_bad):
             origins = []
             for result, held in zip(computation.results, results, strict=True):
                 inputs = [tests.hold(number, saved.get(number.text, number.text)) for number in result.inputs]
-                origins.append(tests.origin(site, held, inputs, in_warp))
+                origins.append(tests.origin(site, held, inputs))
             tests.report(out.reduce("b32", "max.u32", origins) or "0")
         self.insertions.add(instruction.end, out.take())

@@ -45,9 +45,8 @@ class Computation:
     """An operation that may give a NaN or an infinity."""
 
     instruction: Instruction
-    operation: str  # An instruction's name, a maths function's name, or one of the two constants above.
+    operation: str  # An instruction's name, a maths function's name, or NAN_CONSTANT.
     results: tuple[Result, ...]
-    warp_inputs: tuple[Number, ...] = ()  # In a matrix product, each lane's inputs go into other lanes' results.
 
     @property
     def passes_bad_inputs_on(self) -> bool:
@@ -77,11 +76,31 @@ class Copy:
 
 
 @dataclass(frozen=True)
+class Fragment:
+    """One thread's part of a matrix. A register holds two numbers of a 16-bit format."""
+
+    items: tuple[str, ...]
+    format: Format
+
+
+@dataclass(frozen=True, eq=False)
+class MatrixProduct:
+    """D = A * B + C on a tensor core."""
+
+    instruction: Instruction
+    d: Fragment
+    a: Fragment
+    b: Fragment
+    c: Fragment
+
+
+@dataclass(frozen=True)
 class Flow:
     """What one instruction does. The values of the `leaving` registers go where we can't follow them."""
 
     step: Computation | Copy
     leaving: list[Register]
+    product: MatrixProduct | None = None
     is_unchecked: bool = False  # It makes floats in a way that we can't test.
 
 
@@ -100,8 +119,8 @@ def _flow_of(instruction: Instruction, is_optimised: bool) -> Flow:
     name, operands = instruction.name, instruction.operands
     if name in _EXITS:
         product = _matrix_product(instruction)
-        leaving = instruction.registers_in(*(operands[1:3] if product else operands[1:]))
-        return Flow(product or Copy(instruction, []), leaving, not product and _computes_unseen(instruction))
+        is_unchecked = not product and _computes_unseen(instruction)
+        return Flow(Copy(instruction, []), instruction.registers_in(*operands[1:]), product, is_unchecked)
     if computation := _arithmetic(instruction) or _conversion(instruction):
         return Flow(computation, [])
     if is_optimised and (constant := _nan_constant(instruction)):
@@ -158,25 +177,16 @@ def _nan_constant(instruction: Instruction) -> Computation | None:
     return Computation(instruction, NAN_CONSTANT, (Result(_numbers(instruction, target, type)[0], others),))
 
 
-def _matrix_product(instruction: Instruction) -> Computation | None:
-    """Returns D = A * B + C of a tensor core, if its operands are floats in registers."""
+def _matrix_product(instruction: Instruction) -> MatrixProduct | None:
+    """Returns a tensor core's product, if its operands are floats in registers."""
     is_product = instruction.name == "mma" or (instruction.name == "wmma" and "mma" in instruction.modifiers)
     types = _types_of(instruction)
     if instruction.name == "wmma" and len(types) == 2:  # This older form leaves out that A and B are halves.
         types[1:1] = ["f16", "f16"]
     if not is_product or len(types) != 4 or len(instruction.operands) < 4:
         return None
-    d, a, b, c = map(_fragment, [instruction] * 4, instruction.operands, types)
-    if len(d) != len(c) or not all(number.register for number in d):
-        return None
-    # A fragment's elements lie in the same order in C and in D.
-    results = tuple(Result(output, (addend,)) for output, addend in zip(d, c, strict=True))
-    return Computation(instruction, MATRIX_PRODUCT, results, warp_inputs=(*a, *b))
-
-
-def _fragment(instruction: Instruction, operand: Operand, type: str) -> list[Number]:
-    packed_type = f"{type}x2" if type in ("f16", "bf16") else type
-    return [number for item in operand.items for number in _numbers(instruction, item, packed_type)]
+    operands = zip(instruction.operands, types, strict=False)
+    return MatrixProduct(instruction, *(Fragment(operand.items, TYPES[type][0]) for operand, type in operands))
 
 
 def _computes_unseen(instruction: Instruction) -> bool:

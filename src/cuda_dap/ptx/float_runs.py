@@ -48,8 +48,7 @@ class Runs:
         step = Step(flow, site, self._out.copy_of_guard(instruction.guard) if instruction.guard else None)
         self.steps.append(step)
         if isinstance(action, Computation):
-            in_warp = [number.register for number in action.warp_inputs if number.register]
-            step.before = {register: self._copy(register) for register in dict.fromkeys(action.sources + in_warp)}
+            step.before = {register: self._copy(register) for register in action.sources}
         elif instruction.name == "selp":
             step.before = {register: self._copy(register) for register in instruction.read if register.bits == 1}
         twin = self._twin_of(instruction) if is_fusable else None
@@ -69,10 +68,6 @@ class Runs:
         """Emits the check of the run, and starts a new one."""
         out = self._out
         is_suspect = out.reduce("pred", "or.pred", [*self._bad_results(), *self._tagged_inputs()])
-        if is_suspect and any(
-            isinstance(step.flow.step, Computation) and step.flow.step.warp_inputs for step in self.steps
-        ):
-            is_suspect = out.any_lane(is_suspect)
         clean, end = out.new_label(), out.new_label()
         if is_suspect:
             out.add(f"bra {clean}", guard=negated(is_suspect))
@@ -143,10 +138,9 @@ class Runs:
     def _tags_of_results(self, step: Step, computation: Computation) -> dict[Register, str]:
         assert step.site
         tags: dict[Register, str] = {}
-        in_warp = [self._held(number, step.before) for number in computation.warp_inputs]
         for result in computation.results:
             inputs = [self._held(number, step.before) for number in result.inputs]
-            tag = self._tests.origin(step.site, self._held(result.number, step.after), inputs, in_warp)
+            tag = self._tests.origin(step.site, self._held(result.number, step.after), inputs)
             if register := result.number.register:
                 tags[register] = self._out.compute("b32", "max.u32", tag, tags[register]) if register in tags else tag
         return tags

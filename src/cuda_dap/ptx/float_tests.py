@@ -59,7 +59,7 @@ class FloatTests:
         tests = [self._out.compute("pred", f"setp.eq.b{bits}", value, mask) for mask, value in exponents.items()]
         return self._out.reduce("pred", "or.pred", tests)
 
-    def origin(self, site: Site, result: Held, inputs: list[Held], warp_inputs: list[Held]) -> str:
+    def origin(self, site: Site, result: Held, inputs: list[Held]) -> str:
         """Returns a register with a result's tag: the site's own, an input's, or 0 if the result is fine."""
         out = self._out
         tag = out.compute("b32", "mov.b32", 0)
@@ -74,8 +74,6 @@ class FloatTests:
                 if number.tag:
                     out.add(f"max.u32 {inherited}, {inherited}, {number.tag}", guard=is_bad_input)
             out.add(f"mov.b32 {tag}, {inherited}", guard=is_bad)
-            if in_own_lane := out.reduce("pred", "or.pred", map(test, warp_inputs)):
-                bad_inputs.append(out.any_lane(in_own_lane))
             if check is FloatCheck.INF:  # A NaN from finite inputs is the other check's.
                 bad_inputs.append(self._is_nan(result))
             is_born = is_bad

@@ -136,10 +136,10 @@ def _trap_while_watched(out: Emitter, address: str, size: int) -> None:
 
 
 def _is_watched(out: Emitter, address: str, size: int) -> str:
-    is_watched, next_watch = out.compute("pred", "mov.pred", 0), out.new_label()
+    is_watched = out.compute("pred", "mov.pred", 0)
     entry = out.compute("b64", "add.u64", out.compute("b64", "mov.u64", CONTROL), Control.WATCHES.value)
     end = out.compute("b64", "add.u64", entry, MOST_WATCHES * RANGE_BYTES)
-    out.place(next_watch)
+    next_watch = out.start_loop()
     out.add(f"or.pred {is_watched}, {is_watched}, {_overlaps(out, address, size, f'[{entry}]', 'ld.volatile.global')}")
     out.add(f"add.u64 {entry}, {entry}, {RANGE_BYTES}")
     out.add(f"bra {next_watch}", guard=out.compute("pred", "setp.lt.u64", entry, end))

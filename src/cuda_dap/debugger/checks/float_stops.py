@@ -102,7 +102,7 @@ async def _operation(snapshot: Snapshot, site: Site, note: ThreadNote) -> str:
         for index, format in enumerate(site.operand_formats)
     ]
     if site.operation == MATRIX_PRODUCT:
-        return f"`A * B + {operands[0]}` in {type}, a matrix product on the tensor cores"
+        return f"`A * B + C` in {type}, a matrix product on the tensor cores"
     if site.operation == "cvt":
         return f"`({type}){operands[0]}`, a conversion" if operands else f"the conversion of an integer to {type}"
     form = _FORMS.get(site.operation, "")
