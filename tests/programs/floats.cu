@@ -105,7 +105,7 @@ int main(int count, char **words) {
     cudaMalloc(&data, sizeof host);
     cudaMemcpy(data, &host, sizeof host, cudaMemcpyHostToDevice);
     cudaStream_t stream;
-    cudaStreamCreate(&stream);
+    cudaStreamCreate(&stream);  // mark: launches
     if (count > 2) cudaStreamBeginCapture(stream, cudaStreamCaptureModeGlobal);
     for (auto &mode : modes)
         if (strstr(words[1], mode.name)) mode.kernel<<<1, 32, 0, stream>>>(data);
@@ -116,5 +116,6 @@ int main(int count, char **words) {
         cudaGraphInstantiate(&instance, graph);
         cudaGraphLaunch(instance, stream);
     }
+    host.out[0] = 77;
     return cudaDeviceSynchronize();
 }

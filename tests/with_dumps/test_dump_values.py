@@ -227,3 +227,12 @@ def test_a_numba_kernel(open_dump):
 def test_one_lanes_result_never_stands_for_all(open_dump):
     client = open_dump("tour_call")
     assert "only reading" in client.refusal("evaluate", expression="$lanes(i + $_isvoid(1))")
+
+
+def test_maths_functions_on_the_device(open_dump):
+    client = open_dump("values")
+    client.focus("cuda block 0,0,0 thread 2,1,0")
+    asked = ["isnan(ratio)", "isinf(ratio)", "isfinite(pair.y)", "abs(pair.y)", "abs(e5)", "isnan(stride)"]
+    assert [client.value(text, "hover") for text in asked] == ["true", "false", "true", "2", "3", "false"]
+    assert "true" in client.value("$lanes(isinf(ratio))")
+    assert "true" in client.value("$block(isnan(ratio))")

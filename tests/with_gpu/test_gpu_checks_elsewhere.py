@@ -64,3 +64,23 @@ def test_a_condition_in_a_pytorch_extension(client, tmp_path):
     assert (client.value("threadIdx.x"), client.finish()) == ("40", 0)
     assert "Checked 1 kernel for NaNs, and found none. Not checked:" in client.output()
     assert "can't run in the kernel" not in client.output()
+
+
+@pytest.mark.parametrize(
+    ("loader", "form"),
+    [("data", "-ptx"), ("data", "-cubin"), ("data", "-fatbin"), ("file", "-cubin"), ("library", "-fatbin")],
+)
+def test_every_loader_of_the_driver(client, build, tmp_path, loader, form):
+    image = build("loaders.cu", "-lineinfo", "-arch=sm_90", form)
+    args = [loader, str(tmp_path / "result"), image]
+    client.launch(program=build("loaders.cu", "-g", "-G", "-lcuda"), args=args, checks=["nan"]).stopped()
+    assert (client.line, client.finish()) == (mark("loaders.cu", "divide").line, 0)
+    assert (tmp_path / "result").read_text() == "status 0, NaNs 1\n"
+
+
+def test_relocatable_code_runs_and_is_named(client, build):
+    program = build("two_modules.cu", "-g", "-G", "-rdc=true", mark("second_module.cu", "launch").path)
+    client.launch((mark("two_modules.cuh", "store"), {"condition": "value == 2"}), program=program, checks=["nan"])
+    client.stopped()
+    assert (client.value("value"), client.finish()) == ("2", 0)
+    assert "Build it without -rdc" in client.output()

@@ -1,6 +1,7 @@
 """Conditions and hit counts that run inside the kernel."""
 
 import pytest
+from support.client import eventually
 from support.conditions import generated_conditions
 from support.programs import BUILDS, mark
 
@@ -110,15 +111,16 @@ def test_a_plain_breakpoint_beside_a_compiled_one(client, build):
 
 
 def test_the_program_runs_on_after_a_detach(client, build, tmp_path):
-    from support.client import eventually, is_alive
-
+    point, result = (mark("loaders.cu", "divide"), {"condition": "threadIdx.x == 1"}), tmp_path / "result"
     client.launch(
-        (BORN, {"condition": "@block(0) @thread(0)"}), program=build("silent.cu"), args=["nan"], checks=["nan"]
+        point,
+        program=build("loaders.cu", "-g", "-G", "-lcuda"),
+        args=["runtime", str(result)],
+        checks=["nan", "writes"],
     )
     client.stopped()
-    pid = client.pid
     client.request("disconnect", terminateDebuggee=False)
-    eventually(lambda: not is_alive(pid), 30)
+    eventually(lambda: result.exists() and result.read_text() == "status 0, NaNs 1\n")
 
 
 def test_a_step_over_a_line_whose_condition_holds(client, build):

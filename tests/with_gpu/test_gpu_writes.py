@@ -2,17 +2,11 @@
 
 import pytest
 from support.programs import BUILDS, mark
+from support.watches import watch
 
 pytestmark = pytest.mark.gpu
 
 READY = mark("writers.cu", "ready")
-
-
-def watch(client, *names, **options):
-    infos = [client.request("dataBreakpointInfo", name=name, frameId=client.frame["id"]) for name in names]
-    assert all(info["dataId"] for info in infos), infos
-    points = [{"dataId": info["dataId"], **options} for info in infos]
-    return client.request("setDataBreakpoints", breakpoints=points)["breakpoints"]
 
 
 @pytest.mark.parametrize("flags", BUILDS.values(), ids=BUILDS)
@@ -88,3 +82,10 @@ def test_a_last_bad_store_is_not_lost(client, build, flags, blocks):
 def test_instrument_always_names_the_lane(client, build):
     client.launch(program=build("last_store.cu", *BUILDS["lineinfo"]), args=[4096], instrument="always").stopped()
     assert (client.thread_name, client.line) == ("(0,0,0) (70,0,0) scatter", mark("last_store.cu", "store").line)
+
+
+def test_a_host_watchpoint_survives_the_load_of_a_module(client, build):
+    client.launch(mark("floats.cu", "launches"), program=build("floats.cu"), args=["double,root,half"]).stopped()
+    watch(client, "host.out[0]")
+    assert client.resume()["reason"] == "data breakpoint"
+    assert client.finish() == 0

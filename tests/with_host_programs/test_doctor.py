@@ -65,3 +65,17 @@ def test_other_toolchains_are_recognised(tmp_path, default_gdb, mark, advice):
         check=True,
     )
     assert advice in examine(tmp_path / "a", default_gdb)
+
+
+@pytest.mark.parametrize(
+    ("flags", "status", "detail"),
+    [
+        (["-lineinfo"], "ok", "1 of 1 kernel can be checked"),
+        (["-O3"], "warning", "No kernel has line information"),
+        (["-G", "-rdc=true"], "warning", "-rdc"),
+    ],
+)
+def test_whether_kernels_can_be_checked(default_gdb, build, flags, status, detail):
+    code = DeviceCode(find_tool("cuobjdump", beside=default_gdb))
+    check = anyio.run(check_program, build("wide.cu", *flags), code, [H100], (13, 2))[-1]
+    assert (check.name, check.status, detail in check.detail) == ("checks in kernels", status, True)

@@ -37,7 +37,8 @@ export class Configurations implements vscode.DebugConfigurationProvider {
     fs.mkdirSync(builds, { recursive: true });
     const program = path.join(builds, path.basename(source, ".cu"));
     const flags = vscode.workspace.getConfiguration("cuda-dap").get<string[]>("nvccFlags", []);
-    const execution = new vscode.ProcessExecution(nvcc, ["-g", "-G", ...flags, "-o", program, source]);
+    const options = ["-g", "-G", ...(await keepingPtx(nvcc, flags)), "-o", program, source];
+    const execution = new vscode.ProcessExecution(nvcc, options);
     const task = new vscode.Task({ type: "process" }, folder ?? vscode.TaskScope.Workspace, "nvcc", "cuda-dap", execution);
     task.presentationOptions = { reveal: vscode.TaskRevealKind.Silent, clear: true };
     const status = await new Promise<number | undefined>((resolve, reject) => {
@@ -80,4 +81,14 @@ export async function debugDump(chosen?: vscode.Uri): Promise<void> {
   if (!dump) return;
   const config = { name: path.basename(dump.fsPath), type: "cuda-dap", request: "attach", coreFile: dump.fsPath };
   await vscode.debug.startDebugging(vscode.workspace.getWorkspaceFolder(dump), config);
+}
+
+/** Replaces `-arch=native`, with which nvcc leaves out the PTX that the checks inside kernels start from. */
+async function keepingPtx(nvcc: string, flags: string[]): Promise<string[]> {
+  if (!flags.includes("-arch=native")) return flags;
+  // This is the helper that nvcc itself asks. Without a GPU it fails, and nvcc then explains that.
+  const query = path.join(path.dirname(fs.realpathSync(nvcc)), "__nvcc_device_query");
+  const found = await run(query, []).then(({ stdout }) => stdout.match(/\d+/g), () => null);
+  const targets = found?.map((number) => `-gencode=arch=compute_${number},code=[sm_${number},compute_${number}]`);
+  return flags.flatMap((flag) => (flag === "-arch=native" && targets ? targets : [flag]));
 }

@@ -71,7 +71,7 @@ class DeviceCode:
     """Reads the device code of executables and libraries with cuobjdump, and remembers the results."""
 
     def __init__(self, cuobjdump: str | None) -> None:
-        self._cuobjdump = cuobjdump
+        self.cuobjdump = cuobjdump
         self._known: dict[tuple[str, bool], list[Unit] | None] = {}
         self._lock = anyio.Lock()
 
@@ -84,9 +84,9 @@ class DeviceCode:
             return self._known[key]
 
     async def _extract(self, path: str, with_lines: bool) -> list[Unit] | None:
-        if not self._cuobjdump:
+        if not self.cuobjdump:
             return None
-        command = [sys.executable, "-m", "cuda_dap.binary.extract", self._cuobjdump, os.path.abspath(path)]
+        command = [sys.executable, "-m", "cuda_dap.binary.extract", self.cuobjdump, os.path.abspath(path)]
         package_home = os.path.dirname(os.path.dirname(os.path.dirname(__file__)))
         search = os.pathsep.join(filter(None, (package_home, os.environ.get("PYTHONPATH"))))
         with tempfile.TemporaryDirectory(prefix="cuda-dap-") as folder:

@@ -7,6 +7,7 @@ import re
 from cuda_dap.binary import elf
 from cuda_dap.binary.device_code import FLAGS, DeviceCode, Unit
 from cuda_dap.doctor.check import Check, ok
+from cuda_dap.doctor.rewriting import check_rewriting
 from cuda_dap.doctor.tools import Version, dotted
 from cuda_dap.system.gpus import Gpu
 
@@ -51,7 +52,9 @@ async def check_program(path: str, code: DeviceCode, gpus: list[Gpu], debugger: 
         checks.append(
             Check("toolkit", "warning", detail, f"Run `cuda-dap install-debugger --version {dotted(toolkit)}`.")
         )
-    return checks + _check_device_code(await code.units(path), gpus)
+    units = await code.units(path)
+    checks += _check_device_code(units, gpus)
+    return [*checks, await check_rewriting(path, units, toolkit, code.cuobjdump)] if units else checks
 
 
 def _check_toolchains(image: mmap.mmap) -> list[Check]:

@@ -11,7 +11,7 @@ from typing import TYPE_CHECKING
 
 from cuda_dap.ptx.arithmetic import COMPARISONS
 from cuda_dap.ptx.c_types import NotCompilable
-from cuda_dap.ptx.emitter import Emitter, in_control, in_note, negated
+from cuda_dap.ptx.emitter import Emitter, in_control, in_note
 from cuda_dap.ptx.layout import CONDITION_BYTES, Answer, ConditionField, Control, Mode, Note, Reason
 from cuda_dap.ptx.safe_reads import SafeReads
 from cuda_dap.ptx.syntax import Function, Instruction, Module
@@ -26,6 +26,7 @@ class LineCondition:
 
     path: str
     line: int
+    text: str
     emit: Callable[[SafeReads, Callable[[], "Names"]], str]
     hit_count: tuple[str, int] | None = None  # A comparison or `%`, and its number.
 
@@ -119,8 +120,8 @@ class _Check:
     def _load(self, field: ConditionField) -> str:
         return self.out.compute("b32", "ld.volatile.global.u32", self._field(field))
 
-    def _is_in(self, mode: Mode) -> str:
-        return self.out.compute("pred", "setp.eq.u32", self._load(ConditionField.MODE), mode.value)
+    def _is_in(self, mode: Mode, comparison: str = "eq") -> str:
+        return self.out.compute("pred", f"setp.{comparison}.u32", self._load(ConditionField.MODE), mode.value)
 
     def _wait(self, reason: Reason, lanes: str, *watched: str) -> str:
         """Traps the warp until the debugger answers a lane, switches the condition off, or changes a watched word."""
@@ -149,8 +150,8 @@ class _Check:
 
     def _count(self, holds: str, relation: str, number: int) -> None:
         out = self.out
-        with out.only_if(self._is_in(Mode.ASK)):
-            out.wait(Reason.WHO_COUNTS, self.index, lambda answer: negated(self._is_in(Mode.ASK)))
+        turn = self._field(ConditionField.TURN)
+        out.ask_once(Reason.WHO_COUNTS, self.index, turn, lambda: self._is_in(Mode.ASK, "ne"))
         mode = self._load(ConditionField.MODE)
         out.add(f"st.local.u32 {in_note(Note.MODE)}, {mode}")
         counts = out.compute("pred", "setp.eq.and.u32", mode, Mode.COUNT.value, holds)

@@ -9,6 +9,7 @@ from cuda_dap.ptx.layout import NOTE_MARK, Note, Reason
 
 CONTROL = "cuda_dap_control"
 _NOTE = "cuda_dap_note"
+_PATIENCE_NANOSECONDS = 500_000_000
 
 
 def in_note(offset: int) -> str:
@@ -99,6 +100,27 @@ class Emitter:
 
     def lanes_where(self, predicate: str) -> str:
         return self.compute("b32", "vote.sync.ballot.b32", predicate, self.compute("b32", "activemask.b32"))
+
+    def ask_once(self, reason: Reason, subject: int, turn: str, is_settled: Callable[[], str]) -> None:
+        """Waits until the debugger has settled a question that every warp has. `turn` is a word that is 0 at first.
+
+        cuda-gdb takes seconds over thousands of trapped warps, so only the first to come traps. The others follow it
+        after a while, since it may never get to run while the user steps one of them.
+        """
+        with self.only_if(negated(is_settled())):
+            is_first = self.any_lane(
+                self.compute("pred", "setp.eq.u32", self.compute("b32", "atom.global.exch.b32", turn, 1), 0)
+            )
+            deadline = self.compute(
+                "b64", "add.u64", self.compute("b64", "mov.u64", "%globaltimer"), _PATIENCE_NANOSECONDS
+            )
+            with self.only_if(negated(is_first)):
+                again = self.start_loop()
+                self.add("nanosleep.u32 10000")
+                now = self.compute("b64", "mov.u64", "%globaltimer")
+                self.add(f"bra {again}", self.compute("pred", "setp.lt.and.u64", now, deadline, negated(is_settled())))
+            with self.only_if(negated(is_settled())):
+                self.wait(reason, subject, lambda answer: is_settled())
 
     def wait(self, reason: Reason, subject: int | str, is_over: Callable[[str], str]) -> str:
         """Traps until a predicate holds, which `is_over` emits from the debugger's `Answer`. Returns that answer."""

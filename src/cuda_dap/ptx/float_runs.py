@@ -88,11 +88,14 @@ class Runs:
 
     def _twin_of(self, instruction: Instruction) -> str:
         """Computes a product again. With a stated rounding, ptxas keeps it apart from the one that it fuses."""
-        rounding = ["rn"] if instruction.name == "mul" else []
-        opcode = ".".join([instruction.name, *rounding, *instruction.modifiers])
+        type, name, modifiers = f"b{instruction.written[0].bits}", instruction.name, instruction.modifiers
         sources = [(operand.text, instruction.scope.find(operand.text)) for operand in instruction.operands[1:]]
         operands = [self._twins.get(register, text) if register else text for text, register in sources]
-        return self._out.compute(f"b{instruction.written[0].bits}", opcode, *operands)
+        if name == "div":
+            name, modifiers = "mul", tuple(each for each in modifiers if each not in ("approx", "full"))
+            operands[1] = self._out.compute(type, ".".join(["rcp.approx", *modifiers]), operands[1])
+        rounding = ["rn"] if name == "mul" else []
+        return self._out.compute(type, ".".join([name, *rounding, *modifiers]), *operands)
 
     def _bad_results(self) -> list[str]:
         """Tests the results, except those that would show in a later one."""

@@ -6,11 +6,13 @@ such a product, nor put a branch between the two.
 """
 
 from collections import Counter
+from collections.abc import Iterator
 from dataclasses import dataclass, field
 
 from cuda_dap.ptx.floats import TYPES
 from cuda_dap.ptx.syntax import Function, Instruction, Register
 
+_PRODUCTS = ("mul", "div")  # A division that states no rounding ends in a multiplication.
 _ROUNDINGS = {"rn", "rz", "rm", "rp"}
 
 
@@ -27,20 +29,32 @@ class Fusions:
 def find_fusions(function: Function) -> Fusions:
     fusions = Fusions()
     reads = Counter(register for instruction in function.instructions for register in instruction.read)
-    for block in function.blocks:
+    for block in _blocks_in_ptxas(function):
         readers: dict[Register, list[int]] = {}
         for index, instruction in enumerate(block):
             for register in instruction.read:
                 readers.setdefault(register, []).append(index)
         last_additions: dict[int, int] = {}
         for index, instruction in enumerate(block):
-            if instruction.name == "mul" and _may_round_freely(instruction):
+            if instruction.name in _PRODUCTS and _may_round_freely(instruction):
                 last_additions |= _chain_from(index, block, readers, reads) or {}
         for index, last in sorted(last_additions.items()):
             fusions.products.add(block[index])
             for instruction in block[index:last]:
                 fusions.waiting_after.setdefault(instruction, []).append(block[index])
     return fusions
+
+
+def _blocks_in_ptxas(function: Function) -> Iterator[list[Instruction]]:
+    """Yields the basic blocks as ptxas has them. It turns some instructions into code with a branch to a slow path."""
+    for block in function.blocks:
+        start = 0
+        for end, instruction in enumerate(block, 1):
+            is_exact = instruction.name in ("div", "rcp", "sqrt") and _ROUNDINGS & set(instruction.modifiers)
+            is_long_division = instruction.name in ("div", "rem") and {"s64", "u64"} & set(instruction.modifiers)
+            if is_exact or is_long_division or end == len(block):
+                yield block[start:end]
+                start = end
 
 
 def _may_round_freely(instruction: Instruction) -> bool:

@@ -61,7 +61,7 @@ MOST_WATCHES = limits.DEVICE_WATCHES
 MOST_READABLE_RANGES = 16
 MOST_CONDITIONS = 32
 RANGE_BYTES = 16  # A start and a size.
-CONDITION_BYTES = 16
+CONDITION_BYTES = 24
 
 
 class Control(IntEnum):
@@ -70,8 +70,9 @@ class Control(IntEnum):
     MODULE_ID = 0
     LOOKUPS = 8  # Changing this makes the warps try again that wait for an address to become known.
     IS_KNOWN = 12  # Zero until the debugger has first written to this copy.
-    WATCHED_SPAN = 16  # One range around all watched ones, so that a store needs only one test.
-    WATCHES = 32
+    TURN = 16  # The first warp to ask about that sets this.
+    WATCHED_SPAN = 32  # One range around all watched ones, so that a store needs only one test.
+    WATCHES = 48
     READABLE = WATCHES + MOST_WATCHES * RANGE_BYTES
     CONDITIONS = READABLE + MOST_READABLE_RANGES * RANGE_BYTES
     SILENCED = CONDITIONS + MOST_CONDITIONS * CONDITION_BYTES  # A byte for each tag, which is set to skip it.
@@ -83,6 +84,7 @@ class ConditionField(IntEnum):
     MODE = 0
     ROUND = 4  # Changing this lets all warps that wait at the condition go on.
     COUNT = 8
+    TURN = 16  # The first warp to ask who counts sets this.
 
 
 class Mode(IntEnum):

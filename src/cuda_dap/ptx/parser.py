@@ -12,7 +12,7 @@ from cuda_dap.ptx.syntax import Function, Instruction, Label, Location, Module, 
 
 _NAME = r"[A-Za-z_$%][\w$]*"
 _STRING = r'"(?:[^"\\\n]|\\.)*"'
-_COMMENT_OR_STRING = re.compile(rf"//[^\n]*|/\*.*?\*/|{_STRING}", re.DOTALL)
+_COMMENT_OR_STRING = re.compile(rf"//[^\n]*|/\*.*?(?:\*/|\Z)|{_STRING}", re.DOTALL)
 _SPACE = re.compile(r"\s*")
 
 _HEADER = re.compile(r"\.version\s+(\d{1,3})\.(\d{1,3})\s+\.target\s+(\w+(?:\s*,\s*\w+)*)(?:\s+\.address_size\s+\d+)?")

@@ -1,6 +1,7 @@
 """Rewrites a module with the checks that were asked for."""
 
 import hashlib
+import os
 from collections import defaultdict
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
@@ -90,14 +91,21 @@ class _Rewriter:
                 result.refused[condition] = str(error)
         for function in module.functions:
             self._add_checks(function)
-        for function, out in self._emitters.items():
+        for function, out in self._emitters.items() if self._insertions else ():
             self._insertions.add(function.body_start + 1, out.declarations(), first=True)
         result.text = self._insertions.apply(module.text)
         if CONTROL in result.text:
-            result.id = int.from_bytes(hashlib.sha256(result.text.encode(errors="replace")).digest()[:7], "little")
+            result.id = self._module_id()
             head, rest = result.text[: module.header_end], result.text[module.header_end :]
             result.text = f"{head}\n{self._control_block()}\n{rest}"
         return result
+
+    def _module_id(self) -> int:
+        """Returns a number that differs for other code or other checks, and is the same in every run."""
+        request = self._request
+        conditions = [(each.path, each.line, each.text, each.hit_count) for each in self._result.conditions]
+        checks = repr((sorted(check.value for check in request.floats), request.writes, conditions))
+        return int.from_bytes(hashlib.sha256(os.fsencode(checks + self._module.text)).digest()[:7], "little")
 
     def _fusions_in(self, function: Function) -> Fusions:
         if function not in self._fusions:  # ptxas fuses nothing in a -G build.
@@ -129,14 +137,14 @@ class _Rewriter:
     def _add_checks(self, function: Function) -> None:
         request, result, insertions = self._request, self._result, self._insertions
         out = self._emitters[function]
+        if request.fences_accesses:  # These come first, so that no check's branch lies between an access and its fence.
+            fences.fence_accesses(function, self._fusions_in(function), out, insertions)
         may_grow = function.name not in result.recursive_functions
         if request.writes and may_grow:
             result.unseen_writes |= add_write_checks(function, self._fusions_in(function), out, insertions)
         if request.floats and function.has_lines and may_grow:
             checks = FloatChecks(self._module, request.floats, request.is_users_file, result.sites)
             result.untested_floats |= checks.add_to(function, self._fusions_in(function), out, insertions)
-        if request.fences_accesses:
-            fences.fence_accesses(function, out, insertions)
         if request.fences_exits:
             fences.fence_exits(function, out, insertions)
 

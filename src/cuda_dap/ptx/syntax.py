@@ -118,6 +118,14 @@ class Instruction:
         return [] if self.name in _WITHOUT_RESULT else self.registers_in(*self.operands[:1])
 
     @property
+    def global_address(self) -> tuple[str, int] | None:
+        """The register or variable and the offset of its access, if that is plain and may be to global memory."""
+        address = next(filter(None, (operand.address for operand in self.operands)), None)
+        register = address and self.scope.find(address[0])
+        is_short = register and register.bits != 64
+        return address if self.space in ("global", "generic") and not is_short else None
+
+    @property
     def space(self) -> str:
         """The memory space that it names, such as `shared`, or `generic` if it names none."""
         spaces = (modifier.partition("::")[0] for modifier in self.modifiers)
@@ -224,6 +232,9 @@ class Insertions:
 
     def __init__(self) -> None:
         self._pieces: list[tuple[int, str]] = []
+
+    def __bool__(self) -> bool:
+        return bool(self._pieces)
 
     def add(self, offset: int, lines: list[str], first: bool = False) -> None:
         if lines:

@@ -12,9 +12,11 @@ _WRITES = ("st", "atom", "red")
 
 @dataclass(frozen=True)
 class _Write:
-    """An instruction that writes `size` bytes."""
+    """An instruction that writes `size` bytes at a register or variable plus an offset."""
 
     instruction: Instruction
+    base: str
+    offset: int
     size: int
 
 
@@ -33,36 +35,23 @@ def add_write_checks(function: Function, fusions: Fusions, out: Emitter, inserti
     return unseen
 
 
-def address_of(instruction: Instruction, out: Emitter) -> str | None:
-    """Returns a new register with the global or generic address that the instruction uses, if it has one."""
-    base, offset = next(filter(None, (operand.address for operand in instruction.operands)), ("", 0))
-    register = instruction.scope.find(base)
-    if not base or instruction.space not in ("global", "generic") or (register and register.bits != 64):
-        return None
-    return out.compute("b64", "add.s64", out.compute("b64", "mov.u64", base), offset)
-
-
 def _wait_until_known(out: Emitter) -> None:
     """The driver loads a copy for each GPU whenever it likes, so each copy asks the debugger before its first write."""
 
     def is_known(load: str) -> str:
         return out.is_nonzero(out.compute("b32", f"{load}.u32", in_control(Control.IS_KNOWN)))
 
-    with out.only_if(negated(is_known("ld.global"))), out.only_if(negated(is_known("ld.volatile.global"))):
-        out.wait(Reason.NEW_COPY, 0, lambda answer: is_known("ld.volatile.global"))
+    with out.only_if(negated(is_known("ld.global"))):
+        out.ask_once(Reason.NEW_COPY, 0, in_control(Control.TURN), lambda: is_known("ld.volatile.global"))
 
 
 def _as_write(instruction: Instruction) -> _Write | None:
-    if instruction.name not in _WRITES or instruction.space not in ("global", "generic"):
-        return None
-    address = next(filter(None, (operand.address for operand in instruction.operands)), None)
+    address = instruction.global_address if instruction.name in _WRITES else None
     if not address or "async" in instruction.modifiers or "bulk" in instruction.modifiers:
         return None
-    register = instruction.scope.find(address[0])
     count = next((int(each[1]) for each in instruction.modifiers if each in ("v2", "v4", "v8")), 1)
     size = count * bits_of(_type_of(instruction)) // 8
-    is_usual = 0 < size <= WIDEST_STORE and (not register or register.bits == 64)
-    return _Write(instruction, size) if is_usual else None
+    return _Write(instruction, *address, size) if 0 < size <= WIDEST_STORE else None
 
 
 def _type_of(instruction: Instruction) -> str:
@@ -82,12 +71,10 @@ def _writes_unseen(instruction: Instruction) -> bool:
 
 def _check(write: _Write, out: Emitter, insertions: Insertions) -> None:
     instruction = write.instruction
-    address = address_of(instruction, out)
-    assert address
+    address = out.compute("b64", "add.s64", out.compute("b64", "mov.u64", write.base), write.offset)
     is_near = _overlaps(out, address, write.size, in_control(Control.WATCHED_SPAN), "ld.global")
     if instruction.guard:
         is_near = out.compute("pred", "and.pred", is_near, out.copy_of_guard(instruction.guard))
-    # No branch goes before the write, so that ptxas can still combine it with what precedes it.
     _copy_to_note(out, address, write.size, Note.OLD_BYTES, is_near)
     insertions.add(instruction.start, out.take())
 

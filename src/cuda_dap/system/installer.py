@@ -1,4 +1,4 @@
-"""Installs conda-forge's cuda-gdb into the user's cache."""
+"""Installs conda-forge's cuda-gdb and ptxas into the user's cache."""
 
 import fcntl
 import os
@@ -17,6 +17,11 @@ async def install_debugger(version: str = DEFAULT_VERSION) -> str:
         raise SetupError(f"{version!r} is not a CUDA version such as {DEFAULT_VERSION}.")
     prefix = await install_packages(f"cuda-gdb-{version}", [f"cuda-gdb {version}.*", "cuda-nvdisasm", "cuda-cuobjdump"])
     return os.path.join(prefix, "bin", "cuda-gdb")
+
+
+async def install_ptxas(version: str = DEFAULT_VERSION) -> str:
+    """Installs ptxas, unless that version is there already, and returns its path."""
+    return os.path.join(await install_packages(f"ptxas-{version}", [f"cuda-nvcc-tools {version}.*"]), "bin", "ptxas")
 
 
 async def install_packages(name: str, specs: list[str]) -> str:

@@ -67,11 +67,11 @@ class Session:
         self._paths = {"folder": str(folder), "checkout": str(ROOT), "toolkit": str(Path(gdb).parents[1])}
 
     @contextmanager
-    def client(self, source, memcheck=False):
+    def client(self, source, memcheck=False, flags=("-G", "-arch=native")):
         """Yields a client for a file of tests/programs. With `memcheck`, compute-sanitizer is what gets recorded."""
         self._recording.mkdir(parents=True)
         if self.is_live:
-            self._build(source)
+            self._build(source, flags)
         else:
             self._unpack()
         if memcheck:
@@ -98,12 +98,12 @@ class Session:
             problem = f"{self._archive.name} has no answer to:\n{note.read_text()}"
             pytest.fail(f"{problem}\nIf the adapter is right to ask this, record again {_HOW_TO_RECORD}", pytrace=False)
 
-    def _build(self, source):
+    def _build(self, source, flags):
         """Builds the program, and keeps the part that the adapter reads by itself, since a replay has no nvcc."""
         if source.endswith(".cu"):
             # Device code holds the folder that it was built in, and nvcc has no option to change that.
             shutil.copytree(PROGRAMS, RECORDED_IN, dirs_exist_ok=True)
-            command, folder = [find_tool("nvcc"), "-g", "-G", "-arch=native"], RECORDED_IN
+            command, folder = [find_tool("nvcc"), "-g", *flags], RECORDED_IN
         else:
             command, folder = ["g++", "-g", "-pthread", f"-fdebug-prefix-map={PROGRAMS}={RECORDED_IN}"], PROGRAMS
         subprocess.run([*command, source, "-o", self._program], cwd=folder, check=True)

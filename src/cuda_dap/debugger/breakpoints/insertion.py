@@ -46,11 +46,13 @@ class Inserter:
         numbers = [location.number for location in breakpoint.binding.locations if location.address in addresses]
         await self._gdb.pipeline([f"-break-disable {number}" for number in numbers])
 
-    async def set_in_kernel(self, breakpoint: Breakpoint, in_kernel: bool) -> None:
-        """Hands a breakpoint over to the rewritten kernels, or back to cuda-gdb."""
-        breakpoint.binding.in_kernel = in_kernel
-        await self._gdb.run(f"-break-{'disable' if in_kernel else 'enable'} {breakpoint.binding.number}")
-        await self._read_locations(breakpoint)
+    async def set_suspended(self, breakpoint: Breakpoint, is_suspended: bool) -> None:
+        """Disables a breakpoint for our own purposes, or enables it again unless the user has disabled it."""
+        binding = breakpoint.binding
+        binding.is_suspended = is_suspended
+        if binding.number and not binding.disabled:
+            await self._gdb.pipeline([f"-break-{'disable' if is_suspended else 'enable'} {binding.number}"])
+            await self._read_locations(breakpoint)
 
     async def classify_locations(self, breakpoint: Breakpoint) -> None:
         """Finds out which of the locations that are new since the last call are real."""
@@ -68,6 +70,7 @@ class Inserter:
             # This never binds. It gives the breakpoint a number, for the console's `delete` and `disable`.
             command = f"-break-insert -f --function {_DEVICE_WATCH_FUNCTION}"
         elif spec.kind is Kind.DATA:
+            binding.is_host_watchpoint = True
             watched = watch.on_host if watch and watch.on_host else spec.where
             command = f"-break-watch {_WATCH_OPTIONS.get(spec.access or '', '')}{quote(watched)}"
         elif spec.kind is Kind.SOURCE:

@@ -19,6 +19,13 @@ class AtFunction:
 
 
 @dataclass(frozen=True)
+class AtAddress:
+    """An instruction of the host's, the next time that it is reached."""
+
+    address: int
+
+
+@dataclass(frozen=True)
 class AtThrow:
     """Wherever host code throws a C++ exception."""
 
@@ -27,7 +34,7 @@ class AtThrow:
 class InternalBreakpoint:
     """Runs `on_hit` whenever the program gets to `location`. If that returns a stop, the user is shown it."""
 
-    location: AtFunction | AtThrow
+    location: AtFunction | AtAddress | AtThrow
     on_hit: Callable[[Snapshot, Thread], Awaitable[Stop | None]]
 
 
@@ -49,8 +56,10 @@ class InternalBreakpoints:
             await self._gdb.pipeline([f"-break-delete {number}"])
 
 
-def _insertion(location: AtFunction | AtThrow) -> str:
+def _insertion(location: AtFunction | AtAddress | AtThrow) -> str:
     if isinstance(location, AtThrow):
         return "-catch-throw"
+    if isinstance(location, AtAddress):
+        return f"-break-insert -t *{location.address:#x}"
     options = "-t -f" if location.once else "-f"
     return f"-break-insert {options} --qualified --function {quote(location.name)}"

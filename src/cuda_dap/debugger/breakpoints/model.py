@@ -115,7 +115,9 @@ class Binding:
     condition_in_gdb: bool = False  # Whether cuda-gdb tests the condition, and halts only where it holds.
     refusal: str | None = None  # Why cuda-gdb could not set it in a module that loaded later.
     disabled: bool = False  # By the user.
-    in_kernel: bool = False  # Rewritten kernels test its filter, and cuda-gdb's own breakpoint is disabled.
+    is_suspended: bool = False  # We have disabled it in cuda-gdb.
+    is_host_watchpoint: bool = False
+    in_kernel: bool = False  # Rewritten kernels test its filter, so it is suspended.
     slow_reason: str = ""  # Why they don't.
     # Where warps may wait that were tested for an earlier condition on this line. They are past its first instruction.
     trap_addresses: set[int] = field(default_factory=set)
@@ -133,7 +135,7 @@ class Binding:
         return self.locations_of_kind("real")
 
     def is_enabled_at(self, address: int) -> bool:
-        is_enabled = not (self.disabled or self.in_kernel)
+        is_enabled = not (self.disabled or self.is_suspended)
         return is_enabled and any(at.address == address and at.enabled for at in self.locations)
 
 

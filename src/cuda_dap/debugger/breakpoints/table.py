@@ -61,7 +61,7 @@ class Breakpoints:
     def enabled_numbers(self) -> list[str]:
         bindings = [breakpoint.binding for breakpoint in self]
         users = [
-            binding.number for binding in bindings if binding.number and not (binding.disabled or binding.in_kernel)
+            binding.number for binding in bindings if binding.number and not (binding.disabled or binding.is_suspended)
         ]
         return [*users, *self.internal.by_number]
 
@@ -173,6 +173,7 @@ class Breakpoints:
         """Takes in a breakpoint that the user made in the console."""
         spec = Spec(Kind.CONSOLE, record.get("original-location") or record.get("what", ""))
         binding = Binding(record["number"], locations=locations_of(record))
+        binding.is_host_watchpoint = "watchpoint" in record.get("type", "")
         file = line = None
         if named := re.fullmatch(r"(?:-source )?(.+?)(?::| -line )(\d+)", spec.where):
             file, line = named[1], int(named[2])
@@ -189,7 +190,7 @@ class Breakpoints:
         if not breakpoint:
             return
         binding = breakpoint.binding
-        locations, disabled = locations_of(record), record.get("enabled") == "n" and not binding.in_kernel
+        locations, disabled = locations_of(record), record.get("enabled") == "n" and not binding.is_suspended
         if (locations, disabled) != (binding.locations, binding.disabled):
             binding.locations, binding.disabled = locations, disabled
             self._start_status_update(breakpoint)

@@ -2,6 +2,7 @@
 
 import os
 import re
+from datetime import date
 from functools import partial
 
 import anyio
@@ -46,7 +47,8 @@ class Builder:
         """Returns the module, its rewrite, and the new cubin. There is none if the rewrite has changed nothing."""
         if request.is_asked_for:
             return await self._build(snapshot, code, request)
-        too_slow = cache.key_of("too slow for the exit fence", os.fsdecode(code.cubin or code.ptx))
+        # The machine may only have been busy, so the verdict holds for one day.
+        too_slow = cache.key_of(f"too slow for the exit fence on {date.today()}", os.fsdecode(code.cubin or code.ptx))
         if cache.read(too_slow) is None:
             with anyio.move_on_after(_FENCE_SECONDS):
                 return await self._build(snapshot, code, request)

@@ -50,7 +50,8 @@ class ConditionHits:
             binding.slow_reason = reason
             if in_kernel != binding.in_kernel:
                 await self._take_over_count(snapshot, breakpoint)
-                await self.breakpoints.inserter.set_in_kernel(breakpoint, in_kernel)
+                binding.in_kernel = in_kernel
+                await self.breakpoints.inserter.set_suspended(breakpoint, in_kernel)
             self.breakpoints.refresh_status(breakpoint)
 
     def trap_addresses(self, breakpoint: Breakpoint) -> set[int]:

@@ -14,6 +14,7 @@ from cuda_dap.debugger.breakpoints.hit_test import Describe, HitTester
 from cuda_dap.debugger.breakpoints.internal import AtFunction, InternalBreakpoint
 from cuda_dap.debugger.breakpoints.table import Breakpoints
 from cuda_dap.debugger.checks.code_space import CodeSpace
+from cuda_dap.debugger.checks.outcome import Trap
 from cuda_dap.debugger.checks.wanted import Wanted
 from cuda_dap.debugger.coords import GpuThread, Place, Thread
 from cuda_dap.debugger.core.debuggee import Debuggee
@@ -22,7 +23,7 @@ from cuda_dap.debugger.core.snapshot import Snapshot
 
 if TYPE_CHECKING:
     from cuda_dap.debugger.checks.loading import Loader
-    from cuda_dap.debugger.checks.traps import Trap, Traps
+    from cuda_dap.debugger.checks.traps import Traps
 
 # The driver's functions that load device code, and whether each takes a file's name in place of an image.
 _LOADERS = {
@@ -75,6 +76,7 @@ class KernelChecks:
 
     async def before_starting(self, debuggee: Debuggee) -> None:
         await self._set_hooks()
+        debuggee.could_hold_accesses = bool(self._hooks) and not self._wanted.is_always
         if self._hooks and (debuggee.has_device_code or debuggee.runs_python):
             start = InternalBreakpoint(AtFunction("__libc_start_main", once=True), self._space.reserve_early)
             await self._breakpoints.internal.add(start)
@@ -87,7 +89,7 @@ class KernelChecks:
                 names += ["cuda_dap.ptx.recover", "cuda_dap.ptx.debug_info"]
             await anyio.to_thread.run_sync(lambda: list(map(importlib.import_module, names)), abandon_on_cancel=True)
 
-    async def examine_trap(self, snapshot: Snapshot, thread: GpuThread, pc: int) -> "Trap | None":
+    async def examine_trap(self, snapshot: Snapshot, thread: GpuThread, pc: int) -> Trap | None:
         """Returns None if the trap is the program's own."""
         return await self._traps.examine(snapshot, thread, pc) if self._traps else None
 
@@ -95,9 +97,9 @@ class KernelChecks:
     def has_traps(self) -> bool:
         return bool(self._traps and self._traps.can_happen)
 
-    async def examine_stepped_warp(self, snapshot: Snapshot, thread: GpuThread) -> "Trap | None":
+    async def examine_stepped_warp(self, snapshot: Snapshot, thread: GpuThread, has_arrived: bool) -> Trap | None:
         """Looks for a lane that waits at a trap. cuda-gdb reports none that it has stepped over."""
-        return await self._traps.examine_warp(snapshot, thread) if self._traps else None
+        return await self._traps.examine_warp(snapshot, thread, has_arrived) if self._traps else None
 
     def note_waiting_warps(self) -> None:
         """Tells cuda-gdb's breakpoints of the warps that wait on their lines, at the trap of an earlier condition."""
@@ -134,7 +136,7 @@ class KernelChecks:
             self._output.output(f"No kernel is checked. {reason}\n", "important")
 
     async def _on_load(self, takes_path: bool, snapshot: Snapshot, thread: Thread) -> None:
-        from cuda_dap.debugger.checks import coverage
+        from cuda_dap.debugger.checks import coverage, host_watchpoints
         from cuda_dap.debugger.checks.images import LoaderCall
         from cuda_dap.debugger.checks.loading import Loader
         from cuda_dap.debugger.checks.traps import Traps
@@ -146,6 +148,7 @@ class KernelChecks:
             tester = HitTester(breakpoints.inserter, output, self._describe)
             self._traps = Traps(self._loader.modules, self._wanted, breakpoints, tester, output, self.is_pausing)
         await self._loader.load(snapshot, LoaderCall(snapshot, thread, takes_path))
+        await host_watchpoints.suspend_until_return(snapshot, thread, breakpoints)
         coverage.count_writers(self._loader.modules, breakpoints.watchpoints.coverage)
         for breakpoint in breakpoints:
             if breakpoint.binding.device_watch:

@@ -122,8 +122,9 @@ def _may_compile(breakpoint: Breakpoint, code: Code) -> bool:
 
 
 def _line_condition(breakpoint: Breakpoint) -> LineCondition:
-    count = breakpoint.filter.meets_hit_count
+    spec, count = breakpoint.spec, breakpoint.filter.meets_hit_count
     emit = partial(compile_condition, breakpoint.filter.condition)
+    hit_count = (count.relation, count.number) if count else None
     return LineCondition(
-        breakpoint.binding.built_path, breakpoint.spec.line, emit, (count.relation, count.number) if count else None
+        breakpoint.binding.built_path, spec.line, f"{spec.condition} {spec.log_message}", emit, hit_count
     )

@@ -2,7 +2,6 @@
 
 from collections.abc import Callable
 from contextlib import suppress
-from dataclasses import dataclass
 
 from cuda_dap.debugger.breakpoints.hit_test import HitTester
 from cuda_dap.debugger.breakpoints.table import Breakpoints
@@ -12,6 +11,7 @@ from cuda_dap.debugger.checks.control_blocks import ControlBlocks, Copy, Setting
 from cuda_dap.debugger.checks.float_stops import FloatStops
 from cuda_dap.debugger.checks.modules import LoadedModule
 from cuda_dap.debugger.checks.notes import Notes
+from cuda_dap.debugger.checks.outcome import Trap
 from cuda_dap.debugger.checks.readable import ReadableMemory
 from cuda_dap.debugger.checks.wanted import Wanted
 from cuda_dap.debugger.coords import GpuThread, Place
@@ -19,15 +19,9 @@ from cuda_dap.debugger.core.focus import Unreachable
 from cuda_dap.debugger.core.output import Output
 from cuda_dap.debugger.core.snapshot import Snapshot
 from cuda_dap.debugger.state import grid
+from cuda_dap.debugger.state.grid import Lane
 from cuda_dap.debugger.stop import Stop, StopReason
 from cuda_dap.ptx.layout import Mode, Note, Reason
-
-
-@dataclass(frozen=True)
-class Trap:
-    """A trap of ours, and the stop that it calls for, if any."""
-
-    stop: Stop | None
 
 
 class Traps:
@@ -55,14 +49,16 @@ class Traps:
     def can_happen(self) -> bool:
         return any(module.rewritten and module.rewritten.id for module in self._modules)
 
-    async def examine_warp(self, snapshot: Snapshot, thread: GpuThread) -> Trap | None:
-        first_lanes: dict[int, GpuThread] = {}  # By their pc.
+    async def examine_warp(self, snapshot: Snapshot, thread: GpuThread, has_arrived: bool) -> Trap | None:
+        """If the thread `has_arrived` at its step's end, only the lanes that it has left behind can be waiting."""
+        lanes: list[Lane] = []
         with suppress(Unreachable):
-            for lane in await grid.lanes(snapshot, thread) if self.can_happen else []:
-                first_lanes.setdefault(lane.pc, lane.thread)
-        for pc, first in first_lanes.items():
-            if trap := await self.examine(snapshot, first, pc):
+            lanes = await grid.lanes(snapshot, thread) if self.can_happen else []
+        examined = {lane.pc for lane in lanes if has_arrived and lane.thread == thread}
+        for lane in lanes:
+            if lane.pc not in examined and (trap := await self.examine(snapshot, lane.thread, lane.pc)):
                 return trap
+            examined.add(lane.pc)
         return None
 
     async def examine(self, snapshot: Snapshot, thread: GpuThread, pc: int) -> Trap | None:

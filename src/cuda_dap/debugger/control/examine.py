@@ -8,9 +8,11 @@ from cuda_dap.debugger.breakpoints.hit_test import Hit
 from cuda_dap.debugger.breakpoints.model import Breakpoint
 from cuda_dap.debugger.breakpoints.table import Breakpoints
 from cuda_dap.debugger.checks.kernel_checks import KernelChecks
+from cuda_dap.debugger.checks.outcome import Trap
 from cuda_dap.debugger.control import stepping, stops
 from cuda_dap.debugger.control.decide import ExaminedHalt, needs_position
 from cuda_dap.debugger.control.halt import Halt
+from cuda_dap.debugger.control.intents import Intent
 from cuda_dap.debugger.control.interrupts import Interrupts
 from cuda_dap.debugger.control.run_state import Halted
 from cuda_dap.debugger.control.stepping import Kind, Position, Step
@@ -36,11 +38,7 @@ class Examiner:
     async def examine(self, halted: Halted) -> ExaminedHalt:
         snapshot, halt, intent = halted.snapshot, halted.halt, halted.intent
         is_ours = (halt.is_interrupt and self._interrupts.claim()) or halt.names_breakpoint
-        trap, position = None, None
-        if halt.is_trap and isinstance(halt.thread, GpuThread):
-            trap = await self._checks.examine_trap(snapshot, halt.thread, halt.pc)
-        elif halt.is_interrupt and isinstance(intent, Step) and isinstance(intent.request.thread, GpuThread):
-            trap = await self._checks.examine_stepped_warp(snapshot, intent.request.thread)
+        trap, position = await self._find_trap(snapshot, halt, intent), None
         if trap:
             cause, is_ours = await self._cause_at_trap(snapshot, trap.stop), True
         else:
@@ -69,6 +67,14 @@ class Examiner:
     def one_warp_moved(self, warp: WarpKey, thread: GpuThread) -> None:
         self._hit_filter.forget_checked_warps(warp)
         self._waiting_hits = [hit for hit in self._waiting_hits if hit.thread != thread]
+
+    async def _find_trap(self, snapshot: Snapshot, halt: Halt, intent: Intent) -> Trap | None:
+        if halt.is_trap and isinstance(halt.thread, GpuThread):
+            return await self._checks.examine_trap(snapshot, halt.thread, halt.pc)
+        stepped = intent.request.thread if isinstance(intent, Step) else None
+        if isinstance(stepped, GpuThread) and (halt.is_interrupt or halt.ends_step):
+            return await self._checks.examine_stepped_warp(snapshot, stepped, has_arrived=halt.ends_step)
+        return None
 
     async def _cause_at_trap(self, snapshot: Snapshot, own_stop: Stop | None) -> Stop | None:
         self._waiting_hits += await self._hit_filter.hits_beside_trap(snapshot)

@@ -16,6 +16,7 @@ from cuda_dap.debugger.state import grid
 from cuda_dap.debugger.stop import Stop, StopReason
 from cuda_dap.mi.records import Fields
 
+_HOLD_ACCESSES = 'Or set `"instrument": "always"`, which holds each warp at its access to global memory.'
 _BREAKPOINT_REASONS = {
     Kind.FUNCTION: StopReason.FUNCTION_BREAKPOINT,
     Kind.INSTRUCTION: StopReason.INSTRUCTION_BREAKPOINT,
@@ -74,6 +75,15 @@ async def for_fault(snapshot: Snapshot, thread: GpuThread, exception: str | None
     if not fault:
         return None
     stop = Stop(snapshot, fault.focus, StopReason.EXCEPTION, fault.name, fault.explanation)
+    is_memory_fault = "Address" in fault.name and "range" not in fault.name
+    if (
+        is_memory_fault
+        and not fault.guilty
+        and snapshot.debuggee.could_hold_accesses
+        and fault.frame
+        and fault.frame.file
+    ):
+        stop.text = f"{stop.text}\n{_HOLD_ACCESSES}"
     stop.fault, stop.corrections = fault, fault.corrections
     stop.groups = await stop.group_threads()
     if fault.name in (faults.ASSERT, faults.TRAP):

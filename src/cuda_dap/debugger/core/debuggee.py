@@ -36,6 +36,8 @@ class Debuggee:
     can_write: bool
     is_local: bool  # Whether it is a process of this machine, which we can signal and look at in /proc.
 
+    could_hold_accesses: bool = False  # Whether `instrument: always` would make its faults exact.
+
     # These follow from what cuda-gdb reports.
     dump: DumpFacts | None = None
     pid: int | None = None

@@ -10,9 +10,6 @@ from cuda_dap.debugger.values.syntax import Expression, Kind
 
 FUNCTIONS = re.compile(r"(?:std::)?(isnan|isinf|isfinite|abs)")
 
-# The bits of the exponent and of the fraction. In a host frame these types are structs around their bits.
-SHORT_FLOATS = {"__half": (5, 10), "__nv_bfloat16": (8, 7)}
-
 
 def function_of(node: Expression) -> str:
     match = FUNCTIONS.match(node.text)
@@ -45,28 +42,6 @@ def written_out(function: str, number: Expression) -> Expression:
     else:
         result = _choice(syntax.binary("<=", number, zero), syntax.binary("-", zero, number), number)
     return syntax.group(result)
-
-
-def magnitude_of_short_float(struct: Expression, type_name: str) -> Expression:
-    """Returns the absolute value, which is all that these functions need."""
-    exponent_bits, fraction_bits = SHORT_FLOATS[type_name]
-    bits = syntax.member(struct, "__x")
-
-    def masked(mask: int) -> Expression:
-        return syntax.binary("&", bits, syntax.literal(mask))
-
-    def real(number: float) -> Expression:
-        return syntax.literal(repr(float(number)))
-
-    all_ones = (1 << exponent_bits) - 1
-    fraction, exponent = masked((1 << fraction_bits) - 1), masked(all_ones << fraction_bits)
-    powers = [_choice(masked(1 << fraction_bits + bit), real(2**2**bit), real(1)) for bit in range(exponent_bits)]
-    normal = syntax.binary("*", syntax.binary("+", fraction, real(1 << fraction_bits)), *powers)
-    scaled = _choice(exponent, normal, syntax.binary("*", fraction, real(2)))
-    finite = syntax.binary("*", scaled, real(2 ** -(all_ones // 2 + fraction_bits)))
-    special = syntax.binary("/", _choice(fraction, real(0), real(1)), real(0))
-    is_special = syntax.binary("==", exponent, syntax.literal(all_ones << fraction_bits))
-    return syntax.cast("float", _choice(is_special, special, finite))
 
 
 def _choice(condition: Expression, first: Expression, second: Expression) -> Expression:

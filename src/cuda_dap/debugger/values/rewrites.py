@@ -1,7 +1,5 @@
 """Rewrites the parts of an expression that cuda-gdb would answer wrongly, or not at all. Nothing here runs code."""
 
-import re
-
 from cuda_dap.debugger.coords import GpuThread, HostThread, Place
 from cuda_dap.debugger.core.snapshot import Snapshot
 from cuda_dap.debugger.state import lost_variables
@@ -13,7 +11,6 @@ from cuda_dap.system.errors import CudaDapError
 
 _COPY = "$_cuda_dap_copy"
 _ADDRESS_TYPE = "unsigned long"
-_STRUCT = re.compile(r"(?:const |volatile |@\w+ )*(?:struct|class|union) (\S*).*\}[^*]*$", re.DOTALL)
 
 
 async def rewrite(snapshot: Snapshot, place: Place, expression: Expression) -> Expression:
@@ -41,7 +38,7 @@ async def _rewrite_for_device(snapshot: Snapshot, place: Place, expression: Expr
 
 
 async def _write_out_maths(snapshot: Snapshot, place: Place, expression: Expression) -> Expression:
-    """Written out, a function reads its argument several times. So one that runs code is left to the program."""
+    """Leaves objects to the program's own function, and also arguments that run code, which would run several times."""
 
     async def change(node: Expression) -> Expression:
         if node.kind is not Kind.MATHS:
@@ -49,10 +46,9 @@ async def _write_out_maths(snapshot: Snapshot, place: Place, expression: Express
         (argument,) = node.operands
         if argument.has_effects or await effects.has_hidden_call(snapshot, place, argument):
             return maths.as_call(node)
-        if struct := _STRUCT.match(await definition_of(snapshot, place, argument)):
-            if struct[1] not in maths.SHORT_FLOATS:
-                return maths.as_call(node)
-            argument = maths.magnitude_of_short_float(argument, struct[1])
+        definition = (await definition_of(snapshot, place, argument)).rstrip(" &")
+        if definition.endswith("}") and not definition.startswith("enum"):
+            return maths.as_call(node)
         return maths.written_out(maths.function_of(node), argument)
 
     return await expression.rewritten(change)
