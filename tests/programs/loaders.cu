@@ -17,7 +17,12 @@ int main(int, char **words) {
     cudaMalloc(&out, sizeof values);
     cudaMemset(out, 0, sizeof values);
     if (!strcmp(words[1], "runtime")) {
-        for (int launch = 0; launch < 2; launch++) divide<<<1, 4>>>(out);
+        divide<<<1, 4>>>(out);
+        cudaDeviceSynchronize();
+        cudaDeviceReset();  // The next launch loads the module again.
+        cudaMalloc(&out, sizeof values);
+        cudaMemset(out, 0, sizeof values);
+        divide<<<1, 4>>>(out);
     } else {
         CUmodule module;
         CUlibrary library;

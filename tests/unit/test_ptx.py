@@ -53,6 +53,10 @@ def test_statements_scopes_and_lines():
     assert MODULE[branch.start : branch.end] == "@%p1 bra $L__BB0_1;"
 
 
+def test_a_comment_that_never_ends_takes_the_rest():
+    assert parse(MODULE + "/* " * 50_000).functions[0].name == "k"
+
+
 def test_windows_line_ends_change_nothing():
     assert len(parse(MODULE.replace("\n", "\r\n")).functions[0].instructions) == 4
 
@@ -77,7 +81,7 @@ def test_damaged_text_parses_or_is_refused(edits):
             assert {*instruction.read, *instruction.written} <= set(instruction.registers_in(*instruction.operands))
 
 
-@pytest.mark.parametrize("piece", ["{", "/* ", "a.b ", '"', ".entry k ", "mov [", ".reg .b32 a", "a: ", " "])
+@pytest.mark.parametrize("piece", ["{", "a.b ", '"', ".entry k ", "mov [", ".reg .b32 a", "a: ", " "])
 @pytest.mark.parametrize("start", ["", ".entry k() {"])
 def test_endless_repetition_is_refused_quickly(start, piece):
     began = time.monotonic()

@@ -3,6 +3,7 @@
 import io
 import re
 import subprocess
+from dataclasses import replace
 from functools import partial
 from pathlib import Path
 
@@ -19,7 +20,8 @@ from cuda_dap.debugger.checks.condition_compiler import compile_condition
 from cuda_dap.debugger.state.frames import is_users_file
 from cuda_dap.ptx.assemble import Assembler, describe_ptxas
 from cuda_dap.ptx.code import code_of
-from cuda_dap.ptx.condition_checks import LineCondition
+from cuda_dap.ptx.condition_checks import ConditionChecks, LineCondition
+from cuda_dap.ptx.debug_info import DebugInfo, Names
 from cuda_dap.ptx.float_sites import FloatCheck
 from cuda_dap.ptx.parser import parse
 from cuda_dap.ptx.recover import recover
@@ -71,7 +73,7 @@ def test_generated_conditions_compile(compiled, tmp_path, arch, form):
 @pytest.mark.parametrize(
     ("level", "condition", "reason"),
     [
-        ("-G", "sum > 1", "`sum` has no value at the start of this line"),
+        ("-G", "sum > 1", "the debug information doesn't say for sure where `sum` is on this line"),
         ("-G", "j == 3", "the kernel's debug information has no variable `j` there"),
         ("-G", "p.mass", "the kernel's debug information has no member `mass` there"),
         ("-G", "$R4 == 1", "only cuda-gdb can evaluate `$R4`"),
@@ -88,17 +90,50 @@ def test_a_condition_that_cannot_be_compiled_changes_nothing(compiled, level, co
 
 @pytest.mark.parametrize("request_", [NAN, Request(writes=True), EVERYTHING], ids=["nan", "writes", "everything"])
 def test_ptxas_fuses_the_same_operations(compiled, tmp_path, request_):
-    text = compiled("rounding.cu", "-lineinfo", "--use_fast_math", "-ptx").decode()
+    text = compiled("tricky.cu", "-lineinfo", "--use_fast_math", "-ptx").decode()
     before = fused_additions(text, tmp_path)
     assert len(before) >= 2
     assert fused_additions(rewrite(parse(text), request_).text, tmp_path) == before
 
 
 def test_a_recursive_function_keeps_its_frame(compiled):
-    module = parse(compiled("rounding.cu", "-G", "-ptx").decode())
-    rewritten = rewrite(module, Request(conditions=conditions_at(mark("rounding.cu", "recursion"), "depth == 2")))
-    assert rewritten.recursive_functions == {"_Z7descendPKfi"}
+    module = parse(compiled("tricky.cu", "-G", "-ptx").decode())
+    rewritten = rewrite(module, Request(conditions=conditions_at(mark("tricky.cu", "recursion"), "depth == 2")))
+    assert rewritten.recursive_functions == {"_Z7descendPKfi", "_ZNK4Pair4areaEv"}
     assert "recursive" in "".join(rewritten.refused.values())
+
+
+def test_a_loops_remainder_is_tested_too(compiled):
+    module = parse(compiled("tricky.cu", "-lineinfo", "-ptx").decode())
+    (counted,) = conditions_at(mark("tricky.cu", "unrolled"), "threadIdx.x == 3")
+    assert rewrite(module, Request(conditions=(replace(counted, hit_count=None),))).text.count("brkpt") == 2
+    assert "unrolled" in rewrite(module, Request(conditions=(counted,))).refused[counted]
+
+
+@pytest.mark.parametrize("form", ["-ptx", "-cubin"])
+@pytest.mark.parametrize(
+    ("source", "label", "name", "assigned_on"),
+    [
+        ("branches.cu", "else", "x", 3),
+        ("branches.cu", "returned", "y", 3),
+        ("branches.cu", "loop", "z", 3),
+        ("stale.cu", "store", "i", 3),
+    ],
+)
+def test_a_variable_is_read_where_its_path_has_put_it(compiled, form, source, label, name, assigned_on):
+    code = compiled(source, "-G", form)
+    module = parse(code.decode() if form == "-ptx" else recover(code))
+    ((function, start),) = ConditionChecks(module).starts_of_line(conditions_at(mark(source, label), name)[0])
+    register = Names(DebugInfo(module), function, start).local(name).place
+    assert [write.location.line for write in function.definitions[register]] == [assigned_on]
+
+
+def test_a_name_is_looked_up_in_the_functions_namespace_first(compiled):
+    module = parse(compiled("tricky.cu", "-G", "-ptx").decode())
+    ((function, start),) = ConditionChecks(module).starts_of_line(conditions_at(mark("tricky.cu", "namespace"), "1")[0])
+    names = Names(DebugInfo(module), function, start)
+    symbols = [names.outer(name).place.symbol for name in ("limit", "inner::limit", "::limit")]
+    assert symbols == ["_ZN5inner5limitE", "_ZN5inner5limitE", "limit"]
 
 
 def registers_of(kernel, cubin, folder):
@@ -109,7 +144,7 @@ def registers_of(kernel, cubin, folder):
 
 def test_a_kernel_keeps_its_largest_block_and_is_cached(compiled, tmp_path, monkeypatch):
     async def build_twice():
-        code = await code_of(compiled("rounding.cu", "-lineinfo", "-fatbin"), 90, cuobjdump)
+        code = await code_of(compiled("tricky.cu", "-lineinfo", "-fatbin"), 90, cuobjdump)
         module = parse(code.ptx_text())
         text = rewrite(module, NAN).text
         assembler = Assembler((await describe_ptxas([assembler_path]))[0], cuobjdump, code, module, 90)

@@ -123,6 +123,7 @@ def test_the_program_runs_on_after_a_detach(client, build, tmp_path):
     eventually(lambda: result.exists() and result.read_text() == "status 0, NaNs 1\n")
 
 
+@pytest.mark.alone
 def test_a_step_over_a_line_whose_condition_holds(client, build):
     before = mark("filters.cu", "before")
     client.launch(before, (READY, {"condition": "in[i] < 1000"}), program=build("filters.cu")).stopped()
@@ -131,3 +132,25 @@ def test_a_step_over_a_line_whose_condition_holds(client, build):
     assert (client.resume("next")["reason"], client.line) == ("breakpoint", READY.line)
     client.set_breakpoints(READY.path)
     assert (client.resume("next")["reason"], client.line) == ("step", READY.line + 1)
+
+
+def test_the_consoles_disable_and_enable(client, build):
+    client.launch((BORN, {"condition": "i == 7 && step % 100 == 0"}), program=build("silent.cu")).stopped()
+    client.console("disable 1")
+    client.console(f"tbreak silent.cu:{mark('silent.cu', 'done').line}")
+    client.console("enable 1")
+    client.resume()
+    assert client.value("step") == "100"
+    client.console("disable 1")
+    client.resume()
+    assert (client.frame["name"], client.finish()) == ("main", 0)
+
+
+def test_a_variable_that_only_another_branch_assigns(client, build):
+    conditions = {"else": "x == 3", "returned": "y == 4", "loop": "z == 5 && j == 1"}
+    points = [
+        (mark("branches.cu", label), {"condition": text, "logMessage": label}) for label, text in conditions.items()
+    ]
+    assert client.launch(*points, program=build("branches.cu")).finish() == 0
+    found = {text: thread for _, thread, text in client.gpu_log()}
+    assert (found, SLOW in client.output()) == ({"else": "(3,0,0)", "returned": "(4,0,0)", "loop": "(5,0,0)"}, False)

@@ -84,15 +84,16 @@ def test_a_nan_from_memory_is_told_apart(client, build, flags):
     assert f"A NaN was passed on at floats.cu:{mark('floats.cu', 'passed').line}" in client.output("console")
 
 
+@pytest.mark.alone
 @pytest.mark.parametrize("lane", [0, 5])
-def test_a_step_stops_for_a_nan_and_goes_on(client, build, lane):
-    double = mark("floats.cu", "double")
-    client.launch(double, program=build("floats.cu"), args=["double"], checks=["nan"]).stopped()
+def test_a_step_stops_for_an_overflow_and_goes_on(client, build, lane):
+    product = mark("floats.cu", "overflow")
+    client.launch(product, program=build("floats.cu"), args=["overflow"], checks=["inf"]).stopped()
     if lane:
         client.focus(f"cuda thread {lane}")
-    assert client.resume("next")["description"] == "NaN"
-    assert (client.resume("next")["reason"], client.line) == ("step", double.line + 1)
-    assert client.value("isnan(ratio)") == "true"
+    assert client.resume("next")["description"] == "Infinity"
+    assert (client.resume("next")["reason"], client.line) == ("step", product.line + 1)
+    assert client.value("isinf(square)") == "true"
     assert client.finish() == 0
 
 

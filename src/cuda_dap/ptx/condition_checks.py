@@ -14,9 +14,11 @@ from cuda_dap.ptx.c_types import NotCompilable
 from cuda_dap.ptx.emitter import Emitter, in_control, in_note
 from cuda_dap.ptx.layout import CONDITION_BYTES, Answer, ConditionField, Control, Mode, Note, Reason
 from cuda_dap.ptx.safe_reads import SafeReads
-from cuda_dap.ptx.syntax import Function, Instruction, Module
+from cuda_dap.ptx.syntax import Function, Instruction, Location, Module
 
 if TYPE_CHECKING:
+    from elftools.dwarf.die import DIE
+
     from cuda_dap.ptx.debug_info import DebugInfo, Names
 
 
@@ -50,16 +52,23 @@ class ConditionChecks:
         return DebugInfo(self._module)
 
     def starts_of_line(self, condition: LineCondition) -> list[tuple[Function, Instruction]]:
-        """Returns where cuda-gdb would put the breakpoint: at the line's first instruction in each block of C++."""
+        """Returns the instructions before which to test the condition."""
         files = {number for number, name in self._module.files.items() if is_same_file(name, condition.path)}
-        starts: dict[object, tuple[Function, Instruction]] = {}
+
+        def is_on_line(instruction: Instruction) -> bool:
+            at = instruction.location
+            return bool(at and at.line == condition.line and at.file in files)
+
+        starts = []
         for function in self._module.functions:
-            for instruction in function.instructions:
-                at = instruction.location
-                is_prologue = self._module.is_debug and at == function.instructions[0].location and at and not at.column
-                if at and at.line == condition.line and at.file in files and not is_prologue:
-                    starts.setdefault((function, self._block_of(function, instruction)), (function, instruction))
-        return list(starts.values())
+            if self._has_variables:
+                found = self._first_in_each_scope(function, list(filter(is_on_line, function.instructions)))
+            else:
+                found = _first_of_each_copy([list(filter(is_on_line, block)) for block in function.blocks])
+                if condition.hit_count and len({each.location for each in found}) < len(found):
+                    raise NotCompilable("the optimiser has unrolled its line, so no count of it is exact")
+            starts += [(function, instruction) for instruction in found]
+        return starts
 
     def emit(self, condition: LineCondition, index: int, function: Function, start: Instruction, out: Emitter) -> None:
         def names() -> "Names":
@@ -75,16 +84,33 @@ class ConditionChecks:
     def _has_variables(self) -> bool:
         return self._module.is_debug and ".debug_info" in self._module.sections
 
-    def _block_of(self, function: Function, instruction: Instruction) -> object:
-        if not self._has_variables:
-            return instruction.location and instruction.location.caller
-        for block in self._debug_info.blocks_at(function, instruction):
-            # cuda-gdb ignores a block that declares nothing.
-            if block.tag != "DW_TAG_lexical_block" or any(
-                each.tag == "DW_TAG_variable" for each in block.iter_children()
-            ):
-                return block.offset
-        return None
+    def _first_in_each_scope(self, function: Function, on_line: list[Instruction]) -> list[Instruction]:
+        """This is where cuda-gdb would put the breakpoint. It skips the prologue, and blocks that declare nothing."""
+        starts: dict[int | None, Instruction] = {}
+        for instruction in on_line:
+            at = instruction.location
+            if at and (at.column or at != function.instructions[0].location):
+                blocks = self._debug_info.blocks_at(function, instruction)
+                starts.setdefault(next((block.offset for block in blocks if _is_scope(block)), None), instruction)
+        return list(starts.values())
+
+
+def _is_scope(block: "DIE") -> bool:
+    return block.tag != "DW_TAG_lexical_block" or any(each.tag == "DW_TAG_variable" for each in block.iter_children())
+
+
+def _first_of_each_copy(by_block: list[list[Instruction]]) -> list[Instruction]:
+    """An optimiser copies a line for each inlined call, and for a loop's remainder. A copy starts as the first does."""
+    firsts: dict[Location | None, Location | None] = {}  # By the inlined call.
+    starts: list[Instruction] = []
+    for on_line in by_block:
+        in_block: dict[Location | None, Instruction] = {}
+        for instruction in on_line:
+            call = instruction.location and instruction.location.caller
+            if firsts.setdefault(call, instruction.location) == instruction.location:
+                in_block.setdefault(call, instruction)
+        starts += in_block.values()
+    return starts
 
 
 @dataclass

@@ -7,10 +7,12 @@ from typing import Any
 from elftools.dwarf.die import DIE
 from elftools.dwarf.dwarf_expr import DWARFExprParser
 
+from cuda_dap.binary.cubin import variable_name
 from cuda_dap.ptx.c_types import CType, NotCompilable
 from cuda_dap.ptx.dwarf_sections import DwarfSections
 from cuda_dap.ptx.dwarf_types import STRUCTS, as_type, described_by, name_of, type_of, value_of
 from cuda_dap.ptx.syntax import Function, Instruction, Module, Register
+from cuda_dap.ptx.variable_flow import register_at
 
 _SPACES = {4: "const", 5: "global", 6: "local", 7: "param", 8: "shared"}
 _FUNCTIONS = ("DW_TAG_subprogram", "DW_TAG_inlined_subroutine")
@@ -89,6 +91,14 @@ class Names:
 
     def outer(self, name: str) -> Variable | None:
         """Returns a variable or an enumerator of the file or of a namespace."""
+        # nvcc lists a namespace's variables at the top, under their mangled names.
+        entries = (entry for scope in self._outer_scopes[-1:] for entry in scope.iter_children())
+        mangled = (entry for entry in entries if entry.tag == "DW_TAG_variable" and name_of(entry).startswith("_ZN"))
+        qualified = {variable_name(name_of(entry)): entry for entry in mangled}
+        namespaces = variable_name(self._function.name.replace("_ZNK", "_ZN", 1)).split("::")[:-1]
+        for depth in range(len(namespaces), -1, -1):
+            if entry := qualified.get("::".join([*namespaces[:depth], name])):
+                return self._variable(entry)
         return self._variable(_find(self._outer_scopes, name, ("DW_TAG_variable", "DW_TAG_enumerator")))
 
     def type_named(self, name: str) -> CType | None:
@@ -122,22 +132,11 @@ class Names:
     def _from_location_list(self, entry: DIE, offset: int) -> Register:
         lists: Any = self._sections.info.location_lists()
         ranges = lists.get_location_list_at_offset(offset, entry) if lists else []
-        registers = [self._register_in(self._parse(entry, each.loc_expr)) for each in ranges]
-        for each, register in zip(ranges, registers, strict=True):
-            if register and each.begin_offset <= self._instruction.start < each.end_offset:
-                return self._with_value(entry, self._unless_merged(entry, register, registers))
-        raise NotCompilable(f"`{name_of(entry)}` has no value at the start of this line")
-
-    def _unless_merged(self, entry: DIE, register: Register, own: list[Register | None]) -> Register:
-        """After `target = c ? 64 : i`, nvcc says that `i` is in the register of `target`. This finds the right one."""
-        writes = self._function.definitions.get(register, [])
-        sources = {write.read[0] for write in writes if write.name == "mov" and len(write.read) == 1}
-        if len(writes) < 2 or sources <= set(own):
+        assignments: dict[int, Register | None] = {each.end_offset: None for each in ranges}
+        assignments |= {each.begin_offset: self._register_in(self._parse(entry, each.loc_expr)) for each in ranges}
+        if register := register_at(self._function, assignments, self._instruction):
             return register
-        earlier = {each for each in own if each and each != register}
-        if len(earlier) == 1 and earlier <= sources and len(self._function.definitions[min(earlier, key=id)]) == 1:
-            return earlier.pop()
-        raise NotCompilable(f"the debug information may confuse `{name_of(entry)}` with another variable here")
+        raise NotCompilable(f"the debug information doesn't say for sure where `{name_of(entry)}` is on this line")
 
     def _with_value(self, entry: DIE, register: Register) -> Register:
         if all(write.start >= self._instruction.start for write in self._function.definitions.get(register, [])):

@@ -34,7 +34,9 @@ class FloatChecks:
         """Returns the names of the function's instructions that make floats which we can't test."""
         flows = flows_of(function, self.module.functions_without_lines, is_optimised=not self.module.is_debug)
         sites = self._sites_of(flows)
-        tags = {register: out.new_register("b32") for register in _registers_with_tags(flows, sites)}
+        # A program may use a register that it has set on only some paths, so every tag needs a first value.
+        tags = {register: out.compute("b32", "mov.b32", 0) for register in _registers_with_tags(flows, sites)}
+        insertions.add(function.code_start, out.take())
         tests = FloatTests(out, self.checks, self.sites)
         matrices = MatrixChecks(out, insertions, tests, self.checks, self.sites)
         writer = _BlockWriter(out, insertions, tests, Runs(out, tests, tags), tags, fusions)

@@ -19,6 +19,7 @@ _COPIES = {"mov", "selp", "prmt", "and", "or", "xor", "shl", "shr"}
 _EXITS = {"st", "atom", "red", "shfl", "stmatrix", "movmatrix", "sust", "multimem", "mma", "wmma", "wgmma", "tcgen05"}
 # Inlined maths functions return these for an argument outside their domain. C's `NAN` has other bits.
 _MATHS_NANS = {"0f7fffffff", "0dfff8000000000000"}
+_PART_OF_VECTOR = re.compile(r"[%$\w]+\.[xyzwrgba]")
 _TINY_FLOAT = re.compile(r"u?e\dm\d")
 
 
@@ -121,6 +122,8 @@ def _flow_of(instruction: Instruction, is_optimised: bool) -> Flow:
         product = _matrix_product(instruction)
         is_unchecked = not product and _computes_unseen(instruction)
         return Flow(Copy(instruction, []), instruction.registers_in(*operands[1:]), product, is_unchecked)
+    if any(_PART_OF_VECTOR.fullmatch(operand.text) for operand in operands) and name in (*_ARITHMETIC, "cvt"):
+        return Flow(Copy(instruction, []), [], is_unchecked=bool(_types_of(instruction)))
     if computation := _arithmetic(instruction) or _conversion(instruction):
         return Flow(computation, [])
     if is_optimised and (constant := _nan_constant(instruction)):

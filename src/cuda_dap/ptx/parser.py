@@ -27,7 +27,8 @@ _DIRECTIVE = re.compile(rf'\.(?:{_STRING}|[^;"])*;')
 _LABEL = re.compile(rf"({_NAME})\s*:(?!:)")
 _POSITION = r"(\d{1,9})\s+(\d{1,9})\s+(\d{1,9})"
 _LOC = re.compile(rf"\.loc\s+{_POSITION}(?:\s*,\s*function_name\s+([^,]+),\s*inlined_at\s+{_POSITION})?")
-_REGISTERS = re.compile(r"\.reg\s*(?:\.v\d\s*)?\.(\w+)([^;]*);")
+# Vector registers, which only inline assembly has, are passed over like any other directive.
+_REGISTERS = re.compile(r"\.reg\s*\.(?!v\d)(\w+)([^;]*);")
 _DECLARED = re.compile(rf"({_NAME})\s*(?:<\s*(\d{{1,9}})\s*>)?")
 _INSTRUCTION = re.compile(rf"(?:@\s*(!?)\s*({_NAME})\s+)?([a-z]\w*)((?:\s*\.[\w:]+)*)([^;]*);")
 _OPERAND = re.compile(r"(?:\[[^\]]*\]|\{[^}]*\}|\([^)]*\)|[^,\[{(])+")

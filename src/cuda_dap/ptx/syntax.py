@@ -184,6 +184,12 @@ class Function:
         return found
 
     @property
+    def code_start(self) -> int:
+        """The offset for code that runs once for each call: after the debug labels, and before any loop's."""
+        statements = (each for each in self.statements if not (isinstance(each, Label) and each.is_for_debugging))
+        return next((each.start for each in statements), self.body_end - 1)
+
+    @property
     def has_lines(self) -> bool:
         """The toolkit's maths functions have none, even in a debug build."""
         return any(instruction.location for instruction in self.instructions)

@@ -22,9 +22,9 @@ class _Write:
 
 def add_write_checks(function: Function, fusions: Fusions, out: Emitter, insertions: Insertions) -> set[str]:
     """Returns the names of the function's instructions whose writes we can't see."""
-    if function.is_kernel and function.instructions:
+    if function.is_kernel:
         _wait_until_known(out)
-        insertions.add(function.instructions[0].start, out.take())
+        insertions.add(function.code_start, out.take())
     unseen = set()
     for instruction in function.instructions:
         if write := _as_write(instruction):
@@ -107,7 +107,7 @@ def _note_new_bytes(write: _Write, address: str, out: Emitter) -> None:
     instruction = write.instruction
     values = instruction.operands[1].items if instruction.name == "st" else ()
     type = _type_of(instruction)
-    if not values or "_" in values or len(values) * bits_of(type) != write.size * 8:
+    if not values or "_" in values or bits_of(type) > 64 or len(values) * bits_of(type) != write.size * 8:
         return _copy_to_note(out, address, write.size, Note.NEW_BYTES, None)
     # The stored values are this thread's own, whatever other threads have written since.
     for index, value in enumerate(values):

@@ -2,6 +2,8 @@
 
 import re
 
+import anyio.lowlevel
+
 from cuda_dap.adapter.registry import request
 from cuda_dap.adapter.session import Session
 from cuda_dap.debugger.control import console
@@ -18,6 +20,7 @@ from cuda_dap.views.tree import Page
 from cuda_dap.views.watch import show_watch
 
 _FORCED = re.compile(r"\s*(?:`|-exec\s+)")
+_ENABLING = re.compile(r"(dis|disa|disab|disabl|disable|en|ena|enab|enabl|enable|-break-(dis|en)able)\b")
 _MOST_COMPLETIONS = 200
 _OWN_WORDS = ("save-dump", "$lanes(", "$block(")
 
@@ -72,7 +75,14 @@ async def _run_command(session: Session, text: str, frame_id: int | None) -> Eva
         return EvaluateBody(result="")
     if snapshot and place and (result := await watch_device_memory(debugger.breakpoints, snapshot, place, text)):
         return EvaluateBody(result=result)
-    outcome = await console.run(debugger.execution.focus, snapshot, place, text)
+    switches_checks = bool(_ENABLING.match(text)) and debugger.checks.has_traps
+    if switches_checks:
+        await debugger.breakpoints.before_enabling_or_disabling()
+    try:
+        outcome = await console.run(debugger.execution.focus, snapshot, place, text)
+    finally:
+        if switches_checks and not snapshot:  # Running kernels hear of a change only at a halt.
+            await debugger.execution.while_halted(anyio.lowlevel.checkpoint)
     if shown and shown is session.shown:
         if selected := outcome.selected:
             session.after_response(lambda: session.select(selected) if shown is session.shown else None)

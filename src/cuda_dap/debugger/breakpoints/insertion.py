@@ -70,7 +70,6 @@ class Inserter:
             # This never binds. It gives the breakpoint a number, for the console's `delete` and `disable`.
             command = f"-break-insert -f --function {_DEVICE_WATCH_FUNCTION}"
         elif spec.kind is Kind.DATA:
-            binding.is_host_watchpoint = True
             watched = watch.on_host if watch and watch.on_host else spec.where
             command = f"-break-watch {_WATCH_OPTIONS.get(spec.access or '', '')}{quote(watched)}"
         elif spec.kind is Kind.SOURCE:

@@ -36,6 +36,7 @@ class InternalBreakpoint:
 
     location: AtFunction | AtAddress | AtThrow
     on_hit: Callable[[Snapshot, Thread], Awaitable[Stop | None]]
+    stays_enabled: bool = False  # The console's `disable` doesn't hold for it, since we would go wrong without it.
 
 
 class InternalBreakpoints:
@@ -51,9 +52,19 @@ class InternalBreakpoints:
             self.by_number[reply.fields["bkpt"]["number"]] = breakpoint
 
     async def remove(self, breakpoint: InternalBreakpoint) -> None:
-        for number in [number for number, other in self.by_number.items() if other is breakpoint]:
-            del self.by_number[number]
+        for number in self.forget(breakpoint):
             await self._gdb.pipeline([f"-break-delete {number}"])
+
+    def note_disabled(self, number: str) -> None:
+        if number in self.by_number and self.by_number[number].stays_enabled:
+            self._gdb.post([f"-break-enable {number}"])
+
+    def forget(self, breakpoint: InternalBreakpoint) -> list[str]:
+        """Takes it out of this table alone, and returns the numbers that it had."""
+        numbers = [number for number, other in self.by_number.items() if other is breakpoint]
+        for number in numbers:
+            del self.by_number[number]
+        return numbers
 
 
 def _insertion(location: AtFunction | AtAddress | AtThrow) -> str:

@@ -115,8 +115,7 @@ class Binding:
     condition_in_gdb: bool = False  # Whether cuda-gdb tests the condition, and halts only where it holds.
     refusal: str | None = None  # Why cuda-gdb could not set it in a module that loaded later.
     disabled: bool = False  # By the user.
-    is_suspended: bool = False  # We have disabled it in cuda-gdb.
-    is_host_watchpoint: bool = False
+    is_suspended: bool = False  # We have disabled or deleted it in cuda-gdb, for now.
     in_kernel: bool = False  # Rewritten kernels test its filter, so it is suspended.
     slow_reason: str = ""  # Why they don't.
     # Where warps may wait that were tested for an earlier condition on this line. They are past its first instruction.

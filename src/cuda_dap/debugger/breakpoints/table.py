@@ -97,6 +97,15 @@ class Breakpoints:
         await self.wait_for_status([id])
         return breakpoint
 
+    async def before_enabling_or_disabling(self) -> None:
+        """Enables the breakpoints that kernels test, so that the user's command shows in cuda-gdb's notices.
+
+        The next resume suspends them again.
+        """
+        for breakpoint in self:
+            if breakpoint.binding.in_kernel:
+                await self.inserter.set_suspended(breakpoint, False)
+
     def refresh_status(self, breakpoint: Breakpoint) -> None:
         self._start_status_update(breakpoint)
 
@@ -173,7 +182,6 @@ class Breakpoints:
         """Takes in a breakpoint that the user made in the console."""
         spec = Spec(Kind.CONSOLE, record.get("original-location") or record.get("what", ""))
         binding = Binding(record["number"], locations=locations_of(record))
-        binding.is_host_watchpoint = "watchpoint" in record.get("type", "")
         file = line = None
         if named := re.fullmatch(r"(?:-source )?(.+?)(?::| -line )(\d+)", spec.where):
             file, line = named[1], int(named[2])
@@ -186,6 +194,8 @@ class Breakpoints:
         self._start_status_update(breakpoint)
 
     def _update(self, record: Fields) -> None:
+        if record.get("enabled") == "n":
+            self.internal.note_disabled(record.get("number", ""))
         breakpoint = self.numbered(record.get("number"))
         if not breakpoint:
             return

@@ -45,14 +45,14 @@ class ConditionHits:
                 continue
             reason = self._reason_against(breakpoint)
             in_kernel = not (reason or binding.disabled)
-            if (in_kernel, reason) == (binding.in_kernel, binding.slow_reason):
-                continue
-            binding.slow_reason = reason
-            if in_kernel != binding.in_kernel:
+            has_changed = (in_kernel, reason) != (binding.in_kernel, binding.slow_reason)
+            if binding.in_kernel and not in_kernel:
                 await self._take_over_count(snapshot, breakpoint)
-                binding.in_kernel = in_kernel
+            binding.in_kernel, binding.slow_reason = in_kernel, reason
+            if binding.is_suspended != in_kernel:
                 await self.breakpoints.inserter.set_suspended(breakpoint, in_kernel)
-            self.breakpoints.refresh_status(breakpoint)
+            if has_changed:
+                self.breakpoints.refresh_status(breakpoint)
 
     def trap_addresses(self, breakpoint: Breakpoint) -> set[int]:
         """Returns where warps have trapped on the breakpoint's line since they all last moved."""

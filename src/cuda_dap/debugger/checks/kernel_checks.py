@@ -59,7 +59,7 @@ class KernelChecks:
         elif can_rewrite and not self._wanted.config.no_debug:
             self._breakpoints.slow_reason, writes.impossible = explanations.LOADED_EARLIER, None
             self._hooks = [
-                InternalBreakpoint(AtFunction(name), partial(self._on_load, takes_path))
+                InternalBreakpoint(AtFunction(name), partial(self._on_load, takes_path), stays_enabled=True)
                 for name, takes_path in _LOADERS.items()
             ]
         self._warn_if_impossible(bool(self._wanted.config.checks))

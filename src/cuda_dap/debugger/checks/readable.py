@@ -33,8 +33,10 @@ class ReadableMemory:
         self.ranges: list[range] = []
         self.lookups = 0  # How many have succeeded.
         self._internal = internal
-        self._at_frees = [InternalBreakpoint(AtFunction(name), self._note_free) for name in _FREES]
-        self._at_launches = [InternalBreakpoint(AtFunction(name), self._forget) for name in _LAUNCHES]
+        self._at_frees = [InternalBreakpoint(AtFunction(name), self._note_free, stays_enabled=True) for name in _FREES]
+        self._at_launches = [
+            InternalBreakpoint(AtFunction(name), self._forget, stays_enabled=True) for name in _LAUNCHES
+        ]
         self._set_now: list[InternalBreakpoint] = []
 
     async def learn(self, snapshot: Snapshot, place: Place, address: int) -> bool:

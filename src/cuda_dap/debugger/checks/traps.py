@@ -21,7 +21,7 @@ from cuda_dap.debugger.core.snapshot import Snapshot
 from cuda_dap.debugger.state import grid
 from cuda_dap.debugger.state.grid import Lane
 from cuda_dap.debugger.stop import Stop, StopReason
-from cuda_dap.ptx.layout import Mode, Note, Reason
+from cuda_dap.ptx.layout import Note, Reason
 
 
 class Traps:
@@ -86,8 +86,7 @@ class Traps:
 
     async def switch_off(self, snapshot: Snapshot) -> None:
         """Without a debugger, a trap would end the kernel."""
-        await self._blocks.find_all(snapshot)
-        await self._blocks.update(snapshot, None, _nothing_to_check)
+        await self._blocks.switch_off(snapshot)
 
     def _settings_for(self, copy: Copy) -> Settings:
         watches = [
@@ -95,9 +94,3 @@ class Traps:
         ]
         conditions, silenced = self.conditions.settings_for(copy), self.floats.silenced_tags(copy.module)
         return Settings(watches, self._readable.ranges, self._readable.lookups, conditions, silenced)
-
-
-def _nothing_to_check(copy: Copy) -> Settings:
-    assert copy.module.rewritten
-    tags = set(range(copy.module.rewritten.sites.tag_count))
-    return Settings(conditions=[(Mode.OFF, 0)] * len(copy.module.conditions), silenced=tags)

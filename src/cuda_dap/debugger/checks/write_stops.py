@@ -20,7 +20,8 @@ _INTEGER_WORDS = {"signed", "unsigned", "char", "short", "int", "long", "bool"}
 
 
 def active_watches(breakpoints: Breakpoints) -> list[tuple[Breakpoint, DeviceWatch]]:
-    enabled = [point for point in breakpoints if point.binding.number and not point.binding.disabled]
+    in_force = [point for point in breakpoints if point.binding.number or point.binding.is_suspended]
+    enabled = [point for point in in_force if not point.binding.disabled]
     return [(point, point.binding.device_watch) for point in enabled if point.binding.device_watch]
 
 

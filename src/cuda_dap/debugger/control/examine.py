@@ -85,6 +85,8 @@ class Examiner:
     async def _find_cause(self, snapshot: Snapshot, halt: Halt) -> Stop | None:
         if halt.is_signal:
             return await stops.for_signal(snapshot, halt.thread, halt.record)
+        if halt.internal and halt.is_temporary:  # cuda-gdb's notice that it is gone may still be on its way.
+            self._breakpoints.internal.forget(halt.internal)
         if halt.internal and (stop := await halt.internal.on_hit(snapshot, halt.thread)):
             return stop
         if stop := await self._stop_for_users_breakpoints(snapshot, halt):

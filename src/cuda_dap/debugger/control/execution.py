@@ -16,7 +16,7 @@ from anyio.abc import TaskGroup
 from cuda_dap.debugger.breakpoints.hit_filter import HitFilter
 from cuda_dap.debugger.breakpoints.table import Breakpoints
 from cuda_dap.debugger.checks.kernel_checks import KernelChecks
-from cuda_dap.debugger.control import stall_warning, stepping, stops, stuck_steps
+from cuda_dap.debugger.control import stall_warning, stepping, stops
 from cuda_dap.debugger.control.decide import ExaminedHalt, Resume, Show, decide
 from cuda_dap.debugger.control.examine import Examiner
 from cuda_dap.debugger.control.gpu_lock import GpuLock
@@ -36,7 +36,8 @@ from cuda_dap.debugger.control.run_state import (
     outside_call,
     standing_still,
 )
-from cuda_dap.debugger.control.stepping import Step, StepRequest
+from cuda_dap.debugger.control.run_watch import RunWatch
+from cuda_dap.debugger.control.stepping import StepRequest
 from cuda_dap.debugger.control.work_at_halt import WorkQueue
 from cuda_dap.debugger.coords import GpuThread, Place, Thread
 from cuda_dap.debugger.core.debuggee import Debuggee
@@ -52,7 +53,6 @@ from cuda_dap.mi.records import DebuggerDied, Fields, Notice
 from cuda_dap.system.errors import CudaDapError
 
 _NO_OP = "-gdb-show confirm"  # Its answer shows that cuda-gdb has sent all that came before.
-_TICK_SECONDS = 1.0
 
 
 class Execution:
@@ -110,12 +110,15 @@ class Execution:
 
     async def serve(self) -> None:
         """Handles halts and exits, one at a time, for as long as the debugger lasts."""
+        interrupt = partial(self._interrupt_run, again=True)
+        watch = RunWatch(
+            lambda: self._state, self._wants_halt, interrupt, self._gpu_lock, self._hit_filter, self._checks
+        )
         with self._job_sender, self._jobs:
             async with anyio.create_task_group() as tasks:
-                tasks.start_soon(self._tick)
+                tasks.start_soon(watch.tick)
+                tasks.start_soon(watch.interrupt_stuck_steps)
                 tasks.start_soon(stall_warning.watch, self._debuggee, self._run_awaiting_gpu, self._listener.output)
-                interrupt = partial(self._interrupt_run, again=True)
-                tasks.start_soon(stuck_steps.watch, lambda: self._state, lambda: self._checks.has_traps, interrupt)
                 async for job in self._jobs:
                     async with self._control:
                         await self._run_job(job)
@@ -305,7 +308,7 @@ class Execution:
             self._examiner.all_warps_moved()
         if isinstance(left, Stopped):
             self._listener.resumed(requested=isinstance(state, Resuming) and not state.from_console)
-        if self.pause_requested or self._work_at_halt:
+        if self._wants_halt():
             self._interrupt_run()
 
     def _enter_halted(self, halt: Halt, intent: Intent, requested: bool) -> Halted:
@@ -389,15 +392,8 @@ class Execution:
                 self.interrupts.pause_flag.set(True)
             self.interrupts.send(again)
 
-    async def _tick(self) -> None:
-        while True:
-            await anyio.sleep(_TICK_SECONDS)
-            self._gpu_lock.end_if_overdue()
-            if self.pause_requested or self._work_at_halt:
-                # cuda-gdb drops an interrupt that coincides with a GPU breakpoint whose condition is false.
-                self._interrupt_run(again=True)
-            elif isinstance(self._state, Running) and not isinstance(self._state.intent, Step):
-                self._hit_filter.report_conditions_in_gdb()
+    def _wants_halt(self) -> bool:
+        return self.pause_requested or bool(self._work_at_halt)
 
     def _is_user_waiting(self) -> bool:
         return self.pause_requested or self.ended or self._control.statistics().tasks_waiting > 0
