@@ -178,10 +178,15 @@ async def grouping(bench: Bench) -> None:
 
 async def seek(bench: Bench) -> None:
     source, program = bench.wide()
-    label, condition = "Start to block 4000 thread 77, by a condition", "blockIdx.x == 4000 && threadIdx.x == 77"
+    label, condition = (
+        "Start to block 4000 thread 77, by a condition outside the kernel",
+        "blockIdx.x == 4000 && threadIdx.x == 77",
+    )
     async with open_client(bench.adapter) as client:
         with bench.timing(label):
-            await client.launch({"program": program}, {source: [{"line": BODY_LINE, "condition": condition}]})
+            await client.launch(
+                {"program": program, "instrument": "never"}, {source: [{"line": BODY_LINE, "condition": condition}]}
+            )
             await stopped(client)
     async with open_raw(program) as raw:
         with bench.timing(label, "raw"):

@@ -3,6 +3,7 @@
 #include <cuda.h>
 
 #include <cmath>
+#include <csignal>
 #include <cstdio>
 #include <cstring>
 
@@ -13,6 +14,7 @@ extern "C" __global__ void divide(float *out) {
 static char image[1 << 20];
 
 int main(int, char **words) {
+    signal(SIGHUP, SIG_IGN);  // Its terminal closes when the debugger detaches.
     float *out, values[4];
     cudaMalloc(&out, sizeof values);
     cudaMemset(out, 0, sizeof values);

@@ -43,7 +43,7 @@ def test_every_thread_of_a_large_grid_is_counted(client, build):
 @pytest.mark.parametrize("condition", ["@block(4000) @thread(77)", "blockIdx.x == 4000 && i % 256 == 77"])
 def test_going_to_one_thread(connect, gdb, build, condition):
     client = connect(gdb, supportsProgressReporting=True)
-    client.launch((BODY, {"condition": condition}), program=build("wide.cu")).stopped()
+    client.launch((BODY, {"condition": condition}), program=build("wide.cu"), instrument="never").stopped()
     assert (client.thread_name, client.value("i")) == ("(4000,0,0) (77,0,0) wide", "1024077")
     assert client.events("progressStart")
 
@@ -74,7 +74,7 @@ def test_a_mistyped_condition_is_reported(client, build, condition):
 
 
 def test_pause_reaches_a_debugger_that_is_testing_a_condition(client, build):
-    client.launch((BODY, {"condition": "i == -1"}), program=build("wide.cu"))
+    client.launch((BODY, {"condition": "i == -1"}), program=build("wide.cu"), instrument="never")
     client.wait_for_output("Looking for a matching GPU thread")
     start = time.monotonic()
     client.request("pause", threadId=1)

@@ -79,6 +79,11 @@ def test_a_last_bad_store_is_not_lost(client, build, flags, blocks):
     assert client.thread_name.startswith("(0,0,0)")
 
 
+def test_a_graphs_last_bad_store_is_not_lost(client, build):
+    stop = client.launch(program=build("last_store.cu", *BUILDS["lineinfo"]), args=[1, "graph"]).stopped()
+    assert ("Illegal Address" in stop["description"], client.line) == (True, mark("last_store.cu", "store").line)
+
+
 def test_instrument_always_names_the_lane(client, build):
     client.launch(program=build("last_store.cu", *BUILDS["lineinfo"]), args=[4096], instrument="always").stopped()
     assert (client.thread_name, client.line) == ("(0,0,0) (70,0,0) scatter", mark("last_store.cu", "store").line)
@@ -88,4 +93,5 @@ def test_a_host_watchpoint_survives_the_load_of_a_module(client, build):
     client.launch(mark("floats.cu", "launches"), program=build("floats.cu"), args=["double,root,half"]).stopped()
     watch(client, "host.out[0]")
     assert client.resume()["reason"] == "data breakpoint"
+    watch(client)
     assert client.finish() == 0

@@ -17,6 +17,7 @@ from cuda_dap.debugger.core.output import Output
 from cuda_dap.mi.gdb import Gdb
 from cuda_dap.mi.records import DebuggerDied, Fields, Notice
 from cuda_dap.system.errors import CudaDapError
+from cuda_dap.system.plurals import counted
 
 _STATUS_SECONDS = 1.0
 
@@ -154,7 +155,12 @@ class Breakpoints:
             if breakpoint.hits.fired or not breakpoint.binding.number:
                 continue
             if breakpoint.binding.device_watch:
-                self._announce(breakpoint, self.watchpoints.coverage.caveats, "was never hit")
+                coverage = self.watchpoints.coverage
+                self._announce(
+                    breakpoint,
+                    f"It watched {counted(coverage.prepared, 'kernel')}. {coverage.caveats}",
+                    "was never hit",
+                )
             elif breakpoint.spec.kind not in (Kind.DATA, Kind.CONSOLE):
                 await self._explain_miss(breakpoint)
 

@@ -14,6 +14,7 @@ from cuda_dap.debugger.breakpoints.hit_test import Describe, HitTester
 from cuda_dap.debugger.breakpoints.internal import AtFunction, InternalBreakpoint
 from cuda_dap.debugger.breakpoints.table import Breakpoints
 from cuda_dap.debugger.checks.code_space import CodeSpace
+from cuda_dap.debugger.checks.host_watchpoints import HostWatchpoints
 from cuda_dap.debugger.checks.outcome import Trap
 from cuda_dap.debugger.checks.wanted import Wanted
 from cuda_dap.debugger.coords import GpuThread, Place, Thread
@@ -46,6 +47,7 @@ class KernelChecks:
         self._describe = describe
         self._resources = resources
         self._hooks: list[InternalBreakpoint] = []
+        self._host_watchpoints = HostWatchpoints(breakpoints)
         self._space = CodeSpace()
         self._pid: int | None = None
         self._loader: Loader | None = None
@@ -109,6 +111,8 @@ class KernelChecks:
 
     async def before_resuming(self, snapshot: Snapshot, place: Place) -> None:
         await self._set_hooks()
+        if snapshot.debuggee.uses_cuda:
+            await self._host_watchpoints.set_hooks()
         if self._traps:
             await self._traps.update_kernels(snapshot, place)
 
@@ -136,7 +140,7 @@ class KernelChecks:
             self._output.output(f"No kernel is checked. {reason}\n", "important")
 
     async def _on_load(self, takes_path: bool, snapshot: Snapshot, thread: Thread) -> None:
-        from cuda_dap.debugger.checks import coverage, host_watchpoints
+        from cuda_dap.debugger.checks import coverage
         from cuda_dap.debugger.checks.images import LoaderCall
         from cuda_dap.debugger.checks.loading import Loader
         from cuda_dap.debugger.checks.traps import Traps
@@ -148,7 +152,7 @@ class KernelChecks:
             tester = HitTester(breakpoints.inserter, output, self._describe)
             self._traps = Traps(self._loader.modules, self._wanted, breakpoints, tester, output, self.is_pausing)
         await self._loader.load(snapshot, LoaderCall(snapshot, thread, takes_path))
-        await host_watchpoints.suspend_until_return(snapshot, thread, breakpoints)
+        await self._host_watchpoints.suspend_until_return(snapshot, thread)
         coverage.count_writers(self._loader.modules, breakpoints.watchpoints.coverage)
         for breakpoint in breakpoints:
             if breakpoint.binding.device_watch:
