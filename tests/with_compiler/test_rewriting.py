@@ -73,7 +73,7 @@ def test_generated_conditions_compile(compiled, tmp_path, arch, form):
 @pytest.mark.parametrize(
     ("level", "condition", "reason"),
     [
-        ("-G", "sum > 1", "the debug information doesn't say for sure where `sum` is on this line"),
+        ("-G", "sum > 1", "`sum` has no sure value at the start of this line; a loop's variable has one in the body"),
         ("-G", "j == 3", "the kernel's debug information has no variable `j` there"),
         ("-G", "p.mass", "the kernel's debug information has no member `mass` there"),
         ("-G", "$R4 == 1", "only cuda-gdb can evaluate `$R4`"),

@@ -100,6 +100,15 @@ def test_a_condition_that_is_changed_at_its_stop_misses_no_thread(client, build)
     assert (client.value("i"), client.value("launch")) == ("20", "1")
 
 
+def test_a_condition_that_is_switched_off_and_on_stays_in_the_kernel(client, build):
+    point = {"condition": "i == 7 && step % 100 == 0"}
+    client.launch((BORN, point), program=build("silent.cu")).stopped()
+    client.set_breakpoints(BORN.path)
+    client.set_breakpoints(BORN.path, {"line": BORN.line, **point})
+    client.resume()
+    assert (client.value("step"), SLOW in client.output(), "-lineinfo" in client.output()) == ("100", False, False)
+
+
 def test_a_plain_breakpoint_beside_a_compiled_one(client, build):
     client.launch(
         (READY, {"condition": "i == 3", "logMessage": "three"}),

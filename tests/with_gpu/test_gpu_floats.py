@@ -26,7 +26,7 @@ def test_the_first_nan_of_a_long_run(client, build, flags):
 def test_maths_functions_never_stop(client, build, flags):
     assert client.launch(program=build("healthy.cu", *flags), args=["math"], checks=["nan"]).finish() == 0
     assert "NaNs: 0" in client.output("stdout")
-    assert "Checked 2 kernels for NaNs, and found none. Not checked: no kernel." in client.output("console")
+    assert "Checked 2 kernels for NaNs, and found none. None was left unchecked." in client.output("console")
     assert "passed on" not in client.output("console")
 
 

@@ -55,6 +55,16 @@ def test_the_consoles_watch(client, build, command):
     assert client.finish() == 0
 
 
+@pytest.mark.parametrize(("condition", "stops"), [("i == 7", 1), ("i == 8", 0)])
+def test_a_condition_on_an_atomic_write_is_in_the_users_frame(client, build, condition, stops):
+    client.launch(mark("writers.cu", "start"), program=build("writers.cu"), checks=["writes"]).stopped()
+    client.console(f"watch counter if {condition}")
+    client.set_breakpoints(READY.path)
+    for _ in range(stops):
+        assert "failed" not in client.resume()["text"]
+    assert client.finish() == 0
+
+
 def test_the_consoles_delete_and_refusals(client, build):
     client.launch(READY, program=build("writers.cu")).stopped()
     frame = {"frameId": client.frame["id"], "context": "repl"}
@@ -95,3 +105,11 @@ def test_a_host_watchpoint_survives_the_load_of_a_module(client, build):
     assert client.resume()["reason"] == "data breakpoint"
     watch(client)
     assert client.finish() == 0
+
+
+def test_instrument_always_is_offered_where_only_the_warp_is_known(connect, gdb, build):
+    config = {"program": build("crashes.cu"), "args": ["chase"]}
+    assert '"instrument": "always"' in connect(gdb).launch(**config).stopped()["text"]
+    client = connect(gdb).launch(instrument="always", **config)
+    assert "Only the warp" not in client.stopped()["text"]
+    assert (client.thread_name[:16], client.line) == ("(0,0,0) (11,0,0)", mark("crashes.cu", "chase").line)

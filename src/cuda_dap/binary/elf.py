@@ -57,12 +57,17 @@ def outline(file: BinaryIO) -> Outline | None:
     return Outline(kind, machine, read(offset, min(length, _MAX_NAMES)))
 
 
-def has_section(path: str, prefix: str) -> bool:
+def outline_of(path: str) -> Outline | None:
+    """Returns None for a file that is missing, incomplete or of another kind."""
     try:
         with open(path, "rb") as file:
-            found = outline(file)
+            return outline(file)
     except (OSError, Truncated):
-        return False
+        return None
+
+
+def has_section(path: str, prefix: str) -> bool:
+    found = outline_of(path)
     return bool(found and found.has_section(prefix))
 
 

@@ -136,7 +136,9 @@ class Names:
         assignments |= {each.begin_offset: self._register_in(self._parse(entry, each.loc_expr)) for each in ranges}
         if register := register_at(self._function, assignments, self._instruction):
             return register
-        raise NotCompilable(f"the debug information doesn't say for sure where `{name_of(entry)}` is on this line")
+        raise NotCompilable(
+            f"`{name_of(entry)}` has no sure value at the start of this line; a loop's variable has one in the body"
+        )
 
     def _with_value(self, entry: DIE, register: Register) -> Register:
         if all(write.start >= self._instruction.start for write in self._function.definitions.get(register, [])):

@@ -4,6 +4,7 @@ from dataclasses import dataclass, field
 
 from cuda_dap.system.plurals import counted
 
+ID_PREFIX = "device:"
 UNSEEN_WRITES = "It can't see cudaMemcpy, cudaMemset, or kernels without line information, such as a library's."
 _PREPARE = 'Add "checks": ["writes"] to the configuration, and restart.'
 
@@ -17,6 +18,15 @@ class DeviceWatch:
     size: int
     type_name: str  # With its aliases resolved.
     on_host: str | None  # For managed memory, the expression with which cuda-gdb watches the host's writes.
+
+    @property
+    def id(self) -> str:
+        """What stands in a data breakpoint for the expression that one on host memory has."""
+        return f"{ID_PREFIX}{self.address:#x}:{self.size}:{self.label}"
+
+
+def label_in(id: str) -> str:
+    return id.split(":", 3)[-1]
 
 
 @dataclass

@@ -62,11 +62,11 @@ class HitTester:
         return await self.fire(snapshot, breakpoint, count_hits(breakpoint, threads))
 
     async def passing(
-        self, snapshot: Snapshot, breakpoint: Breakpoint, threads: Sequence[Thread]
+        self, snapshot: Snapshot, breakpoint: Breakpoint, threads: Sequence[Thread], level: int = 0
     ) -> list[Thread] | Hit:
         """Returns the threads in which the condition's expression holds, or a hit that says why it failed in one."""
         assert breakpoint.filter.condition.expression
-        results = await _values(snapshot, threads, [syntax.truth_of(breakpoint.filter.condition.expression)])
+        results = await _values(snapshot, threads, [syntax.truth_of(breakpoint.filter.condition.expression)], level)
         passed = []
         for thread, (result,) in zip(threads, results, strict=True):
             if isinstance(result, Missing):
@@ -148,15 +148,17 @@ async def _has_effects(snapshot: Snapshot, threads: Sequence[Thread], condition:
     return await effects.has_hidden_call(snapshot, place, await rewrites.rewrite(snapshot, place, condition))
 
 
-async def _values(snapshot: Snapshot, threads: Sequence[Thread], expressions: list[Expression]) -> list[list[Reading]]:
+async def _values(
+    snapshot: Snapshot, threads: Sequence[Thread], expressions: list[Expression], level: int = 0
+) -> list[list[Reading]]:
     """Returns the value of each expression in each thread. A host thread always comes alone."""
     if not (threads and expressions):
         return [[] for _ in threads]
-    first = Place(threads[0])
+    first = Place(threads[0], level)
     if isinstance(threads[0], HostThread):
         return [[await _host_value(snapshot, first, expression) for expression in expressions]]
     sources = [each if each.has_effects else await evaluation.resolve(snapshot, first, each) for each in expressions]
-    return await across.read_each(snapshot, [Place(thread) for thread in threads], sources)
+    return await across.read_each(snapshot, [Place(thread, level) for thread in threads], sources)
 
 
 async def _host_value(snapshot: Snapshot, place: Place, expression: Expression) -> Reading:

@@ -13,7 +13,7 @@ from cuda_dap.debugger.breakpoints.conditions import (
     parse_hit_condition,
     parse_log_message,
 )
-from cuda_dap.debugger.breakpoints.device_watches import DeviceWatch
+from cuda_dap.debugger.breakpoints.device_watches import ID_PREFIX, DeviceWatch, label_in
 from cuda_dap.debugger.state.grid import WarpKey
 from cuda_dap.mi.records import Fields, as_list
 
@@ -167,8 +167,8 @@ class Breakpoint:
     @property
     def label(self) -> str:
         spec = self.spec
-        if self.binding.device_watch:
-            return self.binding.device_watch.label
+        if spec.kind is Kind.DATA and spec.where.startswith(ID_PREFIX):
+            return label_in(spec.where)
         return f"{os.path.basename(spec.where)}:{spec.line}" if spec.kind is Kind.SOURCE else spec.where
 
     def device_addresses(self) -> set[int]:

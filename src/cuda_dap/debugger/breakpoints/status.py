@@ -1,6 +1,5 @@
 """Works out a breakpoint's status from its locations."""
 
-import os
 from collections.abc import Callable
 from dataclasses import replace
 
@@ -24,6 +23,8 @@ async def status_of(gdb: Gdb, debuggee: Debuggee, breakpoint: Breakpoint, warn: 
     if enabled := [location for location in real if location.enabled or binding.in_kernel]:
         return _bound(debuggee, breakpoint, enabled, warn)
     if any(location.rejects_condition for location in real):
+        if current.state == "failed":  # Once the module is unloaded, cuda-gdb would blame whichever name comes first.
+            return None
         problem = await _problem_with_condition(gdb, breakpoint)
         return Status("failed", f"The condition `{spec.condition}` is wrong here: {problem}")
     return await _without_locations(debuggee, breakpoint)
@@ -47,7 +48,7 @@ def _bound(debuggee: Debuggee, breakpoint: Breakpoint, enabled: list[Location], 
         warnings.append("This kernel has no debug information: only registers and SASS can be shown.")
     elif _has_no_variables(binding.placements[best.address]):
         warnings.append(explanations.NO_PYTHON_VARIABLES if spec.where.endswith(".py") else explanations.LINEINFO)
-    if binding.was_on_device and breakpoint.filter.picks_threads and not binding.in_kernel:
+    if binding.was_on_device and breakpoint.filter.picks_threads and binding.slow_reason:
         warnings.append(explanations.slow_condition(breakpoint))
     for warning in warnings:
         warn(warning)
@@ -55,9 +56,9 @@ def _bound(debuggee: Debuggee, breakpoint: Breakpoint, enabled: list[Location], 
 
 
 def _has_no_variables(placement: Placement) -> bool:
-    """cuda-gdb deletes its copy of a module when that is unloaded, and then nothing can be said of it."""
-    cubin = placement.module if placement.on_device else None
-    return bool(cubin and not elf.has_section(cubin, ".debug_info") and os.path.exists(cubin))
+    """cuda-gdb writes its copy of a module anew as each kernel loads, and deletes it at the end. Then we can't tell."""
+    cubin = elf.outline_of(placement.module) if placement.on_device and placement.module else None
+    return bool(cubin and cubin.has_section(".debug_line") and not cubin.has_section(".debug_info"))
 
 
 async def _without_locations(debuggee: Debuggee, breakpoint: Breakpoint) -> Status | None:

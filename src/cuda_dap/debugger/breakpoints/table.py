@@ -38,6 +38,7 @@ class Breakpoints:
         self.inserter = Inserter(gdb, debuggee)
         self.watchpoints = Watchpoints()
         self.slow_reason = explanations.NOT_LAUNCHED  # Why a new condition is not tested in the kernel.
+        self.compiled: set[Spec] = set()  # The kernels can test these, also if they are removed and set again.
         self._gdb = gdb
         self._debuggee = debuggee
         self._output = output
@@ -69,7 +70,8 @@ class Breakpoints:
     async def add(self, id: int, spec: Spec) -> None:
         """Sets a breakpoint, or records why it can't be set. The program must not be running."""
         breakpoint = Breakpoint(id, spec, Status("pending", explanations.WAITING))
-        breakpoint.binding.built_path, breakpoint.binding.slow_reason = spec.where, self.slow_reason
+        breakpoint.binding.built_path = spec.where
+        breakpoint.binding.slow_reason = "" if spec in self.compiled else self.slow_reason
         self._by_id[id] = breakpoint
         try:
             breakpoint.filter = Filter.parse(spec)

@@ -4,7 +4,7 @@ import re
 from contextlib import suppress
 from dataclasses import dataclass
 
-from cuda_dap.debugger.breakpoints.device_watches import DeviceWatch, WriteCoverage
+from cuda_dap.debugger.breakpoints.device_watches import ID_PREFIX, DeviceWatch, WriteCoverage
 from cuda_dap.debugger.coords import GpuThread, Place, Thread
 from cuda_dap.debugger.core.focus import Unreachable
 from cuda_dap.debugger.core.snapshot import Snapshot
@@ -15,7 +15,6 @@ from cuda_dap.mi.quoting import evaluate
 from cuda_dap.system import limits, procfs
 from cuda_dap.system.errors import CudaDapError
 
-_ON_DEVICE = "device:"
 _MANAGED_MAPPING = re.compile(r"(?m)^([0-9a-f]+)-([0-9a-f]+) .*/dev/nvidia-uvm$")
 _RED_ZONE = 128  # A function that calls none keeps its locals below the stack pointer.
 _WIDEST = 32  # The processor has four debug registers of eight bytes.
@@ -60,9 +59,8 @@ class Watchpoints:
             on_host = (await self._on_host(snapshot, place, source, address, size, label))[0]
         type_name = await type_names.definition_of(snapshot, place, source)
         watch = DeviceWatch(label, on_device or address, size, type_name, on_host)
-        id = f"{_ON_DEVICE}{watch.address:#x}:{size}:{label}"
-        self._on_device[id] = watch
-        return id, f"{label} ({size} bytes at {watch.address:#x} on the GPU)"
+        self._on_device[watch.id] = watch
+        return watch.id, f"{label} ({size} bytes at {watch.address:#x} on the GPU)"
 
     def access_types(self, id: str) -> list[str]:
         watch = self._on_device.get(id)
@@ -70,7 +68,7 @@ class Watchpoints:
 
     def on_device(self, id: str, access: str | None, others: int) -> DeviceWatch | None:
         """Returns the range of device memory that an id stands for, if it stands for one. `others` are set already."""
-        if not id.startswith(_ON_DEVICE):
+        if not id.startswith(ID_PREFIX):
             return None
         if id not in self._on_device:
             raise CudaDapError("Its address belongs to an earlier run. Set it again.")

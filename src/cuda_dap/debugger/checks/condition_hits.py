@@ -49,6 +49,8 @@ class ConditionHits:
             if binding.in_kernel and not in_kernel:
                 await self._take_over_count(snapshot, breakpoint)
             binding.in_kernel, binding.slow_reason = in_kernel, reason
+            if in_kernel:
+                self.breakpoints.compiled.add(breakpoint.spec)
             if binding.is_suspended != in_kernel:
                 await self.breakpoints.inserter.set_suspended(breakpoint, in_kernel)
             if has_changed:

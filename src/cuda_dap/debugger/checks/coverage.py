@@ -53,11 +53,12 @@ def lacks_float_checks(modules: list[LoadedModule], checks: Collection[str]) -> 
     return f"The check comes too late for {_kernels_in(late)} loaded already. A restart includes them."
 
 
-def summary(modules: list[LoadedModule], check: str, found: int) -> str:
-    """Says at the program's end how far a check reached."""
-    checked = [module for module in modules if check in module.checks.floats]
+def summary(modules: list[LoadedModule], checks: set[str], found: int) -> str:
+    """Says at the program's end how far the checks for floats reached."""
+    checked = [module for module in modules if checks <= module.checks.floats]
+    sought = " and ".join(words for check, words in _FLOATS.items() if check in checks)
     result = f"stopped at {counted(found, 'place')}" if found else "found none"
-    sentences = [f"Checked {_kernels_in(checked)} for {_FLOATS[check]}, and {result}."]
+    sentences = [f"Checked {_kernels_in(checked)} for {sought}, and {result}."]
     others = [module for module in modules if module not in checked]
     reasons = {
         "that could not be rewritten": [each for each in others if each.failure],
@@ -67,7 +68,7 @@ def summary(modules: list[LoadedModule], check: str, found: int) -> str:
     unchecked = [f"{_kernels_in(some)} {reason}" for reason, some in reasons.items() if any(m.kernels for m in some)]
     if unopened := [each for each in others if not each.kernels and (each.failure or not each.is_opened)]:
         unchecked.append(f"the kernels of {counted(len(unopened), 'other module')}, such as libraries have")
-    sentences.append(f"Not checked: {'; '.join(unchecked) or 'no kernel'}.")
+    sentences.append(f"Not checked: {'; '.join(unchecked)}." if unchecked else "None was left unchecked.")
     if reasons["without line information"]:
         sentences.append("Build your own with -lineinfo or -G.")
     if untested := sorted({name for each in checked if each.rewritten for name in each.rewritten.untested_floats}):

@@ -1,7 +1,6 @@
 """Explains a trap for a NaN or an infinity."""
 
 import os
-from collections import Counter
 
 from cuda_dap.debugger.checks.modules import LoadedModule
 from cuda_dap.debugger.checks.notes import ThreadNote
@@ -40,8 +39,8 @@ class FloatStops:
         self._has_seen_nan = False
 
     @property
-    def found(self) -> Counter[str]:
-        return Counter(check.value for _, check in self._reported)
+    def found(self) -> int:
+        return len(self._reported)
 
     def silenced_tags(self, module: LoadedModule) -> set[int]:
         assert module.rewritten

@@ -125,9 +125,8 @@ class KernelChecks:
             return
         from cuda_dap.debugger.checks import coverage
 
-        for check in sorted(self._wanted.floats, reverse=True):
-            found = self._traps.floats.found[check] if self._traps else 0
-            self._output.output(coverage.summary(self._loader.modules if self._loader else [], check, found) + "\n")
+        modules, found = self._loader.modules if self._loader else [], self._traps.floats.found if self._traps else 0
+        self._output.output(coverage.summary(modules, self._wanted.floats, found) + "\n")
 
     async def _set_hooks(self) -> None:
         """Sets the breakpoints on the driver's loaders, also after the console's `delete` has removed them."""

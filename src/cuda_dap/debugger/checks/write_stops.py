@@ -4,10 +4,11 @@ import os
 import re
 
 from cuda_dap.debugger.breakpoints.device_watches import DeviceWatch
-from cuda_dap.debugger.breakpoints.hit_test import HitTester
+from cuda_dap.debugger.breakpoints.hit_test import Hit, HitTester, count_hits
 from cuda_dap.debugger.breakpoints.model import Breakpoint
 from cuda_dap.debugger.breakpoints.table import Breakpoints
 from cuda_dap.debugger.checks.notes import ThreadNote
+from cuda_dap.debugger.coords import Place, Thread
 from cuda_dap.debugger.core.snapshot import Snapshot
 from cuda_dap.debugger.state import grid
 from cuda_dap.debugger.stop import Stop, StopReason
@@ -34,23 +35,33 @@ async def examine(snapshot: Snapshot, breakpoints: Breakpoints, tester: HitTeste
     await note.answer(snapshot, Answer.GO_ON)
     kernel = await grid.kernel(snapshot, note.thread.kernel)
     stop = Stop(snapshot, note.thread, StopReason.DATA_BREAKPOINT)
+    await stop.hide_runtime_frames()
+    frame = (await stop.stack(note.thread))[stop.hidden_frames]
     lines: list[str] = []
     for point, watch in touched:
         condition = point.filter.condition
         is_wanted = condition.admits(note.thread) and condition.admits_launch(kernel)
-        if is_wanted and (hit := await tester.first_hit(snapshot, point, [note.thread])):
+        if is_wanted and (hit := await _hit_in(snapshot, tester, point, frame.place)):
             stop.breakpoints.append(point.id)
             lines += filter(None, (_change(watch, note, start, end), hit.problem))
     if not stop.breakpoints:
         return None
-    await stop.hide_runtime_frames()
-    frame = (await stop.stack(note.thread))[stop.hidden_frames]
     where = f" at {os.path.basename(frame.file)}:{frame.line}" if frame.file and frame.line else ""
     if note.number(Note.IS_ATOMIC):
         lines.append("The write was atomic. The values were read just before and after it, so other threads' may show.")
     writer = f"Watched memory was written{where} in kernel {kernel.name}, {note.thread}, grid {kernel.grid_id}."
     stop.text = "\n".join([writer, *lines])
     return stop
+
+
+async def _hit_in(snapshot: Snapshot, tester: HitTester, breakpoint: Breakpoint, place: Place) -> Hit | None:
+    """Tests the condition in the user's own frame, since the write may be in a function such as atomicAdd."""
+    passed: list[Thread] | Hit = [place.thread]
+    if breakpoint.filter.condition.expression:
+        passed = await tester.passing(snapshot, breakpoint, [place.thread], place.level)
+    return (
+        passed if isinstance(passed, Hit) else await tester.fire(snapshot, breakpoint, count_hits(breakpoint, passed))
+    )
 
 
 def _change(watch: DeviceWatch, note: ThreadNote, start: int, end: int) -> str:
