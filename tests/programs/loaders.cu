@@ -19,12 +19,7 @@ int main(int, char **words) {
     cudaMalloc(&out, sizeof values);
     cudaMemset(out, 0, sizeof values);
     if (!strcmp(words[1], "runtime")) {
-        divide<<<1, 4>>>(out);
-        cudaDeviceSynchronize();
-        cudaDeviceReset();  // The next launch loads the module again.
-        cudaMalloc(&out, sizeof values);
-        cudaMemset(out, 0, sizeof values);
-        divide<<<1, 4>>>(out);
+        for (int launch = 0; launch < 2; launch++) divide<<<1, 4>>>(out);
     } else {
         CUmodule module;
         CUlibrary library;

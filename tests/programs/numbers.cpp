@@ -20,6 +20,6 @@ int main() {
     int sum = 0;
     for (int i = 0; i < 4; i++)
         sum += i;  // mark: loop
-    printf("loaded %d bytes\n", cuModuleLoadData(nullptr, ".version 8.0 .target sm_90"));
+    for (int i = 0; i < 3; i++) printf("loaded %d bytes\n", cuModuleLoadData(nullptr, ".version 8.0 .target sm_90"));
     return abs(pair) + sum + halves[0].__x + bfloats[0].__x + values[0] == 0;
 }

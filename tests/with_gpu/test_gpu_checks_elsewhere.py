@@ -84,3 +84,10 @@ def test_relocatable_code_runs_and_is_named(client, build):
     client.stopped()
     assert (client.value("value"), client.finish()) == ("2", 0)
     assert "Build it without -rdc" in client.output()
+
+
+@pytest.mark.alone
+def test_an_assert_is_not_lost_while_the_next_module_loads(client, build):
+    program = build("assert_at_load.cu", "-g", "-G", mark("second_module.cu", "launch").path)
+    assert client.launch(program=program).stopped()["description"] == "Warp Assert"
+    assert client.line == mark("assert_at_load.cu", "assert").line

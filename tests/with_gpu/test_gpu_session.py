@@ -107,7 +107,7 @@ def test_device_memory_from_a_host_frame(client, build):
     assert client.console("p in[4]").endswith("= 4")
     frame = {"frameId": client.frame["id"]}
     assert "neither host memory nor" in client.refusal("evaluate", expression="freed[0]", **frame)
-    assert client.request("dataBreakpointInfo", name="in[0]", **frame)["dataId"] is None
+    assert client.request("dataBreakpointInfo", name="in[0]", **frame)["accessTypes"] == ["write"]
     reference = client.watch("in")["memoryReference"]
     assert struct.unpack("2f", client.read(reference, 8, offset=20)) == (5, 6)
     assert client.read(client.watch("freed")["memoryReference"], 8) == b""
@@ -124,7 +124,7 @@ def test_device_memory_from_a_host_frame(client, build):
         "44",
         "18",
     ]
-    assert client.request("dataBreakpointInfo", name="counter", frameId=client.frame["id"])["dataId"] is None
+    assert client.request("dataBreakpointInfo", name="counter", frameId=client.frame["id"])["accessTypes"] == ["write"]
     assert client.finish() == 0
 
 

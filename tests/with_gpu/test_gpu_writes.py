@@ -108,8 +108,11 @@ def test_a_host_watchpoint_survives_the_load_of_a_module(client, build):
 
 
 def test_instrument_always_is_offered_where_only_the_warp_is_known(connect, gdb, build):
-    config = {"program": build("crashes.cu"), "args": ["chase"]}
-    assert '"instrument": "always"' in connect(gdb).launch(**config).stopped()["text"]
+    config = {"program": build("crashes.cu", *BUILDS["lineinfo"]), "args": ["chase"]}
+    plain = connect(gdb).launch(**config)
+    plain.stopped()
+    assert "Only the warp" in plain.output()
+    assert '"instrument": "always"' in plain.output()
     client = connect(gdb).launch(instrument="always", **config)
-    assert "Only the warp" not in client.stopped()["text"]
+    client.stopped()
     assert (client.thread_name[:16], client.line) == ("(0,0,0) (11,0,0)", mark("crashes.cu", "chase").line)

@@ -38,7 +38,7 @@ def test_the_original_loads_if_rewriting_fails(client, build):
     assert client.launch(program=build("numbers.cpp"), checks=["nan"]).finish() == 0
     assert "loaded 26 bytes" in client.output("stdout")
     assert "No checks could be added to a module." in client.output("console")
-    assert "Checked 0 kernels for NaNs" in client.output("console")
+    assert "Checked 0 kernels for NaNs, and found none. Not checked: the kernels of 3 other" in client.output("console")
 
 
 def test_never_says_that_nothing_is_checked(client, build):

@@ -66,8 +66,8 @@ class HitFilter:
             return hits
         return hits + await self._hits_of_other_warps(snapshot, hits, reported is not None)
 
-    async def hits_beside_trap(self, snapshot: Snapshot) -> list[Hit]:
-        """Returns the hits of warps that have come to a breakpoint just as another has trapped for a check of ours."""
+    async def unreported_hits(self, snapshot: Snapshot) -> list[Hit]:
+        """Returns the hits of warps that have come to a breakpoint just as the program halted for our own purposes."""
         hits = []
         for breakpoint in self._breakpoints:
             await self._breakpoints.inserter.classify_locations(breakpoint)

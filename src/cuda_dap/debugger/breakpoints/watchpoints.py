@@ -53,7 +53,9 @@ class Watchpoints:
         if on_device is None and not is_managed:
             return await self._on_host(snapshot, place, source, address, size, label)
         if self.coverage.impossible and not is_managed:
-            raise CudaDapError(f"Data breakpoints can't watch device memory here. {self.coverage.impossible}")
+            raise CudaDapError(
+                f"GPUs have no watchpoints, so kernels must test their own writes. {self.coverage.impossible}"
+            )
         on_host = None
         if is_managed and size <= _WIDEST:
             on_host = (await self._on_host(snapshot, place, source, address, size, label))[0]

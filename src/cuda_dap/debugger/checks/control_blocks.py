@@ -76,15 +76,10 @@ class ControlBlocks:
         return self._copies[address]
 
     async def switch_off(self, snapshot: Snapshot) -> None:
-        """Switches all checks off, also in the copies that have never trapped, and in those that are yet to load."""
+        """Switches all checks off, also in the copies that have never trapped."""
         for address in await anyio.to_thread.run_sync(_control_addresses, cubin_paths(snapshot.gdb)):
             await self.copy_at(snapshot, None, address)
         await self.update(snapshot, None, lambda copy: _nothing_to_check(copy.module))
-        for module in self._modules:
-            if module.rewritten and (start := module.first_control_block):
-                block = bytearray(await memory.read_host(snapshot, start, module.rewritten.control_bytes))
-                _nothing_to_check(module).write_into(block)
-                await snapshot.act(None, memory.host_write(start, bytes(block)))
 
     async def update(self, snapshot: Snapshot, place: Place | None, settings_for: Callable[[Copy], Settings]) -> None:
         for copy in self._copies.values():

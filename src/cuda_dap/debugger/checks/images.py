@@ -28,7 +28,7 @@ class LoaderCall:
     def __init__(self, snapshot: Snapshot, thread: Thread, takes_path: bool) -> None:
         self._snapshot = snapshot
         self._place = Place(thread)
-        self.takes_path = takes_path
+        self._takes_path = takes_path
         self._register = ""
         self.address = 0
 
@@ -42,7 +42,7 @@ class LoaderCall:
 
     async def read_image(self, most_bytes_without_lines: int) -> bytes | None:
         """Returns the image, or None for a fatbin over that size whose header shows that it has no lines."""
-        if self.takes_path:
+        if self._takes_path:
             path = Path(f"/proc/{self._snapshot.debuggee.pid}/cwd", os.fsdecode(await self._read_text(self.address)))
             return path.read_bytes() if path.stat().st_size <= limits.REWRITTEN_IMAGE_BYTES else None
         address = self.address
@@ -63,7 +63,7 @@ class LoaderCall:
     async def replace(self, cubin: bytes, space: CodeSpace, resources: ExitStack) -> int:
         """Makes the call load the cubin, and returns its new argument."""
         data = cubin
-        if self.takes_path:
+        if self._takes_path:
             file = resources.enter_context(tempfile.NamedTemporaryFile(prefix="cuda-dap-", buffering=0))  # noqa: SIM115
             file.write(cubin)
             data = os.fsencode(file.name) + b"\0"

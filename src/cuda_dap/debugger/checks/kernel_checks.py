@@ -96,6 +96,10 @@ class KernelChecks:
         return await self._traps.examine(snapshot, thread, pc) if self._traps else None
 
     @property
+    def has_modules(self) -> bool:
+        return bool(self._loader and self._loader.modules)
+
+    @property
     def has_traps(self) -> bool:
         return bool(self._traps and self._traps.can_happen)
 

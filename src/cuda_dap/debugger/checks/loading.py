@@ -108,9 +108,7 @@ class Loader:
         if own_files := [path for path in parsed.files.values() if path.endswith((".cu", ".py"))]:
             module.name = os.path.basename(own_files[0])
         if cubin:
-            self._replacements.add(address := await call.replace(cubin, self._space, self._resources))
-            if rewritten.id and not call.takes_path:
-                module.first_control_block = address + cubin.index(rewritten.id.to_bytes(8, "little"))
+            self._replacements.add(await call.replace(cubin, self._space, self._resources))
         module.rewritten = replace(rewritten, text="")
         module.conditions = [specs[condition] for condition in rewritten.conditions]
         left_out = (condition for condition in specs if condition not in rewritten.conditions)

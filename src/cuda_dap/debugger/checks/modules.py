@@ -17,7 +17,6 @@ class LoadedModule:
     code: Code | None = None  # It is kept only if it has lines.
     request: Request = field(default_factory=Request)
     rewritten: Rewritten | None = None  # Set if the driver got that.
-    first_control_block: int | None = None  # Its address in the image, which each new copy starts from.
     failure: str | None = None
     conditions: list[Spec] = field(default_factory=list)  # The compiled ones, by their indices.
     # For the other conditions that were set when it loaded: why they are not compiled, or None if it lacks their line.

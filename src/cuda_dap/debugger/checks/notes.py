@@ -10,8 +10,8 @@ from cuda_dap.mi.quoting import evaluate
 from cuda_dap.ptx.layout import NOTE_MARK, Answer, Note
 
 _MARK = NOTE_MARK.to_bytes(8, "little")
-_FIRST_SEARCH_BYTES = 256
-_LARGEST_STACK = 512 * 1024
+_SMALLEST_READ = 256
+_END_OF_STACK = 1 << 24
 
 
 @dataclass(frozen=True)
@@ -55,13 +55,14 @@ class Notes:
             data = await memory.read(snapshot, stack + self._offsets[pc], Note.SIZE)
             if data.startswith(_MARK):
                 return ThreadNote(thread, stack.value + self._offsets[pc], data)
-        size = _FIRST_SEARCH_BYTES
-        while True:
-            data = await memory.read(snapshot, stack, size)
-            offset = data.find(_MARK)
-            if 0 <= offset <= len(data) - Note.SIZE:
+        # cuda-gdb answers a read that reaches past the stack with the host's memory, so the last reads are small.
+        data = b""
+        while (left := _END_OF_STACK - stack.value - len(data)) > 0:
+            size = min(max(left // 2, _SMALLEST_READ), left)
+            if not (part := await memory.read(snapshot, stack + len(data), size)):
+                break
+            data += part
+            if 0 <= (offset := data.find(_MARK)) <= len(data) - Note.SIZE:
                 self._offsets[pc] = offset
                 return ThreadNote(thread, stack.value + offset, data[offset : offset + Note.SIZE])
-            if len(data) < size or size >= _LARGEST_STACK:
-                return None
-            size *= 4
+        return None

@@ -19,6 +19,8 @@ from cuda_dap.debugger.control.stepping import Kind, Position, Step
 from cuda_dap.debugger.coords import GpuThread, HostThread, Thread
 from cuda_dap.debugger.core.focus import Unreachable
 from cuda_dap.debugger.core.snapshot import Snapshot
+from cuda_dap.debugger.diagnosis import faults
+from cuda_dap.debugger.state import grid
 from cuda_dap.debugger.state.grid import WarpKey
 from cuda_dap.debugger.stop import Stop, StopReason
 
@@ -40,7 +42,7 @@ class Examiner:
         is_ours = (halt.is_interrupt and self._interrupts.claim()) or halt.names_breakpoint
         trap, position = await self._find_trap(snapshot, halt, intent), None
         if trap:
-            cause, is_ours = await self._cause_at_trap(snapshot, trap.stop), True
+            cause, is_ours = await self._with_other_hits(snapshot, trap.stop), True
         else:
             cause = await self._find_cause(snapshot, halt)
         if not cause and isinstance(intent, Step) and needs_position(halt, intent):
@@ -76,8 +78,8 @@ class Examiner:
             return await self._checks.examine_stepped_warp(snapshot, stepped, has_arrived=halt.ends_step)
         return None
 
-    async def _cause_at_trap(self, snapshot: Snapshot, own_stop: Stop | None) -> Stop | None:
-        self._waiting_hits += await self._hit_filter.hits_beside_trap(snapshot)
+    async def _with_other_hits(self, snapshot: Snapshot, own_stop: Stop | None) -> Stop | None:
+        self._waiting_hits += await self._hit_filter.unreported_hits(snapshot)
         if own_stop or not self._waiting_hits:
             return own_stop
         return stops.for_hits(snapshot, [self._waiting_hits.pop(0)], {})
@@ -87,7 +89,10 @@ class Examiner:
             return await stops.for_signal(snapshot, halt.thread, halt.record)
         if halt.internal and halt.is_temporary:  # cuda-gdb's notice that it is gone may still be on its way.
             self._breakpoints.internal.forget(halt.internal)
+        may_have_kernels = self._checks.has_modules  # This halt may be for the first of them.
         if halt.internal and (stop := await halt.internal.on_hit(snapshot, halt.thread)):
+            return stop
+        if halt.internal and may_have_kernels and (stop := await self._stop_hidden_by_host(snapshot)):
             return stop
         if stop := await self._stop_for_users_breakpoints(snapshot, halt):
             return stop
@@ -96,6 +101,14 @@ class Examiner:
         if halt.is_kernel_launch:
             return Stop(snapshot, halt.thread, StopReason.ENTRY, "Kernel launch")
         return None
+
+    async def _stop_hidden_by_host(self, snapshot: Snapshot) -> Stop | None:
+        """cuda-gdb reports our host breakpoint in place of a fault or a hit at that moment, and then passes it."""
+        if not await grid.kernels(snapshot):
+            return None
+        if thread := await faults.unreported(snapshot):
+            return await stops.for_fault(snapshot, thread, None, trapped=False)
+        return await self._with_other_hits(snapshot, None)
 
     async def _stop_for_users_breakpoints(self, snapshot: Snapshot, halt: Halt) -> Stop | None:
         hits = await self._hit_filter.hits_at_halt(snapshot, halt.thread, halt.pc, self._still_wanted(halt))

@@ -2,10 +2,12 @@
 
 import os
 import re
+from contextlib import suppress
 from dataclasses import dataclass, field, replace
 
 from cuda_dap.binary.sass import INSTRUCTION_BYTES, Access, Instruction
 from cuda_dap.debugger.coords import GpuThread, Kernel, Place
+from cuda_dap.debugger.core.focus import Unreachable
 from cuda_dap.debugger.core.reading import Printed
 from cuda_dap.debugger.core.snapshot import Snapshot
 from cuda_dap.debugger.diagnosis import faulting_lanes, value_patterns
@@ -117,6 +119,17 @@ async def diagnose(snapshot: Snapshot, thread: GpuThread, reported: str | None, 
     else:
         return None
     return await _with_frame(snapshot, fault, lane.pc)
+
+
+async def unreported(snapshot: Snapshot) -> GpuThread | None:
+    """Returns a thread with an exception, looking at one warp for each pc. A failed assert has a pc of its own."""
+    for kernel in await grid.kernels(snapshot):
+        by_pc = {warp.pc: warp for warp in await grid.warps(snapshot, kernel)}
+        for warp in by_pc.values():
+            with suppress(Unreachable):
+                if faulted := [lane for lane in await grid.lanes(snapshot, warp.leader) if lane.exception]:
+                    return faulted[0].thread
+    return None
 
 
 def _from_sanitizer(snapshot: Snapshot) -> bool:
