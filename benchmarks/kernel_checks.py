@@ -102,7 +102,7 @@ async def overhead(bench: Bench) -> None:
             "`nan`": ({"checks": ["nan"]}, []),
             "a data breakpoint": ({}, [{"line": ready}]),
             "a false condition at the store": ({}, [{"line": store, "condition": false}]),
-            "a false condition in the innermost loop": ({}, [{"line": inner, "condition": false}]),
+            "a false condition on the innermost loop's line": ({}, [{"line": inner, "condition": false}]),
         }
         for case, (config, points) in cases.items():
             printed: list[Message] = []
