@@ -12,14 +12,14 @@ from typing import Literal
 
 import anyio
 
-from cuda_dap.binary import elf
+from cuda_dap.binary import elf, fatbin
 from cuda_dap.system.children import capture
 
 Level = Literal["debug", "lineinfo", "none"]
 FLAGS: dict[Level, str] = {"debug": "-G", "lineinfo": "-lineinfo", "none": "neither -G nor -lineinfo"}
 
 _SECONDS = 120
-_FATBIN_MAGIC = b"\x50\xed\x55\xba\x01\x00\x10\x00"
+_FATBIN_START = fatbin.MAGIC + b"\x01\x00\x10\x00"  # The version and the header's size follow the magic number.
 _DEBUG_FLAG = 2
 _LARGEST_SCANNED_FILE = 16 * 1024 * 1024
 
@@ -108,10 +108,10 @@ def is_built_for_debugging(path: str) -> bool:
         if os.fstat(file.fileno()).st_size > _LARGEST_SCANNED_FILE:
             return False
         data = file.read()
-        for fatbin in re.finditer(_FATBIN_MAGIC, data):
-            position, (size,) = fatbin.end() + 8, struct.unpack_from("<Q", data, fatbin.end())
-            while position < fatbin.end() + 8 + size:
+        for start in re.finditer(_FATBIN_START, data):
+            position, (size,) = start.end() + 8, struct.unpack_from("<Q", data, start.end())
+            while position < start.end() + 8 + size:
                 header, payload, flag = struct.unpack_from("<4xIQ24xQ", data, position)
                 flags.append(flag)
-                position += max(header + payload, 48)
+                position += max(header + payload, fatbin.ENTRY_BYTES)
     return bool(flags) and all(flag & _DEBUG_FLAG for flag in flags)

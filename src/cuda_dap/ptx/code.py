@@ -4,6 +4,7 @@ import os
 import re
 import tempfile
 from dataclasses import dataclass
+from functools import cached_property
 from pathlib import Path
 
 from cuda_dap.binary import elf, fatbin
@@ -23,7 +24,7 @@ class Code:
     cubin: bytes = b""
     ptx: bytes = b""
 
-    @property
+    @cached_property
     def has_lines(self) -> bool:
         return b".debug_line" in self.cubin if self.cubin else bool(re.search(rb"\.loc\s", self.ptx))
 
@@ -33,7 +34,7 @@ class Code:
             return b".nv_debug_info_reg_sass" in self.cubin
         return bool(re.search(rb"\.target [^\n]*\bdebug\b", self.ptx))
 
-    @property
+    @cached_property
     def kernels(self) -> list[str]:
         """The mangled names. In a cubin, each kernel has a section for its parameters."""
         pattern = rb"\.nv\.constant0\.([\w$]+)\0" if self.cubin else rb"\.entry\s+([\w$]+)"

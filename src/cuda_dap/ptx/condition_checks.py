@@ -11,7 +11,7 @@ from typing import TYPE_CHECKING
 
 from cuda_dap.ptx.arithmetic import COMPARISONS
 from cuda_dap.ptx.c_types import NotCompilable
-from cuda_dap.ptx.emitter import Emitter, in_control, in_note
+from cuda_dap.ptx.emitter import Emitter, in_control, in_note, negated
 from cuda_dap.ptx.layout import CONDITION_BYTES, Answer, ConditionField, Control, Mode, Note, Reason
 from cuda_dap.ptx.safe_reads import SafeReads
 from cuda_dap.ptx.syntax import Function, Instruction, Location, Module
@@ -167,7 +167,7 @@ class _Check:
     def _ask_debugger(self, is_open: str, address: str, answer: str, again: str) -> None:
         """The debugger either answers for each lane, or makes the address known, and then the lanes try again."""
         out = self.out
-        with out.only_if(out.any_lane(is_open)), out.only_if(f"!{self._is_in(Mode.OFF)}"):
+        with out.only_if(out.any_lane(is_open)), out.only_if(negated(self._is_in(Mode.OFF))):
             round = self._load(ConditionField.ROUND)
             out.add(f"st.local.u64 {in_note(Note.ADDRESS)}, {address}")
             watched = self._field(ConditionField.ROUND), in_control(Control.LOOKUPS)
@@ -190,5 +190,5 @@ class _Check:
 
     def _report(self, holds: str) -> None:
         out = self.out
-        with out.only_if(out.any_lane(holds)), out.only_if(f"!{self._is_in(Mode.OFF)}"):
+        with out.only_if(out.any_lane(holds)), out.only_if(negated(self._is_in(Mode.OFF))):
             self._wait(Reason.CONDITION_HOLDS, holds, self._field(ConditionField.ROUND))

@@ -32,7 +32,7 @@ class Inserter:
         await self._create(breakpoint)
         condition = breakpoint.filter.condition
         if condition.rest and not (
-            condition.is_narrow or breakpoint.binding.device_watch or self._needs_us(breakpoint)
+            condition.is_narrow or breakpoint.binding.device_watch or self._gdb_may_misjudge(breakpoint)
         ):
             await self._give_condition_to_gdb(breakpoint)
 
@@ -111,7 +111,7 @@ class Inserter:
         paths = re.findall(r'fullname="([^"\\]*)"', reply.body)
         return next((path for path in paths if os.path.basename(path) == name), None)
 
-    def _needs_us(self, breakpoint: Breakpoint) -> bool:
+    def _gdb_may_misjudge(self, breakpoint: Breakpoint) -> bool:
         """Whether cuda-gdb could get a host breakpoint's condition wrong.
 
         It would see zeros in device memory, and what `isnan` and the like mean depends on their arguments' types.

@@ -57,7 +57,7 @@ class ConditionHits:
                 self.breakpoints.refresh_status(breakpoint)
 
     def trap_addresses(self, breakpoint: Breakpoint) -> set[int]:
-        """Returns where warps have trapped on the breakpoint's line since they all last moved."""
+        """Returns the address of the trap that last gave a hit on the breakpoint's line, if one has."""
         return self._trap_addresses.get((breakpoint.spec.where, breakpoint.spec.line), set())
 
     def settings_for(self, copy: Copy) -> list[tuple[Mode, int]]:
@@ -138,9 +138,9 @@ class ConditionHits:
         return None
 
     async def _examine_warp(self, snapshot: Snapshot, breakpoint: Breakpoint, note: ThreadNote) -> Hit | None:
-        threads = await note.flagged_threads(snapshot)
         if note.number(Note.REASON) == Reason.UNDECIDED:
             return await self._decide(snapshot, breakpoint, note)
+        threads = await note.flagged_threads(snapshot)
         await note.answer(snapshot, Answer.GO_ON)
         is_counted = breakpoint.filter.meets_hit_count and note.number(Note.MODE) == Mode.COUNT
         return await self.tester.fire(snapshot, breakpoint, threads if is_counted else count_hits(breakpoint, threads))

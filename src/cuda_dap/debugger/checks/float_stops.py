@@ -1,7 +1,5 @@
 """Explains a trap for a NaN or an infinity."""
 
-import os
-
 from cuda_dap.debugger.checks.modules import LoadedModule
 from cuda_dap.debugger.checks.notes import ThreadNote
 from cuda_dap.debugger.checks.wanted import Wanted
@@ -9,7 +7,7 @@ from cuda_dap.debugger.core import symbols
 from cuda_dap.debugger.core.output import Output
 from cuda_dap.debugger.core.snapshot import Snapshot
 from cuda_dap.debugger.state import grid
-from cuda_dap.debugger.state.frames import Corrections, Frame, SourceCall
+from cuda_dap.debugger.state.frames import Corrections, Frame, SourceCall, at_line_of
 from cuda_dap.debugger.stop import Stop, StopReason
 from cuda_dap.ptx.float_flow import MATRIX_PRODUCT, NAN_CONSTANT
 from cuda_dap.ptx.float_sites import PASSED_ON, FloatCheck, Site
@@ -60,7 +58,8 @@ class FloatStops:
         if tag == PASSED_ON:
             self._has_seen_nan = True
             self._output.output(
-                f"A NaN was passed on{_at(found_at)} {who}. The thread did not make it by any checked operation: "
+                f"A NaN was passed on{at_line_of(found_at)} {who}. "
+                "The thread did not make it by any checked operation: "
                 "it came from memory, from an argument, or from unchecked code. The program runs on.\n"
             )
             return None
@@ -73,9 +72,12 @@ class FloatStops:
         await stop.hide_runtime_frames()
         made_at = await _users_line(stop)
         stop.description, what = _WHAT[check]
-        lines = [f"{what} was made{_at(made_at)} {who}.", f"Operation: {await _operation(snapshot, site, note)}."]
-        if _at(found_at) != _at(made_at):
-            lines.append(f"The optimised thread has run on since, and passed the value on{_at(found_at)}.")
+        lines = [
+            f"{what} was made{at_line_of(made_at)} {who}.",
+            f"Operation: {await _operation(snapshot, site, note)}.",
+        ]
+        if at_line_of(found_at) != at_line_of(made_at):
+            lines.append(f"The optimised thread has run on since, and passed the value on{at_line_of(found_at)}.")
         stop.text = "\n".join([*lines, "Next: continue to skip this operation from now on, and look for the next one."])
         return stop
 
@@ -84,10 +86,6 @@ async def _users_line(stop: Stop) -> Frame | None:
     """Prefers the user's own line to one of an installed package, such as Triton's library."""
     frames = [frame for frame in await stop.stack(stop.thread) if frame.is_users]
     return min(frames, key=lambda frame: "-packages/" in (frame.file or ""), default=None)
-
-
-def _at(frame: Frame | None) -> str:
-    return f" at {os.path.basename(frame.file)}:{frame.line}" if frame and frame.file and frame.line else ""
 
 
 async def _operation(snapshot: Snapshot, site: Site, note: ThreadNote) -> str:

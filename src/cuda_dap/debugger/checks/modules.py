@@ -16,7 +16,7 @@ class LoadedModule:
     kernels: list[str] = field(default_factory=list)
     code: Code | None = None  # It is kept only if it has lines.
     request: Request = field(default_factory=Request)
-    rewritten: Rewritten | None = None  # Set if the driver got that.
+    rewritten: Rewritten | None = None  # None if the driver got the original.
     failure: str | None = None
     conditions: list[Spec] = field(default_factory=list)  # The compiled ones, by their indices.
     # For the other conditions that were set when it loaded: why they are not compiled, or None if it lacks their line.

@@ -1,6 +1,5 @@
 """Explains a trap for a write to watched device memory."""
 
-import os
 import re
 
 from cuda_dap.debugger.breakpoints.device_watches import DeviceWatch
@@ -11,6 +10,7 @@ from cuda_dap.debugger.checks.notes import ThreadNote
 from cuda_dap.debugger.coords import Place, Thread
 from cuda_dap.debugger.core.snapshot import Snapshot
 from cuda_dap.debugger.state import grid
+from cuda_dap.debugger.state.frames import at_line_of
 from cuda_dap.debugger.stop import Stop, StopReason
 from cuda_dap.ptx.floats import Format
 from cuda_dap.ptx.layout import Answer, Note
@@ -46,7 +46,7 @@ async def examine(snapshot: Snapshot, breakpoints: Breakpoints, tester: HitTeste
             lines += filter(None, (_change(watch, note, start, end), hit.problem))
     if not stop.breakpoints:
         return None
-    where = f" at {os.path.basename(frame.file)}:{frame.line}" if frame.file and frame.line else ""
+    where = at_line_of(frame)
     if note.number(Note.IS_ATOMIC):
         lines.append("The write was atomic. The values were read just before and after it, so other threads' may show.")
     writer = f"Watched memory was written{where} in kernel {kernel.name}, {note.thread}, grid {kernel.grid_id}."

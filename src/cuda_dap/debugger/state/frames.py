@@ -34,6 +34,11 @@ class Frame:
         return is_users_file(self.file)
 
 
+def at_line_of(frame: Frame | None) -> str:
+    """Returns text such as " at add.cu:12" for the middle of a sentence, or nothing if the line is unknown."""
+    return f" at {os.path.basename(frame.file)}:{frame.line}" if frame and frame.file and frame.line else ""
+
+
 @dataclass(frozen=True)
 class SourceCall:
     """A line, and the inlined function that it lies in, if any."""

@@ -126,8 +126,7 @@ class Effects:
     async def _can_be_kept(self, expression: Expression) -> bool:
         """A copy of an object has no address, and so can't stand in for it as `this`. Other values can be kept."""
         definition = await type_names.definition_of(self.snapshot, self.place, expression)
-        is_object = definition.endswith("}") and not definition.startswith("enum")
-        return bool(definition) and not is_object and not type_names.is_array(definition)
+        return bool(definition) and not type_names.is_object(definition) and not type_names.is_array(definition)
 
     async def _is_array(self, expression: Expression) -> bool:
         return type_names.is_array(await type_names.definition_of(self.snapshot, self.place, expression))

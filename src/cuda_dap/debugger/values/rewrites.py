@@ -5,7 +5,7 @@ from cuda_dap.debugger.core.snapshot import Snapshot
 from cuda_dap.debugger.state import lost_variables
 from cuda_dap.debugger.values import effects, library_types, maths, syntax
 from cuda_dap.debugger.values.syntax import Expression, Kind
-from cuda_dap.debugger.values.type_names import definition_of, space_of, type_of
+from cuda_dap.debugger.values.type_names import definition_of, is_object, space_of, type_of
 from cuda_dap.mi.quoting import evaluate
 from cuda_dap.system.errors import CudaDapError
 
@@ -47,7 +47,7 @@ async def _write_out_maths(snapshot: Snapshot, place: Place, expression: Express
         if argument.has_effects or await effects.has_hidden_call(snapshot, place, argument):
             return maths.as_call(node)
         definition = (await definition_of(snapshot, place, argument)).rstrip(" &")
-        if definition.endswith("}") and not definition.startswith("enum"):
+        if is_object(definition):
             return maths.as_call(node)
         return maths.written_out(maths.function_of(node), argument)
 

@@ -38,6 +38,11 @@ def is_array(definition: str) -> bool:
     return bool(re.search(r"[^)\]](\[\d*\])+$", definition))
 
 
+def is_object(definition: str) -> bool:
+    """Whether it is a struct, a class or a union."""
+    return definition.endswith("}") and not definition.startswith("enum")
+
+
 def is_function(type_name: str) -> bool:
     return bool(re.search(r"^<text|[^)*&>] ?\((?![*&]|anon).*\)$", type_name))
 
