@@ -2,8 +2,10 @@
 
 import os
 
+from cuda_dap.debugger.control.command_line import as_mi
 from cuda_dap.debugger.control.intents import Continue
 from cuda_dap.debugger.targets.base import Target
+from cuda_dap.mi.quoting import evaluate
 from cuda_dap.mi.records import MiError
 from cuda_dap.system import procfs
 from cuda_dap.system.errors import SetupError
@@ -20,10 +22,22 @@ class AttachTarget(Target):
     async def start(self) -> None:
         pid = int(self.config.process_id or 0)
         try:
-            await self.execution.start(Continue(), f"-target-attach {pid}")
+            with as_mi(await self._attach_command(pid)) as command:
+                await self.execution.start(Continue(), command)
         except MiError as error:
             raise SetupError(explain_attach_failure(pid, str(error))) from None
         self._report_process()
+
+    async def _attach_command(self, pid: int) -> str:
+        """Returns a script for the cuda-gdb versions that are built on GDB 14, and an MI command for the others.
+
+        The MI command returns before cuda-gdb has called into the driver. If a thread starts in that call, GDB 14
+        prints a token through an uninitialised pointer, and can crash. A script lasts until the attach is over, so its
+        token stays valid. But the same script crashes cuda-gdb 13.2.
+        """
+        if (await self.gdb.run(evaluate("$_gdb_major == 14"))).value in ("1", "true"):
+            return f"if 1\nattach {pid}\nend"
+        return f"-target-attach {pid}"
 
 
 def explain_attach_failure(pid: int, error: str) -> str:
