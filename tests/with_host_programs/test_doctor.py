@@ -79,3 +79,17 @@ def test_whether_kernels_can_be_checked(default_gdb, build, flags, status, detai
     code = DeviceCode(find_tool("cuobjdump", beside=default_gdb))
     check = anyio.run(check_program, build("wide.cu", *flags), code, [H100], (13, 2))[-1]
     assert (check.name, check.status, detail in check.detail) == ("checks in kernels", status, True)
+
+
+def test_builds_that_cannot_have_variables_get_advice_that_works(build, gdb):
+    assert "without -dopt" in examine(build("tour.cu", "-g", "-G", "-dopt", "on"), gdb)
+    report = examine(build("tour.cu", "-g", "-dlto", "-dc"), gdb)
+    assert "replace -dlto by -G" in report
+    assert "blocker device code" not in report
+
+
+def test_device_code_is_found_where_sycl_keeps_it(build, gdb, tmp_path):
+    section = "__CLANG_OFFLOAD_BUNDLE__sycl-nvptx64"
+    add = f"--add-section={section}={build('tour.cu', '-G', '-fatbin')}"
+    subprocess.run(["objcopy", add, build("host.cpp"), tmp_path / "sycl"], check=True)
+    assert "ok device code of tour.cu: built with -G" in examine(tmp_path / "sycl", gdb)

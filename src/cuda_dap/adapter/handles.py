@@ -8,7 +8,7 @@ from anyio import CancelScope
 
 from cuda_dap.adapter.threads import ThreadIds
 from cuda_dap.debugger.coords import Place
-from cuda_dap.debugger.state.frames import Frame
+from cuda_dap.debugger.state.frame_model import Frame
 from cuda_dap.debugger.state.memory import Address
 from cuda_dap.debugger.stop import Stop
 from cuda_dap.protocol.types import Variable, VariablePresentationHint

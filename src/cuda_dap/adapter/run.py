@@ -125,7 +125,7 @@ class Run:
         self._owned, debugger = owned, owned.debugger
         session.use_debugger(debugger)
         try:
-            if plan.runs_python and not (config.no_debug or config.memcheck):
+            if plan.runs_python and not (config.no_debug or config.sanitizer_checks):
                 self._join_python(owned)
             await debugger.load()
             session.tasks.start_soon(at_launch.warn, debugger, session.outbox.output)

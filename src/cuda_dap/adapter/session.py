@@ -87,6 +87,8 @@ class Session:
         _PAUSES_AT_ARRIVAL.set(self._pauses)
 
     def pause(self) -> None:
+        if not (self.debugger.debuggee.can_resume or self.shown) and self.debugger.target.starts_program:
+            raise CudaDapError("A program under compute-sanitizer can't be paused. Its findings come when it ends.")
         self._pauses += 1
         self.debugger.execution.pause()
 

@@ -5,7 +5,7 @@ from collections import OrderedDict
 
 import anyio
 
-from cuda_dap.debugger.coords import GpuThread, HostThread, Place, Thread
+from cuda_dap.debugger.coords import GpuThread, HostThread, Place, RecordedThread, Thread
 from cuda_dap.debugger.core.focus import Unreachable
 from cuda_dap.debugger.core.snapshot import Snapshot
 from cuda_dap.debugger.debugger import Debugger
@@ -22,12 +22,12 @@ _BUSY_SECONDS = 0.2
 
 
 class ThreadIds:
-    """The DAP id of each thread. A host thread has cuda-gdb's number, and a GPU thread gets the next free id."""
+    """The DAP id of each thread. A host thread has cuda-gdb's number, and any other gets the next free id."""
 
     def __init__(self) -> None:
         self.recent: list[GpuThread] = []
-        self._ids: OrderedDict[GpuThread, int] = OrderedDict()
-        self._threads: dict[int, GpuThread] = {}
+        self._ids: OrderedDict[GpuThread | RecordedThread, int] = OrderedDict()
+        self._threads: dict[int, GpuThread | RecordedThread] = {}
         self._next = itertools.count(FIRST_GPU_ID)
 
     def id_of(self, thread: Thread) -> int:
@@ -49,7 +49,8 @@ class ThreadIds:
         raise CudaDapError(f"There is no thread {id}. It may have exited.")
 
     def gpu_thread(self, id: int) -> GpuThread | None:
-        return self._threads.get(id)
+        thread = self._threads.get(id)
+        return thread if isinstance(thread, GpuThread) else None
 
     def describe_focus(self, thread: Thread | None) -> cuda.FocusBody:
         if not isinstance(thread, GpuThread):
@@ -87,7 +88,8 @@ async def list_gpu_threads(stop: Stop, ids: ThreadIds, limit: int) -> list[types
         if kernel.id:
             name += f" [kernel {kernel.id}]"
         listed.append(types.Thread(id=ids.id_of(thread), name=name))
-    return listed
+    recorded = [types.Thread(id=ids.id_of(thread), name=thread.name) for thread in stop.corrections.recorded]
+    return recorded + listed if isinstance(stop.origin, RecordedThread) else listed + recorded
 
 
 async def _by_priority(stop: Stop, recent: list[GpuThread], limit: int) -> list[GpuThread]:

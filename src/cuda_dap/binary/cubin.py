@@ -23,6 +23,7 @@ class Symbol:
     address: int
     size: int
     kind: str  # kernel, function, __device__, __constant__ or other
+    section: str = ""
 
 
 def symbols(image: ELFFile) -> list[Symbol]:
@@ -35,20 +36,26 @@ def symbols(image: ELFFile) -> list[Symbol]:
     for index, symbol in enumerate(table.iter_symbols()):
         if isinstance(section_index := symbol["st_shndx"], int) and symbol["st_size"] and section_index < len(sections):
             other = raw[index * width + 5]  # pyelftools drops NVIDIA's bits of st_other.
-            kind = "other"
+            kind, section = "other", sections[section_index]
             if symbol["st_info"]["type"] == "STT_FUNC":
                 kind = "kernel" if other & _ENTRY else "function"
-            elif sections[section_index].startswith(".nv.global") and not other & _MANAGED:
+            elif section.startswith(".nv.global") and not other & _MANAGED:
                 kind = "__device__"
-            elif sections[section_index] == ".nv.constant3":
+            elif section == ".nv.constant3":
                 kind = "__constant__"
-            found.append(Symbol(index, symbol.name, symbol["st_value"], symbol["st_size"], kind))
+            found.append(Symbol(index, symbol.name, symbol["st_value"], symbol["st_size"], kind, section))
     return found
 
 
 def read_symbols(path: str) -> list[Symbol]:
     with open(path, "rb") as file:
         return symbols(ELFFile(file))
+
+
+def read_shared_variables(path: str, kernel: str) -> list[Symbol]:
+    """Returns a kernel's variables in shared memory. Only -G keeps their symbols."""
+    with open(path, "rb") as file:
+        return [symbol for symbol in symbols(ELFFile(file)) if symbol.section == f".nv.shared.{kernel}"]
 
 
 def source_lines(image: ELFFile) -> dict[str, set[int]]:

@@ -19,8 +19,6 @@ Level = Literal["debug", "lineinfo", "none"]
 FLAGS: dict[Level, str] = {"debug": "-G", "lineinfo": "-lineinfo", "none": "neither -G nor -lineinfo"}
 
 _SECONDS = 120
-_FATBIN_START = fatbin.MAGIC + b"\x01\x00\x10\x00"  # The version and the header's size follow the magic number.
-_DEBUG_FLAG = 2
 _LARGEST_SCANNED_FILE = 16 * 1024 * 1024
 
 
@@ -64,7 +62,19 @@ class Unit:
 
 
 def has_device_code(path: str) -> bool:
-    return elf.has_section(path, "nv_fatbin") or elf.has_section(path, "__nv_relfatbin")
+    outline = elf.outline_of(path)
+    return bool(outline and any(map(outline.has_section, ("nv_fatbin", "__nv_relfatbin", fatbin.SYCL_SECTION))))
+
+
+def level_of_cubin(path: str | None) -> Level | None:
+    """Returns how a loaded cubin was built, or None if we can't tell.
+
+    cuda-gdb writes its copy of a module anew as each kernel loads, and deletes it at the end.
+    """
+    cubin = elf.outline_of(path) if path else None
+    if not (cubin and cubin.has_section(".text.")):
+        return None
+    return "debug" if cubin.has_section(".debug_info") else "lineinfo" if cubin.has_section(".debug_line") else "none"
 
 
 class DeviceCode:
@@ -98,20 +108,14 @@ class DeviceCode:
 
 
 def is_built_for_debugging(path: str) -> bool:
-    """Whether all device code in the file was built with -G.
+    """Whether all device code in the file was built with -G. Large files count as not."""
+    entries = fatbin_entries(path)
+    return bool(entries) and all(entry.is_debug for entry in entries)
 
-    Large files count as not. This reads a flag in each image's header, which is never compressed, unlike the image
-    itself.
-    """
-    flags = []
+
+def fatbin_entries(path: str) -> list[fatbin.Entry]:
+    """Returns the images in all fatbins of a file, or none if it is large."""
     with suppress(OSError, ValueError, struct.error), open(path, "rb") as file:
-        if os.fstat(file.fileno()).st_size > _LARGEST_SCANNED_FILE:
-            return False
-        data = file.read()
-        for start in re.finditer(_FATBIN_START, data):
-            position, (size,) = start.end() + 8, struct.unpack_from("<Q", data, start.end())
-            while position < start.end() + 8 + size:
-                header, payload, flag = struct.unpack_from("<4xIQ24xQ", data, position)
-                flags.append(flag)
-                position += max(header + payload, fatbin.ENTRY_BYTES)
-    return bool(flags) and all(flag & _DEBUG_FLAG for flag in flags)
+        if os.fstat(file.fileno()).st_size <= _LARGEST_SCANNED_FILE:
+            return [entry for found in fatbin.find_all(file.read()) for entry in fatbin.entries(found)]
+    return []

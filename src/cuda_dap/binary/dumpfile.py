@@ -2,18 +2,19 @@
 
 import gzip
 import lzma
+import mmap
 import os
-import shutil
 import tempfile
 import zlib
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import BinaryIO
 
 import anyio.from_thread
 import anyio.to_thread
 
-from cuda_dap.binary import elf, repair
+from cuda_dap.binary import dump_records, elf, repair
+from cuda_dap.binary.dump_sections import CORRUPTION
 from cuda_dap.system import limits
 from cuda_dap.system.errors import SetupError
 
@@ -22,7 +23,11 @@ _DECOMPRESSORS: dict[bytes, Callable[[BinaryIO], lzma.LZMAFile | gzip.GzipFile]]
     b"\x1f\x8b": lambda file: gzip.GzipFile(fileobj=file),
 }
 _CHUNK = 4 * limits.MIB
-_LARGEST_COPY = 2 * limits.GIB
+_WHY_TRUNCATED = (
+    "Driver 580 fails to write a dump with memory if an allocation is larger than 2 MiB and no multiple of 4 KiB; "
+    "set CUDA_COREDUMP_GENERATION_FLAGS=skip_global_memory,skip_shared_memory,skip_local_memory,skip_constbank_memory "
+    "to get one without. Otherwise the process was killed, or the disk filled, while the dump was written."
+)
 
 
 @dataclass
@@ -35,6 +40,9 @@ class Dump:
 
     file: BinaryIO
     spaces: frozenset[str]
+    exited_faults: list[dump_records.ExitedFault] = field(default_factory=list)
+    skips_abort: bool = False
+    is_abridged: bool = False  # Whether we have left its global memory out.
 
     @property
     def path(self) -> str:
@@ -57,31 +65,39 @@ async def open_dump(path: str, report: Callable[[str], None] = lambda message: N
             with file as packed:
                 file = tempfile.TemporaryFile()  # noqa: SIM115
                 await anyio.to_thread.run_sync(_unpack, path, packed, decompressor, file, report)
-        spaces = _check(path, file)
-        file = await anyio.to_thread.run_sync(_repaired, file)
-        return Dump(file, spaces)
+        return await anyio.to_thread.run_sync(_read_and_repair, path, Dump(file, check(path, file)))
     except BaseException:
         file.close()
         raise
 
 
-def _repaired(file: BinaryIO) -> BinaryIO:
-    """Returns the dump with the patches of `repair` applied.
+def _read_and_repair(path: str, dump: Dump) -> Dump:
+    """Fills in the dump's own records, and repairs it. The user's file is never changed, so it is copied first."""
+    with mmap.mmap(dump.file.fileno(), 0, access=mmap.ACCESS_READ) as data:
+        try:
+            faults, skips_abort = dump_records.exited_faults(data), dump_records.skips_abort(data)
+            patches = repair.missing_addresses(data) | repair.hiding(faults)
+        except CORRUPTION:  # It is left for cuda-gdb to report.
+            return dump
+        dump.exited_faults, dump.skips_abort = faults, skips_abort
+        if patches and not dump.file.writable():
+            is_large = len(data) > limits.COPIED_DUMP_BYTES
+            if is_large and not faults:  # It opens without the repair, and its memory is worth more.
+                return dump
+            _replace_by_copy(path, dump, data, without_global_memory=is_large)
+    repair.apply(dump.file, patches)
+    return dump
 
-    The user's own file is never changed, so it is copied first. One that is too large to copy stays unrepaired.
-    """
-    patches = repair.needed_patches(file.fileno())
-    if patches and not file.writable():
-        if os.fstat(file.fileno()).st_size > _LARGEST_COPY:
-            return file
-        with file as original:
-            file = tempfile.TemporaryFile()  # noqa: SIM115
-            original.seek(0)
-            shutil.copyfileobj(original, file)
-            file.flush()
-    for offset, data in patches.items():
-        os.pwrite(file.fileno(), data, offset)
-    return file
+
+def _replace_by_copy(path: str, dump: Dump, data: mmap.mmap, without_global_memory: bool) -> None:
+    left_out = repair.global_memory(data) if without_global_memory else []
+    try:
+        with dump.file:
+            dump.file = repair.copy_of(data, left_out)
+    except OSError as error:
+        raise SetupError(f"Cannot copy {path} to {tempfile.gettempdir()}: {error.strerror}. Set TMPDIR.") from None
+    if left_out:
+        dump.spaces, dump.is_abridged = dump.spaces - {"global"}, True
 
 
 def _unpack(
@@ -115,7 +131,7 @@ def _unpack(
         raise SetupError(f"Cannot unpack {path} in {tempfile.gettempdir()}: {error.strerror}. Set TMPDIR.") from None
 
 
-def _check(path: str, file: BinaryIO) -> frozenset[str]:
+def check(path: str, file: BinaryIO) -> frozenset[str]:
     """Returns the memory spaces that the dump holds. Raises SetupError if it is not a whole GPU core dump."""
     size = os.fstat(file.fileno()).st_size
     if not size:
@@ -124,8 +140,7 @@ def _check(path: str, file: BinaryIO) -> frozenset[str]:
         outline = elf.outline(file)
     except elf.Truncated as cut:
         raise SetupError(
-            f"The dump {path} is truncated: it has {size:,} bytes and needs at least {cut.needed:,}. "
-            "The process may have been killed, or the disk have filled, while it was written."
+            f"The dump {path} is truncated: it has {size:,} bytes and needs at least {cut.needed:,}. {_WHY_TRUNCATED}"
         ) from None
     if not outline:
         raise SetupError(f"{path} is not a GPU core dump: it is not an ELF file.")
@@ -134,5 +149,5 @@ def _check(path: str, file: BinaryIO) -> frozenset[str]:
     if outline.machine != elf.CUDA:
         raise SetupError(f"{path} is not a GPU core dump: it is a CPU core file. GPU dumps usually end in .nvcudmp.")
     if not outline.has_section(".cudbg."):
-        raise SetupError(f"The dump {path} is truncated or corrupt: its section table is missing.")
+        raise SetupError(f"The dump {path} is truncated or corrupt: its section table is missing. {_WHY_TRUNCATED}")
     return frozenset(space for space in ("global", "shared", "local") if outline.has_section(f".cudbg.{space}"))

@@ -8,11 +8,12 @@ import os
 import re
 import subprocess
 import sys
+from pathlib import Path
 from typing import Any
 
 from elftools.elf.elffile import ELFFile
 
-from cuda_dap.binary import cubin
+from cuda_dap.binary import cubin, fatbin
 
 
 def _describe_cubin(path: str, with_lines: bool) -> dict[str, Any]:
@@ -51,10 +52,22 @@ def _describe_ptx(path: str) -> dict[str, Any]:
     }
 
 
+def _write_sycl_fatbins(program: str) -> list[str]:
+    """Writes each fatbin of a SYCL program into the current folder, and returns their names."""
+    names: list[str] = []
+    with open(program, "rb") as file:
+        for section in ELFFile(file).iter_sections():
+            for found in fatbin.find_all(section.data()) if section.name.startswith(fatbin.SYCL_SECTION) else ():
+                names.append(f"sycl-{len(names)}.fatbin")
+                Path(names[-1]).write_bytes(found)
+    return names
+
+
 def main(cuobjdump: str, program: str, detail: str) -> None:
     """Extracts the program's cubins and PTX into the current folder, which the caller removes, and prints them."""
-    for option in ("-xelf", "-xptx"):
-        subprocess.run([cuobjdump, option, "all", program], capture_output=True, check=False)
+    for path in [program, *_write_sycl_fatbins(program)]:
+        for option in ("-xelf", "-xptx"):
+            subprocess.run([cuobjdump, option, "all", path], capture_output=True, check=False)
     units = []
     for name in sorted(os.listdir(".")):
         if match := re.search(r"\.sm_(\w+)\.(cubin|ptx)$", name):

@@ -2,6 +2,7 @@
 
 import re
 from dataclasses import dataclass
+from functools import cached_property
 
 INSTRUCTION_BYTES = 16
 
@@ -12,6 +13,8 @@ _SPACES = {
     **dict.fromkeys(("LDS", "STS", "ATOMS"), "shared"),
     **dict.fromkeys(("LDL", "STL"), "local"),
 }
+_BULK_COPIES = ("UBLKCP", "UBLKRED", "UBLKPF")
+_TENSOR_COPIES = ("UTMALDG", "UTMASTG", "UTMAREDG", "UTMAPF")
 _JUMPS = {"BRA", "JMP", "BSSY"}
 _LEAVES = {"BRX", "BRXU", "JMX", "JMXU", "CALL", "RET", "EXIT", "KILL", "BPT", "RTT"}
 _NO_RESULT = {"ST", "STG", "STS", "STL", "RED", "REDG", "BAR", "WARPSYNC", "BSYNC", "MEMBAR", "NOP", *_JUMPS, *_LEAVES}
@@ -23,7 +26,7 @@ class Access:
     """An instruction's access to memory. The address is `offset` plus each register times its factor."""
 
     space: str
-    size: int
+    size: int  # It is 0 for a bulk copy, whose size is in a register.
     verb: str
     factors: tuple[tuple[str, int], ...]
     offset: int
@@ -31,6 +34,10 @@ class Access:
     @property
     def registers(self) -> list[str]:
         return [name for name, _ in self.factors]
+
+    @property
+    def alignment(self) -> int:
+        return self.size or 16
 
     def address(self, values: dict[str, int]) -> int:
         bits = 64 if self.space in ("generic", "global") else 32
@@ -53,16 +60,29 @@ class Instruction:
     def parse(cls, address: int, text: str) -> "Instruction":
         if not (match := _INSTRUCTION.fullmatch(text)):
             return cls(address, text)
-        operands = tuple(operand.strip() for operand in match[5].split(",") if operand.strip())
+        # cuda-gdb leaves out the comma before a bracket, as in `LDS R7[R0]`.
+        listed = re.sub(r"\b(U?[RP](?:\d+|Z|T))\[", r"\1,[", match[5])
+        operands = tuple(operand.strip() for operand in listed.split(",") if operand.strip())
         guard = None if match[2] in ("PT", "UPT") and not match[1] else match[2]
         return cls(address, text, match[3], tuple(match[4].split(".")[1:]), operands, guard, bool(match[1]))
 
-    @property
+    @cached_property
     def target(self) -> int | None:
         """The address that this instruction jumps to, if its text names one."""
         if self.opcode in _JUMPS and self.operands and re.fullmatch(r"0x[0-9a-f]+", self.operands[-1]):
             return int(self.operands[-1], 16)
         return None
+
+    @property
+    def branch_target(self) -> int | None:
+        """Where a branch goes. BSSY has a target too, but that only says where lanes will meet again."""
+        return None if self.opcode == "BSSY" else self.target
+
+    @property
+    def falls_through(self) -> bool:
+        """Whether the next instruction may run after this one."""
+        is_plain_jump = self.opcode in ("BRA", "JMP") and len(self.operands) == 1
+        return bool(self.guard) or not (is_plain_jump or self.opcode in ("EXIT", "RET"))
 
     @property
     def leaves(self) -> bool:
@@ -71,7 +91,24 @@ class Instruction:
 
     @property
     def touches_memory(self) -> bool:
-        return self.opcode in _SPACES or self.opcode.startswith(("LDG", "LDSM", "STSM", "MEMBAR", "TEX", "SU", "UTMA"))
+        others = ("LDG", "LDSM", "STSM", "MEMBAR", "TEX", "SU", "UTMA", "UBLK", "SYNCS")
+        return self.opcode in _SPACES or self.opcode.startswith(others)
+
+    @property
+    def is_bulk_copy(self) -> bool:
+        return self.opcode in _BULK_COPIES
+
+    @property
+    def is_tensor_copy(self) -> bool:
+        return self.opcode in _TENSOR_COPIES
+
+    @property
+    def uses_mbarrier(self) -> bool:
+        return self.opcode == "SYNCS"
+
+    @property
+    def waits_on_mbarrier(self) -> bool:
+        return self.uses_mbarrier and "PHASECHK" in self.modifiers
 
     @property
     def is_barrier(self) -> bool:
@@ -81,12 +118,19 @@ class Instruction:
     def is_trap(self) -> bool:
         return self.opcode == "BPT" and "TRAP" in self.modifiers
 
+    def number_at(self, position: int) -> int | None:
+        """Returns an operand if it is spelt out as a number."""
+        text = self.operands[position] if position < len(self.operands) else ""
+        return int(text, 16) if re.fullmatch(r"-?0x[0-9a-f]+", text) else None
+
     def may_write(self) -> set[str]:
         """Returns the registers and predicates that this instruction may change.
 
         It errs towards too many, because a register that is wrongly trusted would blame the wrong thread.
         """
         if self.opcode in _NO_RESULT or (self.opcode == "MOV" and len(set(self.operands)) == 1):
+            return set()
+        if self.opcode == "LDGSTS" or self.is_bulk_copy or self.is_tensor_copy:  # They copy from memory to memory.
             return set()
         if self.opcode == "R2P":
             return {f"P{number}" for number in range(7)}
@@ -99,15 +143,39 @@ class Instruction:
         return written
 
     def access(self) -> Access | None:
-        """Returns the memory access, or None unless this is a plain load, store or atomic whose address we can read."""
-        brackets = [match[1] for part in self.operands if (match := re.search(r"(?<!desc)\[([^\[\]]*)\]$", part))]
-        if self.opcode not in _SPACES or len(brackets) != 1:
-            return None
-        space = _SPACES[self.opcode]
-        wide = space in ("generic", "global") and "E" in self.modifiers
+        """Returns the access to memory, if we can read its address. Of a copy's two, it is the one to global memory."""
+        return next(iter(self.accesses()), None)
+
+    def accesses(self) -> list[Access]:
+        addresses = re.findall(r"(?<!desc)\[([^\[\]]*)\]", ",".join(self.operands))
+        if self.opcode in _SPACES and len(addresses) == 1:
+            verb = {"LD": "read", "ST": "write"}.get(self.opcode[:2], "atomic update")
+            found = [self._access(addresses[0], _SPACES[self.opcode], self._size(), verb)]
+        elif self.uses_mbarrier and len(addresses) == 1:
+            found = [self._access(addresses[0], "shared", 8, "mbarrier operation")]
+        elif self.opcode == "LDGSTS" and len(addresses) == 2:
+            # cuda-gdb and nvdisasm list the two in different orders. Only the source's address has 64 bits.
+            target, source = sorted(addresses, key=lambda text: ".64" in text or ".U32" in text)
+            found = [self._access(source, "global", self._size(), "read")]
+            found.append(self._access(target, "shared", self._size(), "write"))
+        elif self.opcode == "UBLKCP" and len(addresses) == 2 and self.modifiers[:2] in (("S", "G"), ("G", "S")):
+            reads = self.modifiers[0] == "S"
+            found = [self._access(addresses[reads], "global", 0, "bulk read" if reads else "bulk write")]
+        else:
+            return []
+        return [] if None in found else list(filter(None, found))
+
+    @property
+    def source_guard(self) -> str | None:
+        """The predicate of an asynchronous copy, with `!` if it is negated. Where it fails, the copy reads nothing."""
+        last = self.operands[-1] if self.opcode == "LDGSTS" and self.operands else ""
+        return last if re.fullmatch(r"!?P\d", last) else None
+
+    def _access(self, address: str, space: str, size: int, verb: str) -> Access | None:
+        wide = space in ("generic", "global") and ("E" in self.modifiers or self.is_bulk_copy)
         factors: list[tuple[str, int]] = []
         offset = 0
-        for text in brackets[0].replace(" ", "").split("+"):
+        for text in address.replace(" ", "").split("+"):
             if not (term := _ADDRESS_TERM.fullmatch(text)):
                 return None
             if term[4]:
@@ -117,12 +185,13 @@ class Instruction:
                 factors.append((term[1] + term[2], int(scale[1]) if scale else 1))
                 if "64" in term[3] or (wide and "U32" not in term[3]):
                     factors.append((f"{term[1]}{int(term[2]) + 1}", 1 << 32))
-        verb = "read" if self.opcode.startswith("LD") else "write" if self.opcode.startswith("ST") else "atomic update"
-        return Access(space, self._size(), verb, tuple(factors), offset)
+        return Access(space, size, verb, tuple(factors), offset)
 
     def _is_result(self, position: int) -> bool:
         """Whether the register at this position among the operands is written, and not only read."""
         if self.opcode.startswith(("TEX", "TLD", "TXD")):
+            return True
+        if position == 1 and "256" in self.modifiers:  # Such a load fills two groups of four registers.
             return True
         if position and self.opcode.endswith("SETP"):  # A comparison writes only predicates.
             return False
@@ -141,6 +210,8 @@ class Instruction:
             return 256
         if self.opcode.startswith(("LDSM", "TEX", "TLD", "TXD", "SULD", "LDTM")):
             return 8
+        if "256" in self.modifiers:
+            return 4 if re.match(r"R[\dZ]", self.operands[1] if len(self.operands) > 1 else "") else 8
         if self.opcode.startswith("D") or self.opcode in ("CS2R", "LEPC") or "WIDE" in self.modifiers:
             return 2
         return max(self._size() // 4, 2 if any("64" in modifier for modifier in self.modifiers) else 1)

@@ -6,17 +6,21 @@ from argparse import Namespace
 import anyio
 
 from cuda_dap.system.errors import SetupError
-from cuda_dap.system.installer import DEFAULT_VERSION, install_debugger, install_ptxas
+from cuda_dap.system.installer import DEFAULT_VERSION, install_debugger, install_ptxas, install_sanitizer
 
 
 def run(args: Namespace) -> int:
     version = args.cuda_version or DEFAULT_VERSION
     debugger = install(version)
-    print(f"Installing ptxas {version}, for the checks inside kernels...", file=sys.stderr)
-    try:
-        anyio.run(install_ptxas, version)
-    except SetupError as error:  # Everything else works without it.
-        print(f"Warning: {error}", file=sys.stderr)
+    for name, purpose, install_tool in (
+        ("ptxas", "the checks inside kernels", install_ptxas),
+        ("compute-sanitizer", "the checks of memory and races", install_sanitizer),
+    ):
+        print(f"Installing {name} {version}, for {purpose}...", file=sys.stderr)
+        try:
+            anyio.run(install_tool, version)
+        except SetupError as error:  # Everything else works without it.
+            print(f"Warning: {error}", file=sys.stderr)
     print(debugger)
     return 0
 

@@ -19,6 +19,7 @@ _EDITOR_KEYS = {
     *("presentation", "internalConsoleOptions", "debugServer", "serverReadyAction", "linux", "osx", "windows"),
     *("suppressMultipleSessionWarning", "workspaceFolder", "options", "dap-compilation", "dap-server-path"),
 }
+_KERNEL_CHECKS = ("nan", "inf", "writes")
 
 
 def _check_text(text: str) -> str:
@@ -122,12 +123,13 @@ class Config(_Section):
     on_api_error: Literal["stop", "hide", "ignore"] | None = Field(
         None, alias="onAPIError", description="When a CUDA call fails: `stop`, `hide` it, or warn and `ignore` it."
     )
-    memcheck: bool = Field(False, description="Run under compute-sanitizer and open the first bad access.")
-    checks: list[Literal["nan", "inf", "writes"]] = Field(
+    memcheck: bool = Field(False, description='The same as `"checks": ["memory"]`.')
+    checks: list[Literal["nan", "inf", "writes", "memory", "race", "uninitialized", "sync", "leaks"]] = Field(
         [],
-        description="Checks inside the kernels: stop where a `nan` or an `inf` is made; `writes` prepares for data "
-        "breakpoints.",
+        description="Inside the kernels: stop where a `nan` or an `inf` is made; `writes` prepares for data "
+        "breakpoints. Under compute-sanitizer: `memory`, `race`, `uninitialized`, `sync` and `leaks`.",
     )
+    sanitizer_args: list[Text | int] | Text = Field([], description="More arguments for compute-sanitizer.")
     instrument: Literal["auto", "always", "never"] = Field(
         "auto",
         description="Whether kernels may be rewritten: for checks and conditions, `always` also for exact faults, or "
@@ -156,7 +158,7 @@ class Config(_Section):
         """
         return {key: value for key, value in keys.items() if value not in (None, "", [], {})}
 
-    @field_validator("args", "mi_debugger_args", "launcher")
+    @field_validator("args", "mi_debugger_args", "launcher", "sanitizer_args")
     @classmethod
     def _split_arguments(cls, value: list[Any] | str) -> list[str]:
         try:
@@ -197,6 +199,19 @@ class Config(_Section):
     @property
     def arguments(self) -> list[str]:
         return [str(argument) for argument in self.args]
+
+    @property
+    def sanitizer_arguments(self) -> list[str]:
+        return [str(argument) for argument in self.sanitizer_args]
+
+    @property
+    def kernel_checks(self) -> list[str]:
+        return [check for check in self.checks if check in _KERNEL_CHECKS]
+
+    @property
+    def sanitizer_checks(self) -> list[str]:
+        asked = [*self.checks, "memory"] if self.memcheck else self.checks
+        return [check for check in asked if check not in _KERNEL_CHECKS]
 
     @property
     def folder(self) -> str:

@@ -1,7 +1,9 @@
 """Translates source paths between the build and the editor."""
 
 import os
+import re
 from collections.abc import Mapping
+from pathlib import Path
 
 
 def _rebase(path: str, old: str, new: str) -> str | None:
@@ -48,9 +50,22 @@ class SourceMap:
             path = next(filter(os.path.isfile, tails), path)
         return self._spellings.get(os.path.realpath(path), path)
 
+    def is_copy(self, path: str) -> bool:
+        return os.path.dirname(path) in self.copies
+
+    def among_namesakes(self, built_path: str, kernel: str) -> str:
+        """Returns the copy that defines a kernel, if several programs were compiled at run time under one name."""
+        copies = [os.path.join(folder, os.path.basename(built_path)) for folder in self.copies]
+        copies = list(filter(os.path.isfile, copies))
+        if len(copies) < 2 or os.path.exists(built_path):
+            return built_path
+        name = re.escape(kernel.partition("<")[0].rpartition("::")[2].encode())
+        defining = [path for path in copies if re.search(rb"\b%s\s*\(" % name, Path(path).read_bytes())]
+        return defining[0] if len(defining) == 1 else built_path
+
     def to_build(self, editor_path: str) -> list[str]:
         """Returns the names that the build may know the file by, the likeliest first."""
-        if os.path.dirname(editor_path) in self.copies:
+        if self.is_copy(editor_path):
             return [os.path.basename(editor_path)]
         longest_first = sorted(self._folders, key=lambda pair: -len(pair[1]))
         names = [_rebase(editor_path, seen, built) for built, seen in longest_first]

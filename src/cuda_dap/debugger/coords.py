@@ -64,7 +64,18 @@ class GpuThread:
         return GpuThread(self.kernel, self.block, thread)
 
 
-Thread = HostThread | GpuThread
+@dataclass(frozen=True)
+class RecordedThread:
+    """A thread that is gone, and of which only a stack was recorded. `why` says so when more is asked of it."""
+
+    name: str
+    why: str
+
+    def __str__(self) -> str:
+        return self.name
+
+
+Thread = HostThread | GpuThread | RecordedThread
 
 
 @dataclass(frozen=True)
@@ -87,6 +98,7 @@ class Kernel:
     block: Dim3
     status: str
     parent: int | None
+    is_grid_known: bool = True  # If not, `grid` only just holds the resident blocks.
 
     @classmethod
     def from_row(cls, row: dict[str, str]) -> "Kernel":
@@ -105,7 +117,8 @@ class Kernel:
 
     @property
     def launch(self) -> str:
-        return f"{self.name}<<<{self.grid}, {self.block}>>>"
+        grid = self.grid if self.is_grid_known else f"at least {self.grid}"
+        return f"{self.name}<<<{grid}, {self.block}>>>"
 
     def thread_at(self, rank: int) -> GpuThread:
         block, thread = divmod(rank, self.block.volume)

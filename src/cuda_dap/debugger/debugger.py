@@ -51,7 +51,7 @@ class Debugger:
         tasks: TaskGroup,
         new_breakpoint_id: Callable[[], int],
     ) -> None:
-        target_class = SanitizerTarget if plan.kind == "launch" and config.memcheck else _TARGETS[plan.kind]
+        target_class = SanitizerTarget if plan.kind == "launch" and config.sanitizer_checks else _TARGETS[plan.kind]
         self.gdb = gdb
         self.config = config
         self.plan = plan
@@ -80,6 +80,7 @@ class Debugger:
         await settings.apply(gdb, config, self._listener)
         await settings.run_commands(gdb, "initCommands", config.init_commands, self._listener)
         self.checks.prepare(can_rewrite=isinstance(self.target, LaunchTarget))
+        self._warn_of_unused_sanitizer_keys()
         await self.target.load()
         await settings.run_commands(gdb, "setupCommands", config.setup_commands, self._listener)
         await self.exception_filters.apply_configuration()
@@ -105,6 +106,14 @@ class Debugger:
     def start_task(self, work: Callable[[], Coroutine[Any, Any, None]]) -> None:
         """Runs a task for as long as the debugger lasts."""
         self._tasks.start_soon(work)
+
+    def _warn_of_unused_sanitizer_keys(self) -> None:
+        if isinstance(self.target, SanitizerTarget):
+            return
+        if self.config.sanitizer_checks:
+            self._listener.output("compute-sanitizer's checks are not made: they need a launch on this machine.\n")
+        elif self.config.sanitizer_args:
+            self._listener.output("`sanitizerArgs` has no effect, since `checks` has none of compute-sanitizer's.\n")
 
     def _observe(self, notice: Notice) -> None:
         try:

@@ -1,15 +1,16 @@
 """A halt that the user sees, and why it happened."""
 
+from collections.abc import Callable
 from dataclasses import dataclass, field
 from enum import Enum
 
 from cuda_dap.debugger.coords import Thread
 from cuda_dap.debugger.core.snapshot import Snapshot
 from cuda_dap.debugger.diagnosis import thread_groups
-from cuda_dap.debugger.diagnosis.faults import Fault
-from cuda_dap.debugger.diagnosis.thread_groups import Group
+from cuda_dap.debugger.diagnosis.fault_model import Fault
+from cuda_dap.debugger.diagnosis.groups import Group
 from cuda_dap.debugger.state import frames
-from cuda_dap.debugger.state.frames import Corrections, Frame
+from cuda_dap.debugger.state.frame_model import Corrections, Frame
 
 
 class StopReason(str, Enum):
@@ -40,6 +41,8 @@ class Stop:
     corrections: Corrections = field(default_factory=Corrections)
     hidden_frames: int = 0  # The runtime's frames above the user's own, which the stack leaves out.
     returned: str | None = None  # The cuda-gdb variable that holds what a step out returned.
+    may_hang: bool = False  # Whether the GPU was stopped from outside, wherever its threads happened to be.
+    on_continue: Callable[[], None] | None = None  # For a finding, which has no program to resume.
     origin: Thread = field(init=False)  # The thread that stopped.
 
     def __post_init__(self) -> None:
@@ -52,7 +55,8 @@ class Stop:
     async def group_threads(self) -> list[Group]:
         """Groups all GPU threads by line. From then on, the stacks of those that wait show their barrier."""
         grouping = await self.snapshot.remember(
-            thread_groups.group_threads, lambda: thread_groups.group_threads(self.snapshot, self.corrections)
+            (thread_groups.group_threads, self.may_hang),
+            lambda: thread_groups.group_threads(self.snapshot, self.corrections, self.may_hang),
         )
         self.corrections = grouping.corrections
         return grouping.groups

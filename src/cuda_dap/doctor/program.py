@@ -5,7 +5,7 @@ import os
 import re
 
 from cuda_dap.binary import elf
-from cuda_dap.binary.device_code import FLAGS, DeviceCode, Unit
+from cuda_dap.binary.device_code import FLAGS, DeviceCode, Unit, fatbin_entries
 from cuda_dap.doctor.check import Check, ok
 from cuda_dap.doctor.rewriting import check_rewriting
 from cuda_dap.doctor.tools import Version, dotted
@@ -22,6 +22,13 @@ _UNTESTED_TOOLCHAINS = {
         "Use `nvcc -G --optix-ir`, OPTIX_COMPILE_DEBUG_LEVEL_FULL and OPTIX_COMPILE_OPTIMIZATION_LEVEL_0.",
     ),
 }
+_LTO = Check(
+    "device code",
+    "warning",
+    "It was built with -dlto, so its kernels are made only when it is linked, and can't have variables.",
+    "Check the linked program. For lines, give -lineinfo to both steps; for variables, replace -dlto by -G.",
+)
+_REBUILD = "Rebuild with `nvcc -g -G`, and without -dopt or -dlto if you use them."
 
 
 async def check_program(path: str, code: DeviceCode, gpus: list[Gpu], debugger: Version | None) -> list[Check]:
@@ -52,8 +59,10 @@ async def check_program(path: str, code: DeviceCode, gpus: list[Gpu], debugger: 
         checks.append(
             Check("toolkit", "warning", detail, f"Run `cuda-dap install-debugger --version {dotted(toolkit)}`.")
         )
+    if any(entry.is_for_lto for entry in fatbin_entries(path)):
+        return [*checks, _LTO]
     units = await code.units(path)
-    checks += _check_device_code(units, gpus)
+    checks += _check_device_code(units, gpus, next((each.fix for each in toolchain_warnings), None) or _REBUILD)
     return [*checks, await check_rewriting(path, units, toolkit, code.cuobjdump)] if units else checks
 
 
@@ -71,12 +80,12 @@ def _toolkit_version(image: mmap.mmap) -> Version | None:
     return (int(match[1]), int(match[2])) if match else None
 
 
-def _check_device_code(units: list[Unit] | None, gpus: list[Gpu]) -> list[Check]:
+def _check_device_code(units: list[Unit] | None, gpus: list[Gpu], rebuild: str) -> list[Check]:
     if units is None:
         return [Check("device code", "warning", "cuobjdump can't read it.", "Run `cuda-dap install-debugger`.")]
     if not units:
         return [ok("device code", "none in this file; it may be in a library, or be compiled at run time")]
-    checks = list(dict.fromkeys(map(_check_debug_level, units)))
+    checks = list(dict.fromkeys(_check_debug_level(unit, rebuild) for unit in units))
     if all(unit.level == "none" for unit in units):
         checks = [Check(check.name, "blocker", check.detail, check.fix) for check in checks]
     targets = ", ".join(dict.fromkeys(unit.target for unit in units))
@@ -88,11 +97,12 @@ def _check_device_code(units: list[Unit] | None, gpus: list[Gpu]) -> list[Check]
     return [*checks, ok("architectures", targets)]
 
 
-def _check_debug_level(unit: Unit) -> Check:
+def _check_debug_level(unit: Unit, rebuild: str) -> Check:
     files = [file for file in unit.lines if file.endswith(".cu")] or list(unit.lines)[:1]
     name = f"device code of {', '.join(map(os.path.basename, files)) or (unit.kernels or ['data'])[0]}"
     detail = f"built with {FLAGS[unit.level]}"
     if unit.level == "debug":
         return ok(name, detail)
-    effect = "stops work, variables don't" if unit.level == "lineinfo" else "its breakpoints can't bind"
-    return Check(name, "warning", f"{detail}: {effect}.", "Rebuild with `nvcc -g -G`.")
+    if unit.level == "lineinfo":
+        return Check(name, "warning", f"{detail}, or with `-G -dopt on`: stops work, variables don't.", rebuild)
+    return Check(name, "warning", f"{detail}: its breakpoints can't bind.", rebuild)

@@ -1,4 +1,4 @@
-"""Installs conda-forge's cuda-gdb and ptxas into the user's cache."""
+"""Installs conda-forge's cuda-gdb, ptxas and compute-sanitizer into the user's cache."""
 
 import fcntl
 import os
@@ -22,6 +22,12 @@ async def install_debugger(version: str = DEFAULT_VERSION) -> str:
 async def install_ptxas(version: str = DEFAULT_VERSION) -> str:
     """Installs ptxas, unless that version is there already, and returns its path."""
     return os.path.join(await install_packages(f"ptxas-{version}", [f"cuda-nvcc-tools {version}.*"]), "bin", "ptxas")
+
+
+async def install_sanitizer(version: str = DEFAULT_VERSION) -> str:
+    """Installs compute-sanitizer, unless that version is there already, and returns its path."""
+    prefix = await install_packages(f"sanitizer-{version}", [f"cuda-sanitizer-api {version}.*"])
+    return os.path.join(prefix, "bin", "compute-sanitizer")
 
 
 async def install_packages(name: str, specs: list[str]) -> str:

@@ -3,12 +3,14 @@
 import os
 import re
 import shutil
+import sys
 from collections.abc import Iterator
 from glob import escape, glob
 
 from cuda_dap.system.errors import SetupError
 
 _TOOLKIT_FOLDERS = ("/usr/local/cuda/bin", "/opt/cuda/bin", "/usr/local/cuda-*/bin", "/opt/nvidia/hpc_sdk/*/*/cuda/bin")
+_CACHED_PACKAGES = ("cuda-gdb", "ptxas", "sanitizer")
 
 
 def cache_folder() -> str:
@@ -53,12 +55,22 @@ def installed_copies(name: str, beside: str | None = None) -> Iterator[str]:
     folders = [os.path.dirname(beside), os.path.dirname(os.path.realpath(beside))] if beside else []
     folders += os.get_exec_path()
     folders += [os.path.join(os.environ[key], "bin") for key in ("CUDA_HOME", "CUDA_PATH") if os.environ.get(key)]
-    in_cache = [os.path.join(escape(cache_folder()), f"{package}-*", "bin") for package in ("cuda-gdb", "ptxas")]
+    in_cache = [os.path.join(escape(cache_folder()), f"{package}-*", "bin") for package in _CACHED_PACKAGES]
     for pattern in (*_TOOLKIT_FOLDERS, *in_cache):
         folders += sorted(glob(pattern), key=_version_numbers, reverse=True)
     for folder in dict.fromkeys(folders):
         if found := shutil.which(name, path=folder or os.curdir):
             yield os.path.abspath(found)
+
+
+def find_in_wheels(name: str, python: str | None = None) -> str | None:
+    """Returns a tool from NVIDIA's wheels, in the environment of that interpreter, the active one, or our own."""
+    prefixes = [os.path.dirname(os.path.dirname(python))] if python else []
+    prefixes += [*filter(None, map(os.environ.get, ("VIRTUAL_ENV", "CONDA_PREFIX"))), sys.prefix]
+    sites = [os.path.join(escape(prefix), "lib*", "python*", "*-packages") for prefix in prefixes]
+    sites += [escape(folder) for folder in sys.path if os.path.isabs(folder)]
+    folders = [folder for site in sites for folder in glob(os.path.join(site, "nvidia", "*", "bin"))]
+    return shutil.which(name, path=os.pathsep.join(folders))
 
 
 def _version_numbers(path: str) -> list[int]:

@@ -8,16 +8,18 @@ from contextlib import contextmanager
 import anyio
 
 from cuda_dap.config.launch import Config
-from cuda_dap.debugger.breakpoints import locations
-from cuda_dap.debugger.coords import Place
+from cuda_dap.debugger.coords import GpuThread, Place
 from cuda_dap.debugger.debugger import open_debugger
-from cuda_dap.debugger.diagnosis import thread_groups
-from cuda_dap.debugger.diagnosis.faults import ASSERT, Fault
+from cuda_dap.debugger.diagnosis import register_values
+from cuda_dap.debugger.diagnosis.exceptions import ASSERT
+from cuda_dap.debugger.diagnosis.fault_model import Fault
+from cuda_dap.debugger.diagnosis.groups import Group, same_in_each_block
+from cuda_dap.debugger.diagnosis.verdict import verdict
 from cuda_dap.debugger.events import Listener
 from cuda_dap.debugger.state import disassembly
+from cuda_dap.debugger.state.users_code import source_lines
 from cuda_dap.debugger.stop import Stop
 from cuda_dap.debugger.targets.plan import make_plan
-from cuda_dap.debugger.values import registers
 from cuda_dap.system.errors import CudaDapError
 from cuda_dap.system.trace import Trace
 from cuda_dap.triage.report import FaultReport, FrameReport, GroupReport, ProcessReport, SourceLine, Suspect
@@ -68,19 +70,19 @@ async def examine(config: Config, source: str, report: Callable[[str], None]) ->
                 )
             result.fault = await _fault(stop, stop.fault) if stop.fault else None
             result.groups = [_group(stop, group) for group in stop.groups]
-            result.verdict = None if stop.fault else thread_groups.verdict(stop.groups)
+            result.verdict = None if stop.fault else verdict(stop.groups)
     except CudaDapError as error:
         result.error = str(error)
     return result
 
 
 def _lines(stop: Stop, file: str | None, line: int | None, context: int) -> list[SourceLine]:
-    text = locations.source_lines(stop.snapshot.debuggee, file) if file and line else []
+    text = source_lines(stop.snapshot.debuggee, file) if file and line else []
     numbers = range(max((line or 0) - context, 1), min((line or 0) + context, len(text)) + 1)
     return [SourceLine(line=number, text=text[number - 1].rstrip()) for number in numbers]
 
 
-def _group(stop: Stop, group: thread_groups.Group) -> GroupReport:
+def _group(stop: Stop, group: Group) -> GroupReport:
     return GroupReport(
         kernel=group.kernel.name,
         file=group.file,
@@ -88,6 +90,9 @@ def _group(stop: Stop, group: thread_groups.Group) -> GroupReport:
         count=group.count,
         blocks=len(group.blocks),
         barrier=group.at_barrier,
+        waiting=group.wait.kind.value if group.wait else None,
+        inside=group.inside or None,
+        members=same_in_each_block([group]),
         block=group.first.block,
         thread=group.first.thread,
         text=next((line.text.strip() for line in _lines(stop, group.file, group.line, 0)), None),
@@ -99,14 +104,14 @@ async def _fault(stop: Stop, fault: Fault) -> FaultReport:
     file, line = (frame.file, frame.line or None) if frame else (None, None)
     result = FaultReport(
         name=fault.name,
-        kernel=fault.kernel.name,
+        kernel=fault.kernel,
         file=file,
         line=line,
-        block=fault.focus.block,
+        block=fault.focus.block if isinstance(fault.focus, GpuThread) else None,
         thread=fault.guilty[0].thread if fault.guilty else None,
         address=fault.address,
-        size=fault.access.size if fault.access else None,
-        instruction=fault.instruction,
+        size=(fault.access.size or None) if fault.access else None,
+        instruction=fault.instruction.text if fault.instruction else None,
         suspects=[Suspect(thread=thread.thread, reason=reason) for thread, reason in fault.suspects.items()],
         details=fault.details,
         stack=[
@@ -115,9 +120,12 @@ async def _fault(stop: Stop, fault: Fault) -> FaultReport:
         ],
         source=_lines(stop, file, line, _CONTEXT),
     )
+    # A call that is inlined under -G has no variables once the warp has left it, but its caller has.
+    stack = await stop.stack(fault.focus)
+    frame = next((each for each in stack if frame and each.place == frame.place and not each.inlined), frame)
     if frame and frame.has_variables and fault.guilty:
         result.locals = {node.name: node.value for node in await FrameValues(snapshot, frame.place).locals(Page())}
-    if not file and fault.name != ASSERT:  # The assert handler has overwritten the registers.
+    if not file and fault.warp and fault.name != ASSERT:  # The assert handler has overwritten the registers.
         result.sass, result.registers = await _code_around(stop, fault)
     return result
 
@@ -129,5 +137,5 @@ async def _code_around(stop: Stop, fault: Fault) -> tuple[list[str], dict[str, s
     near = [instruction for address, instruction in function.items() if -96 <= address - fault.pc <= 32]
     lines = [f"{'=>' if each.address == fault.pc else '  '} {each.address:#x}  {each.text}" for each in near]
     names = dict.fromkeys(name for each in near for name in re.findall(r"\bU?[RP]\d+\b", each.text))
-    values = await registers.read_words(stop.snapshot, place, names)
+    values = await register_values.read(stop.snapshot, place, names)
     return lines, {name: hex(value) for name, value in values.items()}

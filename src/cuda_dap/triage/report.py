@@ -37,7 +37,7 @@ class FaultReport(BaseModel):
     kernel: str
     file: str | None
     line: int | None
-    block: Coordinates
+    block: Coordinates | None = Field(description="Null if the faulting warp had exited, which leaves no trace of it.")
     thread: Coordinates | None = Field(description="Null unless it is known for certain.")
     address: int | None = Field(description="Null unless it is known for certain.")
     size: int | None = Field(default=None, description="The width of the access, in bytes.")
@@ -64,6 +64,9 @@ class GroupReport(BaseModel):
     count: int
     blocks: int = 1
     barrier: bool = Field(default=False, description="Whether these threads wait at a barrier.")
+    waiting: str | None = Field(default=None, description="What they wait at or for, in words.")
+    inside: str | None = Field(default=None, description="The helper that the line has called, and the line in it.")
+    members: str | None = Field(default=None, description="Which threads they are, if the same in each block.")
     block: Coordinates | None = Field(default=None, description="With `thread`, the group's first member.")
     thread: Coordinates | None = None
     text: str | None = Field(default=None, description="The source line.")

@@ -47,9 +47,10 @@ def _where(file: str | None, line: int | None) -> str:
 
 
 def _fault_lines(fault: FaultReport) -> list[str]:
+    block = f", block {Dim3(*fault.block)}" if fault.block else ""
     thread = f" thread {Dim3(*fault.thread)}" if fault.thread else ""
     at = f" at {fault.file}:{fault.line}" if fault.file else ""
-    lines = [f"{fault.name}{at}", f"Kernel {shorten(fault.kernel)}, block {Dim3(*fault.block)}{thread}", *fault.details]
+    lines = [f"{fault.name}{at}", f"Kernel {shorten(fault.kernel)}{block}{thread}", *fault.details]
     listing = [f"{'=>' if s.line == fault.line else '  '} {s.line:5}  {s.text}" for s in fault.source] or fault.sass
     if fault.file and not listing:
         listing = [f"({fault.file} is not here; --source-map BUILT=HERE shows the source.)"]
@@ -67,9 +68,13 @@ def _fault_lines(fault: FaultReport) -> list[str]:
 def _group_text(group: GroupReport) -> str:
     text = f"  {group.count:>9,}  {_where(group.file, group.line)} of {shorten(group.kernel)}"
     text += f" in {counted(group.blocks, 'block')}"
-    if group.barrier:
-        text += ", waiting at a barrier"
-    if group.block and group.thread:
+    if group.waiting or group.barrier:
+        text += f", waiting {group.waiting or 'at a barrier'}"
+    if group.inside:
+        text += f", inside {shorten(group.inside)}"
+    if group.members:
+        text += f"; {group.members}"
+    elif group.block and group.thread:
         text += f"; first: block {Dim3(*group.block)} thread {Dim3(*group.thread)}"
     if group.text:
         text += f"\n{'':15}{group.text}"

@@ -5,7 +5,7 @@ from cuda_dap.debugger.coords import GpuThread
 from cuda_dap.debugger.core import symbols
 from cuda_dap.debugger.core.reading import Cause
 from cuda_dap.debugger.core.snapshot import Snapshot
-from cuda_dap.debugger.state.frames import Frame
+from cuda_dap.debugger.state.frame_model import Frame
 from cuda_dap.debugger.values import variables
 from cuda_dap.views.tree import Node, Page
 from cuda_dap.views.values import FrameValues

@@ -2,8 +2,8 @@
 
 from dataclasses import dataclass
 
-from cuda_dap.debugger.coords import GpuThread
-from cuda_dap.debugger.state.frames import Frame
+from cuda_dap.debugger.coords import GpuThread, RecordedThread
+from cuda_dap.debugger.state.frame_model import Frame
 from cuda_dap.debugger.stop import Stop
 from cuda_dap.debugger.values.parser import parse
 from cuda_dap.views.across import warp_scope
@@ -11,7 +11,7 @@ from cuda_dap.views.cuda import cuda_scope
 from cuda_dap.views.frame import frame_locals, why_no_variables
 from cuda_dap.views.gpu import GpuTree
 from cuda_dap.views.registers import register_groups
-from cuda_dap.views.tree import Children, Node, Page, lazy
+from cuda_dap.views.tree import Children, Node, Page, fixed, lazy
 from cuda_dap.views.values import FrameValues
 
 
@@ -27,6 +27,10 @@ class Scope:
 
 def scopes_of(stop: Stop, frame: Frame) -> list[Scope]:
     snapshot, place, thread = stop.snapshot, frame.place, frame.place.thread
+    gpu = Scope("GPU", lazy(GpuTree(stop).roots))
+    if isinstance(thread, RecordedThread):
+        nothing = Scope("Locals", fixed(Node("(no variables)", thread.why)), "locals")
+        return [nothing, gpu] if snapshot.debuggee.uses_cuda else [nothing]
 
     async def locals_(page: Page) -> list[Node]:
         nodes = await frame_locals(snapshot, frame, page)
@@ -38,7 +42,6 @@ def scopes_of(stop: Stop, frame: Frame) -> list[Scope]:
 
     own = Scope("Locals", Children(locals_), "locals")
     registers = Scope("Registers", lazy(lambda: register_groups(snapshot, place)), "registers")
-    gpu = Scope("GPU", lazy(GpuTree(stop).roots))
     if not isinstance(thread, GpuThread):
         return [own, registers, gpu] if snapshot.debuggee.uses_cuda else [own, registers]
 

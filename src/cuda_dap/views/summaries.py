@@ -1,5 +1,8 @@
 """One line for each kind of value."""
 
+import re
+
+from cuda_dap.binary import mbarrier
 from cuda_dap.debugger.core.reading import Missing
 from cuda_dap.debugger.values.model import (
     Array,
@@ -22,6 +25,22 @@ _TARGETS = {
 
 
 def summarise(variable: Variable) -> str:
+    text, state = _plain_summary(variable), _as_mbarrier(variable)
+    return f"{text} (as an mbarrier: {state})" if state else text
+
+
+def _as_mbarrier(variable: Variable) -> mbarrier.Mbarrier | None:
+    """A `cuda::barrier`, CUTLASS's barriers and plain integers in shared memory hold one number, which may be one."""
+    is_named_so = "@" in variable.type and "bar" in (variable.name + variable.type).lower()
+    is_shared_number = isinstance(variable.content, Scalar) and "@shared" in variable.type
+    if not (isinstance(variable.content, Scalar | Struct) and (is_shared_number or is_named_so)):
+        return None
+    text = wording.describe(variable.content.value)
+    numbers = re.findall(r"(?:^|= )(-?\d+|0x[0-9a-f]+)(?=[,}]|$)", text)
+    return mbarrier.decode(int(numbers[0], 0) % (1 << 64)) if len(numbers) == 1 else None
+
+
+def _plain_summary(variable: Variable) -> str:
     match variable.content:
         case Scalar(value=value) | (Missing() as value):
             return wording.describe(value)

@@ -67,14 +67,14 @@ class Session:
         self._paths = {"folder": str(folder), "checkout": str(ROOT), "toolkit": str(Path(gdb).parents[1])}
 
     @contextmanager
-    def client(self, source, memcheck=False, flags=("-G", "-arch=native")):
-        """Yields a client for a file of tests/programs. With `memcheck`, compute-sanitizer is what gets recorded."""
+    def client(self, source, sanitizer=False, flags=("-G", "-arch=native")):
+        """Yields a client for a file of tests/programs. With `sanitizer`, compute-sanitizer is what gets recorded."""
         self._recording.mkdir(parents=True)
         if self.is_live:
             self._build(source, flags)
         else:
             self._unpack()
-        if memcheck:
+        if sanitizer:
             self._stand_in_for_sanitizer()
         else:
             self._stand_in_for_gdb()

@@ -10,7 +10,7 @@ from cuda_dap.debugger.control import console
 from cuda_dap.debugger.control.command_line import resume_request
 from cuda_dap.debugger.control.console_watch import watch_device_memory
 from cuda_dap.debugger.control.save_dump import save_dump
-from cuda_dap.debugger.coords import Place
+from cuda_dap.debugger.coords import Place, RecordedThread
 from cuda_dap.debugger.values.watch import parse_watch
 from cuda_dap.protocol.requests import CompletionsArguments, EvaluateArguments
 from cuda_dap.protocol.responses import CompletionsBody, EvaluateBody
@@ -21,6 +21,7 @@ from cuda_dap.views.watch import show_watch
 
 _FORCED = re.compile(r"\s*(?:`|-exec\s+)")
 _ENABLING = re.compile(r"(dis|disa|disab|disabl|disable|en|ena|enab|enabl|enable|-break-(dis|en)able)\b")
+_NEEDS_NO_FRAME = re.compile(r"(info cuda|cuda|help|show|disassemble)\b")
 _MOST_COMPLETIONS = 200
 _OWN_WORDS = ("save-dump", "$lanes(", "$block(")
 
@@ -49,6 +50,10 @@ def _place(session: Session, frame_id: int | None) -> Place | None:
     return session.shown.place(frame_id) if session.shown else None
 
 
+def _is_recorded(place: Place | None) -> bool:
+    return bool(place and isinstance(place.thread, RecordedThread))
+
+
 async def _is_command(session: Session, text: str, frame_id: int | None) -> bool:
     """A variable wins over a command of the same name, if the line is an expression at all."""
     snapshot, place = session.shown.stop.snapshot if session.shown else None, _place(session, frame_id)
@@ -59,7 +64,7 @@ async def _is_command(session: Session, text: str, frame_id: int | None) -> bool
         return True
     if not await console.is_command(session.debugger.gdb, word):
         return False
-    if not (snapshot and await console.is_variable(snapshot, place, word)):
+    if not (snapshot and not _is_recorded(place) and await console.is_variable(snapshot, place, word)):
         return True
     return not await console.is_expression(snapshot, place, text)
 
@@ -75,6 +80,8 @@ async def _run_command(session: Session, text: str, frame_id: int | None) -> Eva
         return EvaluateBody(result="")
     if snapshot and place and (result := await watch_device_memory(debugger.breakpoints, snapshot, place, text)):
         return EvaluateBody(result=result)
+    if _is_recorded(place) and _NEEDS_NO_FRAME.match(text):
+        place = None
     switches_checks = bool(_ENABLING.match(text)) and debugger.checks.has_traps
     if switches_checks:
         await debugger.breakpoints.before_enabling_or_disabling()

@@ -9,7 +9,7 @@ from cuda_dap.adapter.session import Session
 from cuda_dap.debugger.coords import WARP_SIZE, Dim3, GpuThread, Kernel, Place
 from cuda_dap.debugger.core.reading import Printed, Reading
 from cuda_dap.debugger.core.snapshot import Snapshot
-from cuda_dap.debugger.diagnosis import thread_groups
+from cuda_dap.debugger.diagnosis.groups import Group
 from cuda_dap.debugger.state import grid
 from cuda_dap.debugger.stop import Stop
 from cuda_dap.debugger.values.parser import parse
@@ -52,7 +52,7 @@ async def _kernel(snapshot: Snapshot, number: int | None, focus: GpuThread | Non
     return kernels[wanted]
 
 
-async def _groups(stop: Stop, kernel: Kernel) -> list[thread_groups.Group]:
+async def _groups(stop: Stop, kernel: Kernel) -> list[Group]:
     return [group for group in await stop.group_threads() if group.kernel == kernel]
 
 
@@ -82,7 +82,7 @@ async def describe_grid(session: Session, args: cuda.GridArguments) -> cuda.Grid
     return body
 
 
-def _count_by_block(groups: list[thread_groups.Group], size: int) -> tuple[dict[int, Counter[int]], dict[int, int]]:
+def _count_by_block(groups: list[Group], size: int) -> tuple[dict[int, Counter[int]], dict[int, int]]:
     """Returns for each block how many of its threads are in each group, and the rank of its first live thread."""
     counts: dict[int, Counter[int]] = {}
     firsts: dict[int, int] = {}

@@ -7,7 +7,7 @@ from cuda_dap.adapter.registry import request
 from cuda_dap.adapter.session import Session
 from cuda_dap.debugger.coords import GpuThread
 from cuda_dap.debugger.core.snapshot import Resumed
-from cuda_dap.debugger.state.frames import Frame
+from cuda_dap.debugger.state.frame_model import Frame
 from cuda_dap.debugger.stop import StopReason
 from cuda_dap.protocol import types
 from cuda_dap.protocol.requests import (
@@ -81,7 +81,7 @@ def _describe(session: Session, frame: Frame, id: int) -> types.StackFrame:
         source=source,
         line=session.sources.line_out(frame.line) if source else 0,
         column=session.sources.first_column if source else 0,
-        instruction_pointer_reference=f"{frame.pc:#x}",
+        instruction_pointer_reference=None if frame.pc_is_offset else f"{frame.pc:#x}",
         presentation_hint=None if frame.is_users or frame.place.level == 0 else "subtle",
     )
 

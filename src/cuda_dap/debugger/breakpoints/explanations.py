@@ -5,13 +5,16 @@ from dataclasses import replace
 
 from cuda_dap.binary import elf
 from cuda_dap.binary.device_code import Unit
-from cuda_dap.debugger.breakpoints.locations import source_lines
 from cuda_dap.debugger.breakpoints.model import Breakpoint, Kind, Status
 from cuda_dap.debugger.core.debuggee import Debuggee
+from cuda_dap.debugger.state.users_code import source_lines
 from cuda_dap.system.gpus import list_gpus_once
 from cuda_dap.system.toolchain import has_gpu
 
-LINEINFO = "This kernel was built with -lineinfo only: stops work, variables don't. Build with -g -G to see them."
+LINEINFO = (
+    "This kernel was built with -lineinfo only, or with `-G -dopt on`, which comes to the same: stops work, variables "
+    "don't. Build with -g -G and no -dopt to see them."
+)
 NO_PYTHON_VARIABLES = "Triton emits no variables, only lines and registers. Numba needs debug=True, opt=False."
 LOADING = "Not bound yet: it binds when the kernel is loaded, usually at its first launch."
 WAITING = "Not bound yet: it binds when its kernel or library is loaded."
@@ -170,7 +173,7 @@ def never_hit(debuggee: Debuggee, breakpoint: Breakpoint) -> str:
     if binding.was_on_device:
         unreached = "It was bound, but no thread reached it: its kernel was never launched, or never takes that path."
         cause = never_ran(debuggee) or unreached
-    if debuggee.forked:
+    if debuggee.forked and not (binding.was_on_device and never_ran(debuggee)):
         cause += " The program forked, and its child processes run without breakpoints."
     return cause
 
@@ -191,6 +194,8 @@ def staleness(debuggee: Debuggee, breakpoint: Breakpoint) -> str | None:
     source = debuggee.sources.readable(breakpoint.binding.built_path) if breakpoint.spec.kind is Kind.SOURCE else None
     modules = [module for module in modules_of(debuggee, breakpoint) if os.path.exists(module)]
     known = breakpoint.binding.file_is_known and not (debuggee.runs_python and modules == [debuggee.program])
+    if source and debuggee.sources.is_copy(source):  # We wrote it as the program ran.
+        return None
     if source and known and modules and os.path.getmtime(source) > max(map(os.path.getmtime, modules)) + 1:
         binary = os.path.basename(modules[0])
         return f"{os.path.basename(source)} is newer than {binary}, so its lines may not match. Rebuild."

@@ -10,6 +10,7 @@ import re
 from cuda_dap.debugger.breakpoints.model import Breakpoint, Kind, Location, Placement
 from cuda_dap.debugger.core import symbols
 from cuda_dap.debugger.core.debuggee import Debuggee
+from cuda_dap.debugger.state.users_code import source_lines
 from cuda_dap.mi.gdb import Gdb
 from cuda_dap.mi.quoting import console
 
@@ -74,14 +75,6 @@ async def _may_move(
     # The wanted line lies above the function's first code, which is right only if it is part of the signature.
     signature = lines[wanted - 1 : start.line - 1]
     return bool(signature) and all(line.strip() and not re.search(r"[;}]|^\s*(//|/\*|#)", line) for line in signature)
-
-
-def source_lines(debuggee: Debuggee, built_path: str) -> list[str]:
-    try:
-        with open(debuggee.sources.readable(built_path) or built_path, errors="replace", newline="\n") as file:
-            return file.read().split("\n")
-    except OSError:
-        return []
 
 
 def holds_statement(lines: list[str], number: int) -> bool:

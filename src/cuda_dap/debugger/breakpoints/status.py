@@ -3,7 +3,7 @@
 from collections.abc import Callable
 from dataclasses import replace
 
-from cuda_dap.binary import elf
+from cuda_dap.binary.device_code import Level, level_of_cubin
 from cuda_dap.debugger.breakpoints import explanations
 from cuda_dap.debugger.breakpoints.device_watches import DeviceWatch, WriteCoverage
 from cuda_dap.debugger.breakpoints.model import Breakpoint, Kind, Location, Placement, Status
@@ -44,9 +44,10 @@ def _bound(debuggee: Debuggee, breakpoint: Breakpoint, enabled: list[Location], 
         notes.append(f"Line {spec.line} has no code of its own; stopping at line {best.line}.")
     if stale := explanations.staleness(debuggee, breakpoint):
         warnings.append(stale)
-    if binding.was_on_device and not best.file:
+    level = _debug_level(binding.placements[best.address])
+    if level == "none" and not best.file:
         warnings.append("This kernel has no debug information: only registers and SASS can be shown.")
-    elif _has_no_variables(binding.placements[best.address]):
+    elif level == "lineinfo":
         warnings.append(explanations.NO_PYTHON_VARIABLES if spec.where.endswith(".py") else explanations.LINEINFO)
     if binding.was_on_device and breakpoint.filter.picks_threads and binding.slow_reason:
         warnings.append(explanations.slow_condition(breakpoint))
@@ -55,10 +56,8 @@ def _bound(debuggee: Debuggee, breakpoint: Breakpoint, enabled: list[Location], 
     return Status("bound", " ".join(notes + warnings) or None, best.file, best.line or None)
 
 
-def _has_no_variables(placement: Placement) -> bool:
-    """cuda-gdb writes its copy of a module anew as each kernel loads, and deletes it at the end. Then we can't tell."""
-    cubin = elf.outline_of(placement.module) if placement.on_device and placement.module else None
-    return bool(cubin and cubin.has_section(".debug_line") and not cubin.has_section(".debug_info"))
+def _debug_level(placement: Placement) -> Level | None:
+    return level_of_cubin(placement.module) if placement.on_device else None
 
 
 async def _without_locations(debuggee: Debuggee, breakpoint: Breakpoint) -> Status | None:

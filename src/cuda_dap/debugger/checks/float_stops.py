@@ -7,7 +7,7 @@ from cuda_dap.debugger.core import symbols
 from cuda_dap.debugger.core.output import Output
 from cuda_dap.debugger.core.snapshot import Snapshot
 from cuda_dap.debugger.state import grid
-from cuda_dap.debugger.state.frames import Corrections, Frame, SourceCall, at_line_of
+from cuda_dap.debugger.state.frame_model import Corrections, Frame, SourceCall, at_line_of
 from cuda_dap.debugger.stop import Stop, StopReason
 from cuda_dap.ptx.float_flow import MATRIX_PRODUCT, NAN_CONSTANT
 from cuda_dap.ptx.float_sites import PASSED_ON, FloatCheck, Site

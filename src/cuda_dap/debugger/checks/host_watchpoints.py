@@ -11,7 +11,7 @@ from cuda_dap.debugger.breakpoints.table import Breakpoints
 from cuda_dap.debugger.coords import Thread
 from cuda_dap.debugger.core.snapshot import Snapshot
 from cuda_dap.debugger.state import frames
-from cuda_dap.debugger.state.frames import Corrections
+from cuda_dap.debugger.state.frame_model import Corrections
 
 _KERNEL_LOOKUPS = ("cuLibraryGetKernel", "cuKernelGetFunction", "cuModuleGetFunction")
 

@@ -58,13 +58,15 @@ class KernelChecks:
         writes = self._breakpoints.watchpoints.coverage
         if self._wanted.config.instrument == "never":
             self._breakpoints.slow_reason, writes.impossible = _NEVER, f"{_NEVER}."
+        elif self._wanted.config.sanitizer_checks and not can_rewrite:
+            writes.impossible = "These checks can't be combined with compute-sanitizer's."
         elif can_rewrite and not self._wanted.config.no_debug:
             self._breakpoints.slow_reason, writes.impossible = explanations.LOADED_EARLIER, None
             self._hooks = [
                 InternalBreakpoint(AtFunction(name), partial(self._on_load, takes_path), stays_enabled=True)
                 for name, takes_path in _LOADERS.items()
             ]
-        self._warn_if_impossible(bool(self._wanted.config.checks))
+        self._warn_if_impossible(bool(self._wanted.config.kernel_checks))
 
     def set_filters(self, filters: set[str]) -> None:
         before, self._wanted.filters = self._wanted.floats, filters

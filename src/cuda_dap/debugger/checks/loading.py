@@ -16,7 +16,7 @@ from cuda_dap.debugger.checks.modules import LoadedModule
 from cuda_dap.debugger.checks.wanted import Wanted
 from cuda_dap.debugger.core.output import Output
 from cuda_dap.debugger.core.snapshot import Snapshot
-from cuda_dap.debugger.state.frames import is_users_file
+from cuda_dap.debugger.state.users_code import is_users_file
 from cuda_dap.mi.records import DebuggerDied
 from cuda_dap.ptx.code import Code, code_of
 from cuda_dap.ptx.condition_checks import LineCondition

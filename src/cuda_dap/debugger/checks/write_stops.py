@@ -10,7 +10,7 @@ from cuda_dap.debugger.checks.notes import ThreadNote
 from cuda_dap.debugger.coords import Place, Thread
 from cuda_dap.debugger.core.snapshot import Snapshot
 from cuda_dap.debugger.state import grid
-from cuda_dap.debugger.state.frames import at_line_of
+from cuda_dap.debugger.state.frame_model import at_line_of
 from cuda_dap.debugger.stop import Stop, StopReason
 from cuda_dap.ptx.floats import Format
 from cuda_dap.ptx.layout import Answer, Note

@@ -133,7 +133,7 @@ class Execution:
                     reply = (await self._gdb.pipeline([command, _NO_OP]))[0].checked()
                     self._gdb.on_text(reply.output)
 
-    def show_dump(self, stop: Stop) -> None:
+    def show_without_process(self, stop: Stop) -> None:
         self._show(stop, Halt(stop.thread, {}))
 
     async def resume(self, request: ResumeRequest, from_console: bool = False) -> None:
@@ -142,6 +142,9 @@ class Execution:
         async with self._control, self._call_lock:
             snapshot, stopped = self.current().snapshot, self._state
             assert isinstance(stopped, Stopped)
+            if on_continue := stopped.stop.on_continue:
+                self._leave_finding(request, from_console)
+                return on_continue()
             self._debuggee.require_resumable()
             if isinstance(request, StepRequest):
                 position = await stepping.read_position(snapshot, request.thread)
@@ -319,6 +322,13 @@ class Execution:
         if isinstance(left, Stopped):
             self._listener.resumed(requested)
         return halted
+
+    def _leave_finding(self, request: ResumeRequest, from_console: bool) -> None:
+        if not isinstance(request, Continue):
+            raise CudaDapError("A finding is a read-only record, which can't be stepped. Continue goes to the next.")
+        self._expire_snapshot(clean_up=True)
+        self._state = NotStarted()
+        self._listener.resumed(requested=not from_console)
 
     def _show(self, stop: Stop, halt: Halt) -> None:
         self._hit_filter.progress.end()

@@ -26,7 +26,7 @@ class NotStopped(CudaDapError):
 
 @dataclass(frozen=True, eq=False)
 class NotStarted:
-    """There is no process yet, or no open dump."""
+    """cuda-gdb has no process and no dump to show yet. That is also so between compute-sanitizer's findings."""
 
 
 @dataclass(frozen=True, eq=False)

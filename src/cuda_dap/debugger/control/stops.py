@@ -11,7 +11,8 @@ from cuda_dap.debugger.control.stepping import Kind as StepKind
 from cuda_dap.debugger.control.stepping import Step
 from cuda_dap.debugger.coords import GpuThread, Thread
 from cuda_dap.debugger.core.snapshot import Snapshot
-from cuda_dap.debugger.diagnosis import faults, thread_groups
+from cuda_dap.debugger.diagnosis import exceptions, exited_warp, fault_model, faults, verdict
+from cuda_dap.debugger.diagnosis.fault_model import Fault
 from cuda_dap.debugger.state import grid
 from cuda_dap.debugger.stop import Stop, StopReason
 from cuda_dap.mi.records import Fields
@@ -40,6 +41,7 @@ def for_hits(snapshot: Snapshot, hits: list[Hit], record: Fields) -> Stop:
 async def add_details(stop: Stop, halt: Halt, intent: Intent) -> None:
     """Adds what is read only once it is decided that the user will see a stop."""
     if stop.reason is StopReason.PAUSE:
+        stop.may_hang = True
         await _explain_pause(stop)
     stepped_out = stop.reason is StopReason.STEP and isinstance(intent, Step) and intent.request.kind is StepKind.OUT
     if stepped_out and isinstance(stop.thread, GpuThread) and stop.thread != halt.thread:
@@ -49,9 +51,9 @@ async def add_details(stop: Stop, halt: Halt, intent: Intent) -> None:
 async def _explain_pause(stop: Stop) -> None:
     """Moves the stop to the GPU if anything runs there, and to the threads that the others wait for."""
     stop.groups = await stop.group_threads()
-    stop.text = "\n".join(filter(None, (stop.text, thread_groups.verdict(stop.groups)))) or None
-    if awaited := thread_groups.awaited_groups(stop.groups):
-        stop.thread = stop.origin = awaited[0].first
+    stop.text = "\n".join(filter(None, (stop.text, verdict.verdict(stop.groups)))) or None
+    if telling := verdict.group_to_show(stop.groups):
+        stop.thread = stop.origin = telling.first
     elif stop.groups and not isinstance(stop.thread, GpuThread):
         stop.thread = stop.origin = stop.groups[0].first
 
@@ -60,8 +62,13 @@ async def for_signal(snapshot: Snapshot, thread: Thread, record: Fields) -> Stop
     name, meaning = record.get("signal-name", ""), record.get("signal-meaning", "")
     if isinstance(thread, GpuThread):
         exception = record.get("exception_name") or (meaning if name.startswith("CUDA_EXCEPTION") else None)
+        if exception and "pc" in record and await faults.read_error_pc(snapshot, thread) is None:
+            # cuda-gdb has the pc from the SM, and has put its focus on a warp that had no part in the fault.
+            return await _stop_at(snapshot, await exited_warp.explain(snapshot, exception, int(record["pc"], 16)))
         if stop := await for_fault(snapshot, thread, exception, trapped=name == "SIGTRAP"):
             return stop
+    elif name.startswith("CUDA_EXCEPTION") and "pc" in record:
+        return await _stop_at(snapshot, await exited_warp.explain(snapshot, meaning, int(record["pc"], 16)))
     if name == "CUDA API ERROR":
         error = re.sub(r"^Cuda (Runtime )?API error detected: ", "", meaning)
         stop = Stop(snapshot, thread, StopReason.EXCEPTION, "CUDA API error", error)
@@ -72,36 +79,36 @@ async def for_signal(snapshot: Snapshot, thread: Thread, record: Fields) -> Stop
 
 async def for_fault(snapshot: Snapshot, thread: GpuThread, exception: str | None, trapped: bool) -> Stop | None:
     fault = await faults.diagnose(snapshot, thread, exception, trapped)
-    if not fault:
-        return None
+    return await _stop_at(snapshot, fault) if fault else None
+
+
+async def _stop_at(snapshot: Snapshot, fault: Fault) -> Stop:
     stop = Stop(snapshot, fault.focus, StopReason.EXCEPTION, fault.name, fault.explanation)
-    is_memory_fault = "Address" in fault.name and "range" not in fault.name
-    if (
-        is_memory_fault
-        and not fault.guilty
-        and snapshot.debuggee.could_hold_accesses
-        and fault.frame
-        and fault.frame.file
-    ):
+    is_in_global_memory = "Address" in fault.name and "range" not in fault.name
+    has_lines = fault.frame and fault.frame.file
+    if is_in_global_memory and has_lines and not fault.guilty and snapshot.debuggee.could_hold_accesses:
         stop.text = f"{stop.text}\n{_HOLD_ACCESSES}"
     stop.fault, stop.corrections = fault, fault.corrections
     stop.groups = await stop.group_threads()
-    if fault.name in (faults.ASSERT, faults.TRAP):
+    if fault.name in (exceptions.ASSERT, fault_model.TRAP):
         await stop.hide_runtime_frames()
     return stop
 
 
 async def for_dump(snapshot: Snapshot, record: Fields, printed: str) -> Stop | None:
-    """Returns a dump's one stop, or None if it holds no GPU thread. Opening a dump emits no `*stopped`."""
+    """Returns a dump's one stop, or None if it holds no GPU thread and no fault. Opening a dump emits no `*stopped`."""
     thread = thread_of(record) or await grid.any_thread(snapshot)
-    if not isinstance(thread, GpuThread):
-        return None
     named = re.search(r"CUDA Exception: (.+)", printed)
     exception = record.get("exception_name") or (named[1] if named else None)
     trapped = "SIGTRAP" in printed
-    if stop := await for_fault(snapshot, thread, exception, trapped):
+    if isinstance(thread, GpuThread) and (stop := await for_fault(snapshot, thread, exception, trapped)):
         return stop
-    stop = Stop(snapshot, thread, StopReason.PAUSE, "Core dump")
+    if snapshot.debuggee.dump and snapshot.debuggee.dump.exited_faults:
+        exited = snapshot.debuggee.dump.exited_faults[0]
+        return await _stop_at(snapshot, await exited_warp.explain(snapshot, exceptions.name_of(exited.code), exited.pc))
+    if not isinstance(thread, GpuThread):
+        return None
+    stop = Stop(snapshot, thread, StopReason.PAUSE, "Core dump", may_hang=not trapped)
     await _explain_pause(stop)
     if trapped:  # The dump was made at a breakpoint, so its own thread is the one of interest.
         stop.thread = stop.origin = thread

@@ -1,10 +1,12 @@
 """The facts about the debugged program that hold from one stop to the next."""
 
 import re
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
 
 from cuda_dap.binary.device_code import DeviceCode, has_device_code, is_built_for_debugging
+from cuda_dap.binary.dump_records import ExitedFault
 from cuda_dap.config.paths import SourceMap
 from cuda_dap.debugger.coords import Kernel
 from cuda_dap.mi.records import Notice
@@ -17,8 +19,14 @@ _READ_ONLY = "A core dump is read-only: it can't be changed or run."
 class DumpFacts:
     """What is known of an open core dump."""
 
-    has_memory: bool
-    from_sanitizer: bool
+    spaces: frozenset[str]  # Those of global, shared and local memory that it holds.
+    from_sanitizer: bool  # Whether we have had compute-sanitizer make it.
+    skips_abort: bool = False
+    exited_faults: Sequence[ExitedFault] = ()
+
+    @property
+    def has_memory(self) -> bool:
+        return bool(self.spaces)
 
 
 @dataclass
@@ -46,6 +54,7 @@ class Debuggee:
     launches: dict[int, Kernel] = field(default_factory=dict)
     uses_cuda: bool = False
     forked: bool = False
+    driver_will_fork: bool = False  # The driver starts a helper for cuda-gdb, which is no fork of the program's own.
     launch_error: str | None = None
     backend_error: str | None = None
 
@@ -74,6 +83,10 @@ class Debuggee:
         if not self.can_write:
             raise CudaDapError(_READ_ONLY)
 
+    def note_fork(self) -> None:
+        self.forked |= not self.driver_will_fork
+        self.driver_will_fork = False
+
     def observe(self, notice: Notice) -> None:
         if notice.name == "=thread-group-started":
             self.pid = int(notice.fields["pid"])
@@ -88,6 +101,7 @@ class Debuggee:
             path = library_path(notice)
             self.libraries[path] = True
             self.uses_cuda |= "libcuda.so" in path
+            self.driver_will_fork |= "libcudadebugger.so" in path
         elif notice.name == "=library-unloaded":
             self.libraries[library_path(notice)] = False
 

@@ -10,7 +10,7 @@ from itertools import pairwise
 
 import anyio
 
-from cuda_dap.debugger.coords import WARP_SIZE, Dim3, GpuThread, HostThread, Kernel, Place, Thread
+from cuda_dap.debugger.coords import WARP_SIZE, Dim3, GpuThread, HostThread, Kernel, Place, RecordedThread, Thread
 from cuda_dap.debugger.core.call_switch import CallSwitch
 from cuda_dap.mi.gdb import Gdb
 from cuda_dap.mi.records import Reply
@@ -112,6 +112,8 @@ class Focus:
         if place is None or (sure and place == before):
             return []
         thread, frame = place.thread, [f"-stack-select-frame {place.level}"]
+        if isinstance(thread, RecordedThread):
+            raise Unreachable(thread.why)
         if sure and before and before.thread == thread:
             return frame
         if isinstance(thread, HostThread):

@@ -70,6 +70,10 @@ async def demangled(gdb: Gdb, name: str) -> str:
     return tidy_name(name)
 
 
+def without_parameters(name: str) -> str:
+    return re.sub(r"\((?:[^()]|\([^()]*\))*\)( const)?$", "", name)
+
+
 def tidy_name(name: str) -> str:
     """Returns a function's name without the parts that a compiler added."""
     name = _GENERATED_NAMESPACE.sub("", name)

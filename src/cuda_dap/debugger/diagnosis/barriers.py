@@ -2,44 +2,46 @@
 
 from collections.abc import Iterator
 
-import anyio
-
 from cuda_dap.binary.sass import INSTRUCTION_BYTES, Instruction
-from cuda_dap.debugger.coords import Kernel, Place
+from cuda_dap.debugger.coords import WARP_SIZE, Kernel, Place
 from cuda_dap.debugger.core.snapshot import Snapshot
 from cuda_dap.debugger.state import disassembly, sass_prefetch
 
-_PREFETCHED_FUNCTIONS = 16
 _SEARCHED_INSTRUCTIONS = 128
 _RECONVERGING = ("WARPSYNC", "BSYNC")
+_FOR_WHOLE_WARP = ("SHFL", "VOTE", "MATCH", "REDUX")  # A warp may be waiting for its lanes at one of these instead.
 
 
 async def find(snapshot: Snapshot, kernel: Kernel, ranks_by_pc: dict[int, list[range]]) -> dict[int, int]:
     """Returns the address of the barrier that holds the threads at each pc, for the pcs where one does."""
-    if len(ranks_by_pc) < 2:
+    if not ranks_by_pc:
         return {}
-    async with anyio.create_task_group() as tasks:
-        commonest_first = sorted(ranks_by_pc, key=lambda pc: -len(ranks_by_pc[pc]))
-        for pc in commonest_first[:_PREFETCHED_FUNCTIONS]:
-            tasks.start_soon(sass_prefetch.prefetch, snapshot, pc)
+    await sass_prefetch.prefetch_all(snapshot, sorted(ranks_by_pc, key=lambda pc: -len(ranks_by_pc[pc])))
     place = Place(kernel.thread_at(next(iter(ranks_by_pc.values()))[0].start))
     near: dict[int, int | None] = {}
     function: dict[int, Instruction] = {}
+    needs_too_many = set()
     for pc in sorted(ranks_by_pc):
         if pc not in function:
             function = await disassembly.sass(snapshot, place, pc)
-        near[pc] = barrier_near(function, pc)
+        near[pc] = barrier = barrier_near(function, pc)
+        if barrier and (function[barrier].number_at(1) or 0) > kernel.block.volume + WARP_SIZE - 1:
+            needs_too_many.add(barrier)
     blocks = {pc: kernel.blocks_of(ranks) for pc, ranks in ranks_by_pc.items()}
     # Threads wait at a barrier only while some other thread of their block has not reached it.
     return {
         pc: barrier
         for pc, barrier in near.items()
-        if barrier and any(near[other] != barrier and blocks[other] & blocks[pc] for other in near)
+        if barrier
+        and (barrier in needs_too_many or any(near[other] != barrier and blocks[other] & blocks[pc] for other in near))
     }
 
 
 def barrier_near(function: dict[int, Instruction], pc: int) -> int | None:
     """Returns the barrier that a warp at `pc` may be waiting at, which lies just ahead of it or just behind."""
+    following = function.get(pc + INSTRUCTION_BYTES)
+    if following and following.opcode in _FOR_WHOLE_WARP and function[pc].opcode == "WARPSYNC":
+        return None
     return _barrier_ahead(function, pc) or _barrier_behind(function, pc)
 
 
@@ -51,7 +53,7 @@ def _barrier_ahead(function: dict[int, Instruction], pc: int) -> int | None:
         if instruction.is_barrier:
             return instruction.address
         jumps = instruction.opcode == "BRA" and instruction.target != instruction.address + INSTRUCTION_BYTES
-        if jumps or instruction.touches_memory or instruction.leaves:
+        if jumps or instruction.touches_memory or instruction.leaves or instruction.opcode in _FOR_WHOLE_WARP:
             break
     return None
 

@@ -3,61 +3,91 @@
 The hardware reports only the warp. A lane is named only on proof; anything less is a doubt with its reason.
 """
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
+from cuda_dap.binary import sass_flow
 from cuda_dap.binary.sass import Access, Instruction
+from cuda_dap.binary.sass_flow import Function
 from cuda_dap.debugger.coords import Place
 from cuda_dap.debugger.core.focus import Unreachable
 from cuda_dap.debugger.core.reading import Printed
 from cuda_dap.debugger.core.snapshot import Snapshot
+from cuda_dap.debugger.diagnosis import addresses as address_kinds
+from cuda_dap.debugger.diagnosis.register_values import Tracer, untrusted
 from cuda_dap.debugger.diagnosis.value_patterns import outliers
 from cuda_dap.debugger.state import memory
 from cuda_dap.debugger.state.grid import Lane
 from cuda_dap.mi.quoting import evaluate
-
-_WINDOW = 1 << 24
 
 
 @dataclass(frozen=True)
 class Blame:
     """The lanes that are proven to have faulted, or else why none is, and which lanes look odd."""
 
-    guilty: dict[Lane, int] = field(default_factory=dict)  # With each lane's address.
+    guilty: dict[Lane, int | None] = field(default_factory=dict)  # With each lane's address, if it is known.
     doubt: str = ""
     suspects: dict[Lane, int] = field(default_factory=dict)
+    access: Access | None = None  # The one that failed.
+    is_computed: bool = False  # Whether the suspects' addresses, which are bad, were worked out again.
 
 
-def untrusted(function: dict[int, Instruction], fault: int, pc: int, registers: set[str]) -> str:
-    """Returns why the registers at `pc` may differ from those that the instruction at `fault` used, if they may."""
-    if pc < fault or pc not in function:
-        return "the warp ran on to other code after the fault"
-    if clobbered := function[fault].may_write() & registers:
-        return f"the faulting instruction overwrites its own address in {min(clobbered)}"
-    for instruction in (function[address] for address in function if fault < address < pc):
-        if clobbered := instruction.may_write() & registers:
-            return f"{min(clobbered)} was overwritten after the fault"
-        target = None if instruction.opcode == "BSSY" else instruction.target
-        if instruction.leaves or (target is not None and not fault < target <= pc):
-            return "the warp branched after the fault"
-    return ""
-
-
-async def find(snapshot: Snapshot, lanes: list[Lane], function: dict[int, Instruction], fault: int, name: str) -> Blame:
+async def find(snapshot: Snapshot, lanes: list[Lane], function: Function, fault: int, name: str) -> Blame:
     instruction = function.get(fault)
     if not instruction:
         return Blame(doubt="the faulting instruction can't be read")
-    if not (access := instruction.access()):
-        return Blame(doubt=f"the address of `{instruction.text}` is not in plain registers")
+    # A copy has two accesses. Only the one to shared memory can be out of range, and either can be misaligned.
+    accesses = instruction.accesses()
+    candidates = accesses if "Misaligned" in name else accesses[-1:] if "range" in name else accesses[:1]
+    blame = Blame(doubt=f"nothing in `{instruction.text}` tells its lanes apart", access=next(iter(candidates), None))
+    for access in candidates if not _is_for_whole_warp(instruction) else ():
+        blame = replace(await _by_addresses(snapshot, lanes, function, instruction, access, name), access=access)
+        if blame.guilty:
+            return blame
+    return await _by_control_flow(snapshot, lanes, function, instruction, blame.access) or blame
+
+
+def _is_for_whole_warp(instruction: Instruction) -> bool:
+    """Whether its operands are the warp's uniform registers, or say nothing of what was wrong."""
+    return instruction.is_bulk_copy or instruction.uses_mbarrier
+
+
+async def _by_control_flow(
+    snapshot: Snapshot, lanes: list[Lane], function: Function, instruction: Instruction, access: Access | None
+) -> Blame | None:
+    """Returns the blame if only one lane can have run the instruction, as under `if (threadIdx.x == 0)`."""
+    index = sass_flow.only_thread_x(function, instruction.address)
+    chosen = [lane for lane in lanes if lane.thread.thread.x == index]
     active = [lane for lane in lanes if lane.active]
-    if doubt := untrusted(function, fault, active[0].pc, set(_registers(instruction, access))):
+    if index is None and not instruction.guard and not untrusted(function, instruction.address, active[0].pc, set()):
+        chosen = active if sass_flow.always_precedes(function, instruction.address, active[0].pc) else []
+    # In a block of several rows, a lane with the same x may have exited since.
+    is_one_row = all(lane.thread.thread[1:] == lanes[0].thread.thread[1:] for lane in lanes)
+    if len(chosen) != 1 or (index is not None and not is_one_row):
+        return None
+    addresses = await lane_addresses(snapshot, chosen, function, instruction, access) if access else None
+    return Blame({chosen[0]: (addresses or {}).get(chosen[0])}, access=access)
+
+
+async def _by_addresses(
+    snapshot: Snapshot, lanes: list[Lane], function: Function, instruction: Instruction, access: Access, name: str
+) -> Blame:
+    active, fault = [lane for lane in lanes if lane.active], instruction.address
+    if doubt := untrusted(function, fault, active[0].pc, set()):
         return Blame(doubt=doubt)
-    addresses = await lane_addresses(snapshot, active, instruction, access)
+    overwritten = untrusted(function, fault, active[0].pc, set(_registers(instruction, access)))
+    if active[0].pc == fault and instruction.may_write() & set(access.registers):
+        overwritten = "the faulting instruction overwrites its own address"
+    if overwritten and sass_flow.loop_around(function, fault):  # What it was made from may be that of a later pass.
+        return Blame(doubt=overwritten)
+    addresses = await lane_addresses(snapshot, active, function, instruction, access)
+    is_computed = addresses is None
+    if is_computed and overwritten:
+        addresses = await lane_addresses(snapshot, active, function, instruction, access, may_compute=True)
     if addresses is None:
-        return Blame(doubt="the address registers can't be read")
-    if "Misaligned" in name:
-        bad, certain = {lane: address for lane, address in addresses.items() if address % access.size}, True
-    else:
-        bad, certain = await _illegal(snapshot, addresses, access, windowed="range" in name)
+        return Blame(doubt=overwritten or "the address registers can't be read")
+    bad, certain = await _bad_ones(snapshot, addresses, access, fault, name)
+    if is_computed:
+        return Blame(doubt=overwritten, suspects=bad if certain else {}, is_computed=True)
     if not bad:
         return Blame(doubt="none of its addresses looks bad")
     if not certain:
@@ -66,31 +96,75 @@ async def find(snapshot: Snapshot, lanes: list[Lane], function: dict[int, Instru
     joined = any(other.target and fault < other.target <= active[0].pc for other in function.values())
     if joined and (len(bad) > 1 or len(active) < len(lanes)):
         return Blame(doubt="some of these lanes may have skipped the faulting instruction", suspects=bad)
-    return Blame(bad)
+    return Blame(dict(bad))
+
+
+async def _bad_ones(
+    snapshot: Snapshot, addresses: dict[Lane, int], access: Access, fault: int, name: str
+) -> tuple[dict[Lane, int], bool]:
+    """Returns the lanes whose addresses would give this exception, and whether that is certain."""
+    if "Misaligned" in name:
+        return {lane: address for lane, address in addresses.items() if address % access.alignment}, True
+    if "Address Space" in name and access.verb == "atomic update":
+        return await _in_local_memory(snapshot, addresses), True
+    return await _illegal(snapshot, addresses, access, fault, windowed="range" in name)
+
+
+def _guards(instruction: Instruction, access: Access) -> dict[str, bool]:
+    """Returns the value that each predicate must have for the access to be made."""
+    guards = {instruction.guard: not instruction.guard_negated} if instruction.guard else {}
+    if access.space == "global" and (source := instruction.source_guard):
+        guards[source.lstrip("!")] = not source.startswith("!")
+    return guards
 
 
 def _registers(instruction: Instruction, access: Access) -> list[str]:
-    return [*access.registers, *filter(None, [instruction.guard])]
+    return [*access.registers, *_guards(instruction, access)]
 
 
 async def lane_addresses(
-    snapshot: Snapshot, lanes: list[Lane], instruction: Instruction, access: Access
+    snapshot: Snapshot,
+    lanes: list[Lane],
+    function: Function,
+    instruction: Instruction,
+    access: Access,
+    may_compute: bool = False,
 ) -> dict[Lane, int] | None:
-    """Returns the address in each lane that the instruction's predicate lets through."""
-    registers = _registers(instruction, access)
-    commands = [evaluate(f"(unsigned int)${name}") for name in registers]
+    """Returns the address that each lane gave the instruction, for those that its predicates let through.
+
+    The lanes must be at one pc. It returns None unless all their addresses are known.
+    """
+    registers, guards = _registers(instruction, access), _guards(instruction, access)
+    tracer = Tracer(function, lanes[0].pc, may_compute)
+    values = [tracer.expression(instruction.address, name) for name in registers]
+    if None in values:
+        return None
+    commands = [evaluate(value) for value in values if value]
     addresses = {}
     for lane, outcome in zip(lanes, await snapshot.sweep([(Place(n.thread), commands) for n in lanes]), strict=True):
         if isinstance(outcome, Unreachable) or not all(reply.ok and reply.value[:1].isdigit() for reply in outcome):
             return None
-        values = {name: int(reply.value, 0) for name, reply in zip(registers, outcome, strict=True)}
-        if not instruction.guard or bool(values[instruction.guard]) != instruction.guard_negated:
-            addresses[lane] = access.address(values)
+        numbers = {name: int(reply.value, 0) for name, reply in zip(registers, outcome, strict=True)}
+        if all(bool(numbers[name]) == wanted for name, wanted in guards.items()):
+            addresses[lane] = access.address(numbers)
     return addresses
 
 
+async def _in_local_memory(snapshot: Snapshot, addresses: dict[Lane, int]) -> dict[Lane, int]:
+    """Returns the lanes whose generic addresses lead to their own stacks."""
+    visits = [
+        (Place(lane.thread), [memory.probe("local", address % memory.WINDOW), memory.probe("global", address)])
+        for lane, address in addresses.items()
+    ]
+    return {
+        lane: address
+        for (lane, address), outcome in zip(addresses.items(), await snapshot.sweep(visits), strict=True)
+        if not isinstance(outcome, Unreachable) and outcome[0].ok and not outcome[1].ok
+    }
+
+
 async def _illegal(
-    snapshot: Snapshot, addresses: dict[Lane, int], access: Access, windowed: bool
+    snapshot: Snapshot, addresses: dict[Lane, int], access: Access, code: int, windowed: bool
 ) -> tuple[dict[Lane, int], bool]:
     """Returns the lanes whose addresses look illegal, and whether that is certain."""
     flat = access.space in ("generic", "global")
@@ -99,9 +173,10 @@ async def _illegal(
 
     def probes(address: int) -> list[str]:
         if not (windowed and access.space == "generic"):
-            return [memory.probe(access.space, address, access.size)]
+            # The upper bits of an address in shared memory only name the block in its cluster.
+            return [memory.probe(access.space, address if flat else address % memory.WINDOW, access.size)]
         # On a live GPU, a generic read anywhere in the shared window succeeds, even beyond the block's share.
-        inside = [memory.probe(space, address % _WINDOW, access.size) for space in ("shared", "local")]
+        inside = [memory.probe(space, address % memory.WINDOW, access.size) for space in ("shared", "local")]
         return [*inside, memory.probe("global", address, access.size)]
 
     outcomes = await snapshot.sweep([(Place(lane.thread), probes(address)) for lane, address in addresses.items()])
@@ -116,9 +191,12 @@ async def _illegal(
     # Yet some lane did fault, and the addresses within one page are either all good or all bad.
     if len({address // (memory.PAGE if flat else 1) for address in unreadable.values()}) == 1:
         return unreadable, True
-    if (windowed or not flat) and len(unreadable) < len(addresses):
+    dump = snapshot.debuggee.dump
+    has_shared_memory = access.space == "shared" and (not dump or "shared" in dump.spaces)
+    if has_shared_memory or ((windowed or not flat) and len(unreadable) < len(addresses)):
         return unreadable, True
-    if impossible:
-        return impossible, True
+    on_host = {lane: at for lane, at in unreadable.items() if await address_kinds.on_host(snapshot, at, code)}
+    if impossible or on_host:
+        return impossible or on_host, True
     odd = dict(outliers([(lane.number, Printed.of_address(address)) for lane, address in addresses.items()]))
     return {lane: address for lane, address in unreadable.items() if lane.number in odd} or unreadable, False

@@ -55,8 +55,20 @@ async def kernels(snapshot: Snapshot) -> dict[int, Kernel]:
     if not snapshot.debuggee.uses_cuda:
         return {}
     rows = (await snapshot.ask(None, "-cuda-info-kernels")).rows()
-    found = [replace(kernel, name=tidy_name(kernel.name)) for kernel in map(Kernel.from_row, rows)]
+    found = [await _kernel_of(snapshot, row) for row in rows]
     return {kernel.id: kernel for kernel in sorted(found, key=lambda kernel: kernel.id)}
+
+
+async def _kernel_of(snapshot: Snapshot, row: dict[str, str]) -> Kernel:
+    """Driver 580 gives a cooperative launch a grid of one block. Running on several SMs shows that to be wrong."""
+    launch = Kernel.from_row(row)
+    launch = replace(launch, name=tidy_name(launch.name))
+    if launch.grid.volume > 1 or int(row["sms_mask"], 16).bit_count() < 2:
+        return launch
+    rows = (await snapshot.ask(None, f"-cuda-info-blocks kernel {launch.id}")).rows()
+    corners = [Dim3.parse(block[key]) for block in rows for key in ("from", "to", "blockIdx") if key in block]
+    size = Dim3(*(max(indices) + 1 for indices in zip(*corners, strict=True)))
+    return replace(launch, grid=size, is_grid_known=False)
 
 
 async def kernel(snapshot: Snapshot, number: int) -> Kernel:

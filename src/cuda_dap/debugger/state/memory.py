@@ -18,6 +18,7 @@ from cuda_dap.system import procfs
 from cuda_dap.system.errors import CudaDapError
 
 PAGE = 4096
+WINDOW = 1 << 24  # The size of the ranges of generic addresses that lead to shared and to local memory.
 _STRING_CHUNK = 64 * 1024
 _END_OF_MEMORY = 1 << 64
 _LOCAL_MAPPING = re.compile(r"(?m)^([0-9a-f]+)-([0-9a-f]+) ---p \S+ \S+ 0 *$")
@@ -82,6 +83,12 @@ async def read(snapshot: Snapshot, address: Address, count: int) -> bytes:
         if len(part) < size:
             break
     return data
+
+
+async def read_mbarrier(snapshot: Snapshot, place: Place, address: int) -> int | None:
+    """Returns the bits of an mbarrier in the block's shared memory. Its address also names the block in its cluster."""
+    data = await read(snapshot, Address(address % WINDOW, "shared", place), 8)
+    return int.from_bytes(data, "little") if len(data) == 8 else None
 
 
 async def read_host(snapshot: Snapshot, start: int, size: int) -> bytes:

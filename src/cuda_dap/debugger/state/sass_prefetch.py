@@ -8,12 +8,15 @@ import hashlib
 import os
 from contextlib import suppress
 
+import anyio
+
 from cuda_dap.debugger.core import symbols
 from cuda_dap.debugger.core.snapshot import Snapshot, per_session
 from cuda_dap.system.children import capture
 from cuda_dap.system.errors import CudaDapError
 
 _SECONDS = 120
+_MOST_AT_ONCE = 16
 
 
 async def prefetch(snapshot: Snapshot, address: int) -> None:
@@ -22,6 +25,13 @@ async def prefetch(snapshot: Snapshot, address: int) -> None:
         function = await symbols.symbol_at(snapshot.gdb, address)
         if function and function.module and function.on_device:
             await _write_listing(snapshot, function.module, function.section.removeprefix(".text."))
+
+
+async def prefetch_all(snapshot: Snapshot, addresses: list[int]) -> None:
+    """Disassembles the functions around the first few addresses, side by side."""
+    async with anyio.create_task_group() as tasks:
+        for address in list(dict.fromkeys(addresses))[:_MOST_AT_ONCE]:
+            tasks.start_soon(prefetch, snapshot, address)
 
 
 @per_session

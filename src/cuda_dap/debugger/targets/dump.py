@@ -1,14 +1,16 @@
 """Opens a GPU core dump."""
 
 import os
-from dataclasses import replace
 
 from cuda_dap.binary.dumpfile import Dump, open_dump
 from cuda_dap.debugger.control import stops
 from cuda_dap.debugger.core.debuggee import DumpFacts
+from cuda_dap.debugger.stop import Stop
 from cuda_dap.debugger.targets.base import Target
 from cuda_dap.mi.records import DebuggerDied, MiError
 from cuda_dap.system.errors import SetupError
+
+_ABRIDGED = "Global memory is left out, since cuda-gdb needs a repaired copy of this dump, and that would be too large."
 
 
 class DumpTarget(Target):
@@ -27,15 +29,15 @@ class DumpTarget(Target):
         self.resources.callback(self._dump.close)
 
     async def start(self) -> None:
-        await self._show(self._dump, self.config.core_file or "")
+        self.execution.show_without_process(await self._open(self._dump, self.config.core_file or ""))
 
     async def close(self, kill: bool) -> None:
         """Ends cuda-gdb at once, since there is no process that it would have to kill or detach from."""
         self.execution.end()
         await self.gdb.close(0)
 
-    async def _show(self, dump: Dump, name: str, sanitizer_report: str = "") -> None:
-        self.debuggee.dump = DumpFacts(has_memory=bool(dump.spaces), from_sanitizer=bool(sanitizer_report))
+    async def _open(self, dump: Dump, name: str, from_sanitizer: bool = False) -> Stop:
+        self.debuggee.dump = DumpFacts(dump.spaces, from_sanitizer, dump.skips_abort, dump.exited_faults)
         self.debuggee.uses_cuda = True
         self.debuggee.sources.search_root = self.config.folder
         with self.listener.progress(f"Opening the dump {os.path.basename(name)}") as progress:
@@ -47,7 +49,6 @@ class DumpTarget(Target):
             stop = await stops.for_dump(self.execution.new_snapshot(), reply.fields, reply.output)
         if not stop:
             raise SetupError(f"The dump {name} holds no GPU threads: no kernel was running when it was made.")
-        if sanitizer_report and stop.fault:
-            stop.fault = replace(stop.fault, report=sanitizer_report)
-            stop.text = stop.fault.explanation
-        self.execution.show_dump(stop)
+        if dump.is_abridged:
+            stop.text = f"{stop.text}\n{_ABRIDGED}"
+        return stop

@@ -56,7 +56,7 @@ class GdbOutput:
             detail = self._previous.partition("Cuda Driver error detected: ")[2].rstrip(".")
             self._debuggee.launch_error = failed[1] + (f" ({detail})" if detail else "")
         elif line.startswith("[Detaching after fork"):
-            self._debuggee.forked = True
+            self._debuggee.note_fork()
         elif _BACKEND_ERROR.search(line):
             self._debuggee.backend_error = line.strip()
         # Python's frameworks make many calls that they expect to fail.

@@ -3,6 +3,7 @@
 import os
 import tempfile
 from contextlib import ExitStack
+from pathlib import Path
 
 from cuda_dap.debugger.breakpoints.internal import AtFunction, InternalBreakpoint
 from cuda_dap.debugger.coords import Place, Thread
@@ -12,14 +13,20 @@ from cuda_dap.mi.quoting import evaluate
 from cuda_dap.system import limits
 
 _ARGUMENT_REGISTERS = (("$rsi", "$rdx"), ("$x1", "$x2"))  # The second and third arguments, on x86-64 and on Arm.
+_AMBIGUOUS = b"// Several NVRTC programs have this name. Give each its own to see their source.\n"
 
 
 class KeptSources:
-    """A temporary folder with a copy of each source that the program has given to NVRTC."""
+    """Temporary folders with a copy of each source that the program has given to NVRTC.
+
+    Programs often share a name, such as NVRTC's own `default_program`. Each of them then gets a folder of its own, and
+    the first folder has a note, for when we can't tell which of them a kernel is from.
+    """
 
     def __init__(self, resources: ExitStack) -> None:
         self._resources = resources
-        self._folder: str | None = None
+        self._first_folder: str | None = None
+        self._sources: dict[str, list[bytes]] = {}  # By name.
 
     def breakpoint(self) -> InternalBreakpoint:
         return InternalBreakpoint(AtFunction("nvrtcCreateProgram"), self._keep)
@@ -34,14 +41,18 @@ class KeptSources:
                 self._save(snapshot, os.path.basename(os.fsdecode(name))[:200].lstrip(".") or "default_program", source)
 
     def _save(self, snapshot: Snapshot, name: str, source: bytes) -> None:
-        if not self._folder:
-            self._folder = self._resources.enter_context(tempfile.TemporaryDirectory(prefix="cuda-dap-"))
-            snapshot.debuggee.sources.copies.append(self._folder)
-        path = os.path.join(self._folder, name)
-        if os.path.exists(path):
-            with open(path, "rb") as file:
-                # If two different programs have this name, either text could be the wrong one to show.
-                if file.read() != source:
-                    source = b"// Several NVRTC programs have this name. Give each its own to see their source.\n"
-        with open(path, "wb") as file:
-            file.write(source)
+        namesakes = self._sources.setdefault(name, [])
+        if source in namesakes:
+            return
+        namesakes.append(source)
+        self._first_folder = self._first_folder or self._new_folder(snapshot)
+        Path(self._first_folder, name).write_bytes(source if len(namesakes) == 1 else _AMBIGUOUS)
+        if len(namesakes) == 2:
+            Path(self._new_folder(snapshot), name).write_bytes(namesakes[0])
+        if len(namesakes) >= 2:
+            Path(self._new_folder(snapshot), name).write_bytes(source)
+
+    def _new_folder(self, snapshot: Snapshot) -> str:
+        folder = self._resources.enter_context(tempfile.TemporaryDirectory(prefix="cuda-dap-"))
+        snapshot.debuggee.sources.copies.append(folder)
+        return folder

@@ -2,7 +2,6 @@
 
 import re
 import struct
-from collections.abc import Iterable
 from dataclasses import dataclass, replace
 
 from cuda_dap.debugger.coords import GpuThread, Place
@@ -74,13 +73,6 @@ async def read_group(snapshot: Snapshot, place: Place, group: str) -> list[Regis
         texts |= {name: r.value for name, r in zip(_PSEUDO, replies, strict=True) if r.ok and r.value.isdigit()}
     held = await _variables_by_register(snapshot, place) if "R0" in texts else {}
     return [replace(_register(name, text), holds=tuple(held.get(name, ()))) for name, text in texts.items()]
-
-
-async def read_words(snapshot: Snapshot, place: Place, names: Iterable[str]) -> dict[str, int]:
-    """Returns those of the GPU registers that can be read."""
-    names = list(names)
-    replies = await snapshot.read(place, *(evaluate(f"(unsigned int)${name}") for name in names))
-    return {name: int(r.value) for name, r in zip(names, replies, strict=True) if r.ok and r.value.isdigit()}
 
 
 async def write(snapshot: Snapshot, place: Place, register: Register, value: str) -> Register:

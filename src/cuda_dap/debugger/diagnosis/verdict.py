@@ -1,0 +1,107 @@
+"""Says who waits for whom in a kernel that stands still."""
+
+from cuda_dap.debugger.diagnosis.groups import Group, same_in_each_block
+from cuda_dap.debugger.diagnosis.waits import AwaitedMbarrier, Kind
+from cuda_dap.system.plurals import counted
+
+_NAMED_POSITIONS = 4
+
+
+def group_to_show(groups: list[Group]) -> Group | None:
+    """Returns the group that others wait for, or else the smallest that waits."""
+    return next(iter(_awaited_in_blocks(groups) or [group for group in groups if group.wait]), None)
+
+
+def verdict(groups: list[Group]) -> str | None:
+    """Returns a line for each kind of wait, or None if no thread waits."""
+    lines = [_on_block_barriers(groups)]
+    for group in groups:
+        if group.waits_at(Kind.MBARRIER):
+            lines.append(_on_mbarriers(group))
+        elif group.waits_at(Kind.CLUSTER) or group.waits_at(Kind.GRID):
+            lines.append(_on_wider_barrier(group, groups))
+        elif group.wait and group.waits_at(Kind.WARP):
+            operation = f" in {group.wait.operation}" if group.wait.operation else ""
+            lines.append(f"{_wait([group])}{operation} at {group.position} for lanes of their warp that are elsewhere.")
+    return "\n".join(filter(None, lines)) or None
+
+
+def _awaited_in_blocks(groups: list[Group]) -> list[Group]:
+    """Returns the groups that other threads of their blocks wait for at a barrier."""
+    waiting = [group for group in groups if group.waits_at(Kind.BLOCK)]
+    return [group for group in groups if group not in waiting and any(map(group.shares_a_block_with, waiting))]
+
+
+def _on_block_barriers(groups: list[Group]) -> str | None:
+    waiting, late = [group for group in groups if group.waits_at(Kind.BLOCK)], _awaited_in_blocks(groups)
+    if not late:
+        return _on_deadlock(waiting)
+    waiting = [group for group in waiting if any(map(group.shares_a_block_with, late))]
+    if any(group.wait and group.wait.count for group in waiting):  # Such a barrier is for only a part of the block.
+        return f"{_at_each_barrier(waiting)} The rest of their blocks, {_count(late)}, is at {_positions(late)}."
+    late_threads = _count(late)
+    late_blocks = {(group.kernel.id, block) for group in late for block in group.blocks}
+    if 1 < len(late_blocks) == sum(group.count for group in late):
+        late_threads += ", one per block,"
+    noun = "barriers" if len({group.position for group in waiting}) > 1 else "barrier"
+    text = f"{_wait(waiting)} at the {noun} at {_positions(waiting)} for {late_threads} still at {_positions(late)}"
+    members = same_in_each_block(late)
+    return f"{text}: {members}." if members else f"{text}."
+
+
+def _on_deadlock(waiting: list[Group]) -> str | None:
+    """Explains blocks in which every thread is at a barrier. Those at one barrier of the whole block will pass it."""
+    if len({group.wait for group in waiting}) < 2 and not any(group.wait and group.wait.count for group in waiting):
+        return None
+    return f"{_at_each_barrier(waiting)} If they stay there, it is a deadlock: no other thread is left to arrive."
+
+
+def _at_each_barrier(waiting: list[Group]) -> str:
+    sentences = []
+    for group in waiting[:_NAMED_POSITIONS]:
+        assert group.wait
+        name = "a barrier" if group.wait.barrier is None else f"barrier {group.wait.barrier}"
+        needs = f", which needs {counted(group.wait.count, 'thread')} of each block" if group.wait.count else ""
+        sentences.append(f"{_wait([group])} at {name} at {group.position}{needs}.")
+    return " ".join(sentences)
+
+
+def _on_mbarriers(group: Group) -> str:
+    start = f"{_wait([group])} at {group.position} on"
+    if not group.mbarriers:
+        return f"{start} an mbarrier, whose address can't be read at this instruction."
+    block = f" In block {group.first.block}:" if len(group.blocks) > 1 else ""
+    states = "; and ".join(map(_mbarrier, group.mbarriers))
+    return f"{start} mbarriers.{block} {states}." if block else f"{start} {states}."
+
+
+def _mbarrier(awaited: AwaitedMbarrier) -> str:
+    name = f" {awaited.name}" if awaited.name else ""
+    return f"the mbarrier{name} at shared address {awaited.address:#x}: {awaited.state or 'its state is not known'}"
+
+
+def _on_wider_barrier(group: Group, groups: list[Group]) -> str:
+    assert group.wait
+    text = f"{_wait([group])} {group.wait.kind.value} at {group.position}"
+    others = [other for other in groups if other.kernel == group.kernel and other.wait != group.wait]
+    if others:
+        return f"{text}, with the rest of the kernel, {_count(others)}, at {_positions(others)}."
+    if group.waits_at(Kind.CLUSTER):
+        return f"{text}."
+    blocks = counted(len(group.blocks), "block")
+    return f"{text}, in {blocks}. No other block is on the GPU, so one that has yet to arrive has returned early."
+
+
+def _count(groups: list[Group]) -> str:
+    return counted(sum(group.count for group in groups), "thread")
+
+
+def _wait(groups: list[Group]) -> str:
+    """Returns "1 thread waits" or "32 threads wait"."""
+    return f"{_count(groups)} {'waits' if sum(group.count for group in groups) == 1 else 'wait'}"
+
+
+def _positions(groups: list[Group]) -> str:
+    positions = list(dict.fromkeys(group.position for group in groups))
+    text = ", ".join(positions[:_NAMED_POSITIONS])
+    return f"{text} and elsewhere" if len(positions) > _NAMED_POSITIONS else text

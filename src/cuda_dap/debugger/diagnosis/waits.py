@@ -1,0 +1,136 @@
+"""Finds out what threads wait for: an mbarrier, their cluster, their grid, or the other lanes of their warp."""
+
+import os
+import re
+from dataclasses import dataclass
+from enum import Enum
+
+import anyio.to_thread
+
+from cuda_dap.binary import mbarrier, sass_flow
+from cuda_dap.binary.mbarrier import Mbarrier
+from cuda_dap.binary.sass import INSTRUCTION_BYTES, Instruction
+from cuda_dap.debugger.coords import GpuThread, Place
+from cuda_dap.debugger.core import symbols
+from cuda_dap.debugger.core.snapshot import Snapshot
+from cuda_dap.debugger.diagnosis import register_values
+from cuda_dap.debugger.state import disassembly, grid, memory
+from cuda_dap.debugger.state.frame_model import Frame
+from cuda_dap.mi.quoting import evaluate
+
+_GRID_SYNC = re.compile(r"cooperative_groups::.*(sync_grids|grid::sync|grid_group::sync)")
+_CUDA_BARRIER_WAIT = re.compile(r"^cuda::.*barrier<.*>::(arrive_and_)?wait")
+_WARP_OPERATIONS = {"SHFL": "a shuffle", "VOTE": "a vote", "MATCH": "a match", "REDUX": "a reduction"}
+
+
+class Kind(Enum):
+    """What threads can wait at. The values follow the word "waiting"."""
+
+    BLOCK = "at a barrier"
+    CLUSTER = "at the cluster's barrier"
+    GRID = "at the grid's barrier"
+    MBARRIER = "on an mbarrier"
+    WARP = "for the rest of their warp"
+
+
+@dataclass(frozen=True)
+class Wait:
+    """What some threads wait at."""
+
+    kind: Kind
+    barrier: int | None = None  # Which of the block's barriers it is.
+    count: int | None = None  # How many threads that barrier needs, if not the whole block.
+    operation: str = ""  # What the lanes of a warp must do together, such as "a shuffle".
+
+
+@dataclass(frozen=True)
+class AwaitedMbarrier:
+    """An mbarrier that threads wait on, as it is in one block."""
+
+    address: int
+    name: str | None  # Only -G keeps the names of shared variables.
+    state: Mbarrier | None  # None if it can't be read, or is not valid.
+
+
+def at_block_barrier(instruction: Instruction | None) -> Wait:
+    if not instruction:
+        return Wait(Kind.BLOCK)
+    return Wait(Kind.BLOCK, instruction.number_at(0), instruction.number_at(1))
+
+
+def is_in_grid_sync(stack: list[Frame]) -> bool:
+    return any(_GRID_SYNC.search(frame.function) for frame in stack)
+
+
+async def find(snapshot: Snapshot, thread: GpuThread, stack: list[Frame]) -> Wait | None:
+    """Returns what a thread waits at, other than one of its block's barriers."""
+    pc = stack[0].pc
+    function = await disassembly.sass(snapshot, Place(thread), pc)
+    if pc in function and function[pc].opcode == "UCGABAR_WAIT":
+        return Wait(Kind.CLUSTER)
+    if _mbarrier_test(function, pc) or _cuda_barrier_frame(stack):
+        return Wait(Kind.MBARRIER)
+    if pc not in function or function[pc].opcode != "WARPSYNC":
+        return None
+    if all(lane.pc == pc for lane in await grid.lanes(snapshot, thread)):
+        return None
+    following = function.get(pc + INSTRUCTION_BYTES)
+    return Wait(Kind.WARP, operation=_WARP_OPERATIONS.get(following.opcode, "") if following else "")
+
+
+def _mbarrier_test(function: sass_flow.Function, pc: int) -> Instruction | None:
+    """Returns the test of an mbarrier that a thread is in, or that its loop repeats."""
+    last = function.get(pc - INSTRUCTION_BYTES)
+    if last and last.waits_on_mbarrier and sass_flow.always_precedes(function, last.address, pc):
+        return last
+    loop = sass_flow.loop_around(function, pc)
+    # A loop that does other work, such as a pipeline's main loop, is not a wait.
+    memory_uses = [each for each in loop if each.touches_memory or "MMA" in each.opcode]
+    return memory_uses[0] if memory_uses and all(each.waits_on_mbarrier for each in memory_uses) else None
+
+
+def _cuda_barrier_frame(stack: list[Frame]) -> Frame | None:
+    """Under -G, the loop of a `cuda::barrier` and its test are in different functions."""
+    return next((frame for frame in stack if _CUDA_BARRIER_WAIT.search(frame.function) and not frame.inlined), None)
+
+
+async def awaited_mbarrier(snapshot: Snapshot, thread: GpuThread, stack: list[Frame]) -> AwaitedMbarrier | None:
+    """Returns the mbarrier that a thread waits on, or None if its address can't be had at this instruction."""
+    address = await _mbarrier_address(snapshot, thread, stack)
+    if address is None:
+        return None
+    address %= memory.WINDOW
+    bits = await memory.read_mbarrier(snapshot, Place(thread), address)
+    name = await _shared_variable(snapshot, stack[-1].pc, address)
+    return AwaitedMbarrier(address, name, None if bits is None else mbarrier.decode(bits))
+
+
+async def _mbarrier_address(snapshot: Snapshot, thread: GpuThread, stack: list[Frame]) -> int | None:
+    if frame := _cuda_barrier_frame(stack):
+        (reply,) = await snapshot.read(frame.place, evaluate("(unsigned long)this"))
+        return int(reply.value) if reply.ok and reply.value.isdigit() else None
+    pc = stack[0].pc
+    function = await disassembly.sass(snapshot, Place(thread), pc)
+    test = _mbarrier_test(function, pc)
+    if not (test and (access := test.access())):
+        return None
+    loop, registers = sass_flow.loop_around(function, pc), set(access.registers)
+    is_fixed = test in loop and not any(each.may_write() & registers or each.opcode == "CALL" for each in loop)
+    if not is_fixed and register_values.untrusted(function, test.address, pc, registers):
+        return None
+    values = await register_values.read(snapshot, Place(thread), access.registers)
+    return access.address(values) if len(values) == len(registers) else None
+
+
+async def _shared_variable(snapshot: Snapshot, kernel_pc: int, address: int) -> str | None:
+    from cuda_dap.binary.cubin import read_shared_variables
+
+    kernel = await symbols.symbol_at(snapshot.gdb, kernel_pc)
+    if not (kernel and kernel.module and os.path.exists(kernel.module)):
+        return None
+    name = kernel.section.removeprefix(".text.")
+    for variable in await anyio.to_thread.run_sync(read_shared_variables, kernel.module, name):
+        if 0 <= (offset := address - variable.address) < variable.size:
+            short = (await symbols.demangled(snapshot.gdb, variable.name)).rpartition("::")[2]
+            return f"`{short}`" if variable.size == 8 else f"{offset} bytes into `{short}`"
+    return None
