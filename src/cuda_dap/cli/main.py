@@ -24,7 +24,7 @@ def _parser() -> "argparse.ArgumentParser":
     parser.add_argument("--allow-remote", action="store_true", help="allow a --host that other machines can reach")
     commands = parser.add_subparsers(dest="command", metavar="COMMAND")
     commands.add_parser("demo", help="debug a sample kernel and print what an editor would show")
-    install = commands.add_parser("install-debugger", help="install cuda-gdb and ptxas into the user's cache")
+    install = commands.add_parser("install-debugger", help="install cuda-gdb and its tools into the user's cache")
     install.add_argument("--version", dest="cuda_version", metavar="X.Y", help="the CUDA version, such as 12.9")
     doctor = commands.add_parser("doctor", help="check this machine, and a program, for what stops GPU debugging")
     doctor.add_argument("program", nargs="?", metavar="PROGRAM")
