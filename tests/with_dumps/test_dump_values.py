@@ -236,3 +236,26 @@ def test_maths_functions_on_the_device(open_dump):
     assert [client.value(text, "hover") for text in asked] == ["true", "false", "true", "2", "3", "false"]
     assert "true" in client.value("$lanes(isinf(ratio))")
     assert "true" in client.value("$block(isnan(ratio))")
+
+
+def test_a_variable_whose_debug_information_names_anothers_register(open_dump):
+    client = open_dump("stale")
+    assert client.value("$lanes(i)") == "0..31"
+    assert client.values("Warp")["i"] == "0..31"
+    client.focus("cuda thread 7")
+    assert [client.values("Locals")[name] for name in ("i", "target")] == ["7", "64"]
+    assert (client.value("i * 2"), client.value("i", "hover")) == ("14", "7")
+    assert client.console("print i").endswith("= 7")
+    assert "Don't trust `i`" in client.console("info locals")
+
+
+def test_libcudacxx_containers_take_their_usual_indexing(open_dump):
+    client = open_dump("library_types")
+    answers = {"p.w[5]": "5", "p.w[777777]": "nan", "p.h[6]": "1.5", "arr[2]": "3", "sp[3]": "3", "md(1, 2)": "10"}
+    assert {expression: client.value(expression) for expression in answers} == answers
+
+
+def test_a_sycl_kernels_values(open_dump):
+    client = open_dump("sycl_double")
+    assert (client.thread_name[:15], client.line) == ("(8,0,0) (0,0,0)", 31)
+    assert [client.values("Locals")[name] for name in ("idx", "before")] == ["512", "512"]

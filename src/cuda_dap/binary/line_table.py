@@ -8,6 +8,7 @@ import io
 import os
 from collections.abc import Iterator
 from dataclasses import dataclass
+from itertools import takewhile
 from typing import Any
 
 from elftools.common.utils import struct_parse
@@ -18,6 +19,7 @@ from elftools.elf.relocation import RelocationSection
 # The opcodes of a DWARF line program, and the kinds of extended opcode. The last is NVIDIA's own.
 _EXTENDED, _COPY, _ADVANCE_PC, _ADVANCE_LINE, _SET_FILE, _ADD_CONSTANT, _FIXED_ADVANCE = 0, 1, 2, 3, 4, 8, 9
 _END_SEQUENCE, _SET_ADDRESS, _INLINED_CALL = 1, 2, 0x90
+_SET_ADDRESS_BYTES = 3  # Those before the address: the extended opcode, its length and its kind.
 
 
 @dataclass(frozen=True, eq=False)
@@ -52,6 +54,21 @@ def relocations(image: ELFFile, name: str) -> dict[int, tuple[int, int]]:
 
 def line_rows(image: ELFFile, name: str = ".debug_line") -> Iterator[Row]:
     """Yields the rows of all the tables in a section."""
+    for program, start, end in _tables(image, name):
+        yield from program.rows(start, end)
+
+
+def function_rows(image: ELFFile, name: str, symbol: int) -> list[Row]:
+    """Returns the rows of one function, without reading the others'. A relocation marks where they start."""
+    starts = [offset - _SET_ADDRESS_BYTES for offset, (to, _) in relocations(image, name).items() if to == symbol]
+    for program, start, end in _tables(image, name):
+        if starts and start <= min(starts) < end:
+            return list(takewhile(lambda row: row.symbol == symbol, program.rows(min(starts), end)))
+    return []
+
+
+def _tables(image: ELFFile, name: str) -> Iterator[tuple["_LineProgram", int, int]]:
+    """Yields each table's state machine, and the offsets where its program starts and ends."""
     data, names, targets = section_data(image, name), section_data(image, ".debug_str"), relocations(image, name)
     stream, structs = io.BytesIO(data), DWARFStructs(little_endian=True, dwarf_format=32, address_size=8)
     offset = 0
@@ -60,8 +77,7 @@ def line_rows(image: ELFFile, name: str = ".debug_line") -> Iterator[Row]:
         start, offset = offset + 10 + header["header_length"], offset + 4 + header["unit_length"]
         # NVIDIA's header ends with the offset in .debug_str where this table's function names start.
         names_start = int.from_bytes(data[start - 4 : start], "little") if stream.tell() <= start - 4 else 0
-        stream.seek(start)
-        yield from _LineProgram(stream, header, names[names_start:], targets).rows(min(offset, len(data)))
+        yield _LineProgram(stream, header, names[names_start:], targets), start, min(offset, len(data))
 
 
 class _LineProgram:
@@ -83,7 +99,8 @@ class _LineProgram:
         self._caller: Row | None = None
         self._sequence: list[Row] = []
 
-    def rows(self, end: int) -> Iterator[Row]:
+    def rows(self, start: int, end: int) -> Iterator[Row]:
+        self._code.seek(start)
         while self._code.tell() < end:
             opcode = self._code.read(1)[0]
             self._execute(opcode)

@@ -149,11 +149,14 @@ class Names:
         return list(DWARFExprParser(entry.cu.structs).parse_expr(expression))
 
     def _register_in(self, operations: list[Any]) -> Register | None:
-        """A PTX register's number in DWARF is the bytes of its name."""
         if [operation.op_name for operation in operations] != ["DW_OP_regx"]:
             return None
-        number = operations[0].args[0]
-        return self._instruction.scope.find(number.to_bytes(16, "big").lstrip(b"\0").decode(errors="replace"))
+        return self._instruction.scope.find(register_name(operations[0].args[0]))
+
+
+def register_name(number: int) -> str:
+    """A PTX register's number in DWARF is the bytes of its name."""
+    return number.to_bytes(16, "big").lstrip(b"\0").decode(errors="replace")
 
 
 def _find(scopes: list[DIE], name: str, tags: tuple[str, ...]) -> DIE | None:

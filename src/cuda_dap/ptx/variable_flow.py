@@ -14,6 +14,11 @@ Holders = frozenset[Register]
 
 def register_at(function: Function, assignments: dict[int, Register | None], wanted: Instruction) -> Register | None:
     """`assignments` has the variable's register from each offset in the text on, or None where it has none."""
+    return min(holders_at(function, assignments, wanted), key=lambda each: each.name, default=None)
+
+
+def holders_at(function: Function, assignments: dict[int, Register | None], wanted: Instruction) -> Holders:
+    """Returns all registers that are sure to hold the variable just before an instruction."""
     instructions = function.instructions
     starts = [instruction.start for instruction in instructions]
     assigned = {bisect_left(starts, offset): register for offset, register in sorted(assignments.items())}
@@ -30,9 +35,7 @@ def register_at(function: Function, assignments: dict[int, Register | None], wan
                 waiting.append(successor)
     index = bisect_left(starts, wanted.start)
     found = _with_assignment(arriving.get(index, frozenset()), assigned, index)
-    return min(
-        (each for each in found if wanted.scope.find(each.name) == each), key=lambda each: each.name, default=None
-    )
+    return frozenset(each for each in found if wanted.scope.find(each.name) == each)
 
 
 def _with_assignment(holders: Holders, assigned: dict[int, Register | None], index: int) -> Holders:

@@ -129,6 +129,12 @@ async def lanes(snapshot: Snapshot, thread: GpuThread) -> list[Lane]:
     ]
 
 
+async def pc_of(snapshot: Snapshot, thread: GpuThread) -> int:
+    """Returns a thread's pc. It asks for the lanes of each warp only once."""
+    warp = await snapshot.remember((pc_of, await warp_key(snapshot, thread)), lambda: lanes(snapshot, thread))
+    return next((lane.pc for lane in warp if lane.thread == thread), 0)
+
+
 @per_stop
 async def thread_runs(snapshot: Snapshot, number: int) -> list[ThreadRun]:
     launch = await kernel(snapshot, number)

@@ -8,7 +8,8 @@ from cuda_dap.debugger.core import reading
 from cuda_dap.debugger.core.focus import Unreachable
 from cuda_dap.debugger.core.reading import Cause, Missing, Reading
 from cuda_dap.debugger.core.snapshot import Snapshot, per_stop
-from cuda_dap.debugger.state import frames, grid, lost_variables
+from cuda_dap.debugger.state import frames, grid, lost_variables, misplaced_variables
+from cuda_dap.mi.quoting import evaluate
 from cuda_dap.mi.records import Reply
 
 
@@ -84,7 +85,9 @@ async def local_values(
     for peer, outcome in zip(present, outcomes, strict=True):
         if isinstance(outcome, Unreachable) or not (reply := without_radix(radix, outcome)[0]).ok:
             continue
-        rows, lost = reply.records(), await lost_variables.lost_variables(snapshot, peer.place)
+        assert peer.place
+        rows = await with_true_values(snapshot, peer.place, reply.records(), radix)
+        lost = await lost_variables.lost_variables(snapshot, peer.place)
         for index, row in enumerate(rows):
             if "value" not in row:
                 continue
@@ -93,6 +96,19 @@ async def local_values(
             value = Missing(Cause.OTHER, lost[name]) if name in lost else device_reading(snapshot, row["value"])
             values.setdefault((name, hides), {})[peer.position] = value
     return values
+
+
+async def with_true_values(
+    snapshot: Snapshot, place: Place, rows: list[dict[str, str]], radix: int
+) -> list[dict[str, str]]:
+    """Returns cuda-gdb's list of a frame's variables, with the values of the misplaced ones put right."""
+    rows = list(rows)
+    for name, expression in (await misplaced_variables.find(snapshot, place)).items():
+        index = next((index for index, row in enumerate(rows) if row["name"] == name), None)
+        if expression and index is not None:
+            (reply,) = without_radix(radix, await snapshot.read(place, *in_radix(radix, evaluate(expression))))
+            rows[index] = {**rows[index], "value": reply.value if reply.ok else f"<error: {reply.error}>"}
+    return rows
 
 
 def device_reading(snapshot: Snapshot, text: str) -> Reading:

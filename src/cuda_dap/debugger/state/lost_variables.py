@@ -4,10 +4,12 @@ import re
 
 from cuda_dap.debugger.coords import GpuThread, Place
 from cuda_dap.debugger.core.snapshot import Snapshot, per_stop
-from cuda_dap.debugger.state import frames
+from cuda_dap.debugger.state import frames, misplaced_variables
 from cuda_dap.mi.quoting import evaluate
 
 _OVERWRITTEN = "lost: the CUDA runtime has reused its register"
+_MISPLACED = "not known: the debug information names a register that holds another value here, and no other has it"
+_SHOWN_WRONG = "in another register than the debug information says; a watch shows its true value"
 _NUMBA_ZERO = "unknown: Numba's debug information gives 0 for a kernel's scalar argument, whatever it holds"
 
 # These call into the driver, whose frames cuda-gdb hides without restoring the registers that they overwrote.
@@ -34,19 +36,28 @@ async def is_in_system_call(snapshot: Snapshot, thread: GpuThread) -> bool:
 
 
 async def lost_in_stack(snapshot: Snapshot, thread: GpuThread) -> dict[str, str]:
-    """Returns the lost variables of all the thread's frames."""
+    """Returns the variables of all the thread's frames that cuda-gdb's own commands show wrongly."""
     lost: dict[str, str] = {}
     for level in range(len(await frames.rows(snapshot, thread))):
+        lost |= dict.fromkeys(await misplaced_variables.find(snapshot, Place(thread, level)), _SHOWN_WRONG)
         lost |= await lost_variables(snapshot, Place(thread, level))
     return lost
 
 
 async def lost_variables(snapshot: Snapshot, place: Place | None) -> dict[str, str]:
     """Returns the frame's lost variables, each with the reason."""
-    if not (place and isinstance(place.thread, GpuThread) and (place.level or snapshot.debuggee.may_run_python)):
+    if not (place and isinstance(place.thread, GpuThread)):
         return {}
-    stack = await frames.rows(snapshot, place.thread)
-    if place.level and await is_in_system_call(snapshot, place.thread):
+    misplaced = await misplaced_variables.find(snapshot, place)
+    lost = {name: _MISPLACED for name, true_value in misplaced.items() if not true_value}
+    return lost | await _lost_in_frame(snapshot, place, place.thread)
+
+
+async def _lost_in_frame(snapshot: Snapshot, place: Place, thread: GpuThread) -> dict[str, str]:
+    if not (place.level or snapshot.debuggee.may_run_python):
+        return {}
+    stack = await frames.rows(snapshot, thread)
+    if place.level and await is_in_system_call(snapshot, thread):
         return dict.fromkeys(await registers_of_variables(snapshot, place), _OVERWRITTEN)
     if place.level == len(stack) - 1 and stack[-1].get("file", "").endswith(".py"):
         rows = await frames.variables(snapshot, place)

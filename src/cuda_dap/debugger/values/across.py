@@ -1,5 +1,6 @@
 """Reads the same expressions in many GPU threads, in bulk."""
 
+from collections import defaultdict
 from collections.abc import Sequence
 
 from cuda_dap.debugger.coords import Place
@@ -7,7 +8,7 @@ from cuda_dap.debugger.core import reading
 from cuda_dap.debugger.core.focus import Unreachable
 from cuda_dap.debugger.core.reading import Reading, Unreadable
 from cuda_dap.debugger.core.snapshot import Snapshot
-from cuda_dap.debugger.state import lanes
+from cuda_dap.debugger.state import lanes, misplaced_variables
 from cuda_dap.debugger.values import evaluation
 from cuda_dap.debugger.values.syntax import Expression
 from cuda_dap.mi.quoting import evaluate
@@ -21,11 +22,30 @@ async def read_across(
     """Returns a user's expression in each place. Raises if it can be evaluated in none."""
     if expression.has_effects:
         raise CudaDapError(f"`{expression}` assigns or calls; across threads only reading is possible.")
-    source = await evaluation.resolve(snapshot, places[0], expression)
-    replies = [reply for (reply,) in await _evaluate_in_each(snapshot, places, [source], radix)]
+    by_place: dict[Place, Reply] = {}
+    for alike in await _by_true_registers(snapshot, places, expression):
+        try:
+            source = await evaluation.resolve(snapshot, alike[0], expression)
+        except CudaDapError as error:
+            if len(alike) == len(places):
+                raise
+            by_place |= dict.fromkeys(alike, Reply.refusal(str(error)))
+            continue
+        answers = await _evaluate_in_each(snapshot, alike, [source], radix)
+        by_place |= {place: reply for place, (reply,) in zip(alike, answers, strict=True)}
+    replies = [by_place[place] for place in places]
     if not any(reply.ok for reply in replies):
         raise Unreadable(reading.from_error(replies[0].error, snapshot.debuggee.dump))
     return [_reading(snapshot, reply) for reply in replies]
+
+
+async def _by_true_registers(snapshot: Snapshot, places: Sequence[Place], expression: Expression) -> list[list[Place]]:
+    """Sorts the places by where the expression's variables really are, which can differ between two instructions."""
+    names, alike = sorted(expression.names()), defaultdict(list)
+    for place in places:
+        misplaced = await misplaced_variables.find(snapshot, place)
+        alike[tuple(misplaced.get(name, name) for name in names)].append(place)
+    return list(alike.values())
 
 
 async def read_each(snapshot: Snapshot, places: Sequence[Place], sources: list[Expression]) -> list[list[Reading]]:

@@ -92,7 +92,7 @@ def _can_assign(frame: FrameQueries, item: Item) -> bool:
     root = item.source.ungrouped
     while root.kind is Kind.SUBSCRIPT or (root.kind is Kind.MEMBER and not root.is_arrow):
         root = root.operands[0].ungrouped
-    return root.kind is not Kind.COPY and not re.fullmatch(r"\$(cuda_dap_)?\d+", root.text)
+    return root.kind not in (Kind.COPY, Kind.LITERAL) and not re.fullmatch(r"\$(cuda_dap_)?\d+", root.text)
 
 
 async def _scalar_or_pointer(frame: FrameQueries, item: Item) -> Scalar | Pointer:

@@ -8,7 +8,7 @@ from cuda_dap.debugger.coords import GpuThread, Place
 from cuda_dap.debugger.core import reading
 from cuda_dap.debugger.core.reading import Reading
 from cuda_dap.debugger.core.snapshot import Snapshot, per_stop
-from cuda_dap.debugger.state import lost_variables
+from cuda_dap.debugger.state import lost_variables, misplaced_variables
 from cuda_dap.debugger.values import syntax, variables
 from cuda_dap.debugger.values.gdb_objects import FrameQueries
 from cuda_dap.mi.quoting import evaluate
@@ -107,7 +107,7 @@ async def _numbers(snapshot: Snapshot, place: Place) -> dict[str, int]:
 
 async def _variables_by_register(snapshot: Snapshot, place: Place) -> dict[str, list[str]]:
     held: dict[str, list[str]] = {}
-    lost = await lost_variables.lost_variables(snapshot, place)
+    lost = {*await lost_variables.lost_variables(snapshot, place), *await misplaced_variables.find(snapshot, place)}
     for name, register in (await lost_variables.registers_of_variables(snapshot, place)).items():
         if name not in lost:
             held.setdefault(register, []).append(name)

@@ -2,8 +2,8 @@
 
 from cuda_dap.debugger.coords import GpuThread, HostThread, Place
 from cuda_dap.debugger.core.snapshot import Snapshot
-from cuda_dap.debugger.state import lost_variables
-from cuda_dap.debugger.values import effects, library_types, maths, syntax
+from cuda_dap.debugger.state import lost_variables, misplaced_variables
+from cuda_dap.debugger.values import device_containers, effects, library_types, maths, syntax
 from cuda_dap.debugger.values.syntax import Expression, Kind
 from cuda_dap.debugger.values.type_names import definition_of, is_object, space_of, type_of
 from cuda_dap.mi.quoting import evaluate
@@ -27,7 +27,9 @@ async def _rewrite_for_device(snapshot: Snapshot, place: Place, expression: Expr
     lost = await lost_variables.lost_variables(snapshot, place)
     if used := lost.keys() & expression.names():
         raise CudaDapError(f"`{min(used)}` is {lost[min(used)]}.")
-    if snapshot.debuggee.may_run_python:  # Numba's arrays are the only containers on the device that we know.
+    expression = await _use_true_registers(snapshot, place, expression)
+    expression = await expression.rewritten(lambda node: device_containers.without_operator(snapshot, place, node))
+    if snapshot.debuggee.may_run_python:  # These are for Numba's arrays.
         expression = await _index_containers(snapshot, place, expression)
     if snapshot.debuggee.dump:
         expression = await _read_constants_as_global(snapshot, place, expression)
@@ -35,6 +37,18 @@ async def _rewrite_for_device(snapshot: Snapshot, place: Place, expression: Expr
         expression = await _add_spaces_to_casts(snapshot, place, expression)
         expression = await _copy_cast_structs(snapshot, place, expression)
     return expression
+
+
+async def _use_true_registers(snapshot: Snapshot, place: Place, expression: Expression) -> Expression:
+    misplaced = await misplaced_variables.find(snapshot, place)
+    if expression.assigns and (used := misplaced.keys() & expression.names()):
+        raise CudaDapError(f"`{min(used)}` can't be in an assignment here: cuda-gdb has the wrong register for it.")
+
+    async def change(node: Expression) -> Expression:
+        true_value = misplaced.get(node.text) if node.kind is Kind.NAME else None
+        return syntax.literal(true_value) if true_value else node
+
+    return await expression.rewritten(change)
 
 
 async def _write_out_maths(snapshot: Snapshot, place: Place, expression: Expression) -> Expression:

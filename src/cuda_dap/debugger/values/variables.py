@@ -3,7 +3,7 @@
 from collections import Counter
 
 from cuda_dap.debugger.core.reading import Cause, Missing, Unreadable
-from cuda_dap.debugger.state import frames, lost_variables
+from cuda_dap.debugger.state import frames, lanes, lost_variables, misplaced_variables
 from cuda_dap.debugger.values import contents, effects, evaluation, syntax, type_names
 from cuda_dap.debugger.values.gdb_objects import FrameQueries, Item, Row
 from cuda_dap.debugger.values.model import Scalar, Variable
@@ -18,7 +18,8 @@ _SPECIAL_FLOATS = {"nan": "0.0/0.0", "inf": "1.0/0.0", "-inf": "-1.0/0.0"}
 
 async def read_locals(frame: FrameQueries) -> list[Variable]:
     """Returns the arguments, and then the other locals with those of inner blocks first."""
-    rows = await _list_locals(frame)
+    rows = await lanes.with_true_values(frame.snapshot, frame.place, await _list_locals(frame), frame.radix)
+    misplaced = await misplaced_variables.find(frame.snapshot, frame.place)
     lost = await lost_variables.lost_variables(frame.snapshot, frame.place)
     variables: dict[int, Variable] = {}
     readable: dict[int, Item] = {}
@@ -26,7 +27,8 @@ async def read_locals(frame: FrameQueries) -> list[Variable]:
     for index, row in enumerate(rows):
         name, type_name = row["name"], row.get("type", "")
         path = None if seen[name] else syntax.name(name)  # No expression can name a variable that another hides.
-        item = Item(name, type_name, row.get("value"), path, path)
+        source = syntax.literal(true_value) if path and (true_value := misplaced.get(name)) else path
+        item = Item(name, type_name, row.get("value"), path, source)
         if name in lost:
             variables[index] = Variable(item, Missing(Cause.OTHER, lost[name]), hidden_by=seen[name])
         elif seen[name]:
