@@ -56,7 +56,7 @@ FAULTS = {
     "bulk_copy_far": Bug("mbarrier.cu", OPTIMISED, "source", ("bulk read at address",), "copy", _FIRST),
     "bulk_copy_odd": Bug("addresses.cu", OPTIMISED, "odd_copy", ("multiples of 16",), "odd_copy", "(0,0,0) (5,0,0)"),
     "bulk_copy_tensor_map": Bug("addresses.cu", OPTIMISED, "tensor_map", ("TMA",), "tensor_map", "(0,0,0) (5,0,0)"),
-    "host_object_this": Bug("host_object.cu", DEBUG, "this", ("host memory", "host's `this`"), "member", _FIRST),
+    "host_object_this": Bug("host_object.cu", DEBUG, "this", ("host memory", "host's `this`"), "member"),
     "host_object_virtual": Bug("host_object.cu", OPTIMISED, "virtual", ("host's vtable",), "virtual", _FIRST),
     "address_null": Bug("addresses.cu", DEBUG, "null", ("a null pointer plus 16 bytes",), "store"),
     "address_heap": Bug("addresses.cu", OPTIMISED, "heap", ("host memory", "cudaMalloc"), "store", _FIRST),

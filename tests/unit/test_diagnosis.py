@@ -9,12 +9,14 @@ from support.programs import dump
 
 from cuda_dap.binary import mbarrier, sass_flow
 from cuda_dap.binary.dumpfile import open_dump
-from cuda_dap.binary.sass import Instruction
+from cuda_dap.binary.sass import Function, Instruction
 from cuda_dap.config.paths import SourceMap
 from cuda_dap.debugger.coords import Dim3, Kernel
-from cuda_dap.debugger.diagnosis import register_values
+from cuda_dap.debugger.diagnosis import barriers, register_values
 from cuda_dap.debugger.diagnosis.groups import Group, same_in_each_block
 from cuda_dap.debugger.diagnosis.sanitizer_xml import read_records
+from cuda_dap.debugger.diagnosis.verdict import group_to_show, verdict
+from cuda_dap.debugger.diagnosis.waits import Wait, WaitKind
 from cuda_dap.debugger.state.users_code import is_users_file
 from cuda_dap.system import limits
 from cuda_dap.system.errors import SetupError
@@ -22,7 +24,7 @@ from cuda_dap.system.toolchain import find_in_wheels
 
 
 def function(*texts):
-    return {16 * n: Instruction.parse(16 * n, text) for n, text in enumerate(texts, 1)}
+    return Function({16 * n: Instruction.parse(16 * n, text) for n, text in enumerate(texts, 1)})
 
 
 @pytest.mark.parametrize(
@@ -63,7 +65,7 @@ def test_the_one_thread_that_a_branch_lets_through(test, index):
     ("before", "is_known"),
     [
         ("MOV R2,R8", True),
-        ("LD.E R2,[R8.64]", True),
+        ("LD.E R2,[R8.64]", False),
         ("@P0 MOV R2,R8", False),
         ("IADD3 R2,R8,R9,RZ", False),
         ("MOV R2,0x0", False),
@@ -87,6 +89,30 @@ def test_an_overwritten_address_is_known_only_as_a_copy(before, is_known):
 def test_threads_are_named_only_if_the_same_in_each_block(runs, words):
     kernel = Kernel(0, "k", 0, 1, Dim3(3, 1, 1), Dim3(64, 1, 1), "Active", None)
     assert same_in_each_block([Group(kernel, "k.cu", 1, 0, runs=runs)]) == words
+
+
+def test_memory_that_was_written_since_is_not_read_again():
+    for between, is_known in (("NOP", True), ("STG.E [R8.64],RZ", False)):
+        code = function("LDG.E R2,[R8.64]", between, "LD.E R2,[R2.64]", "NOP")
+        assert bool(register_values.Tracer(code, 0x40, may_compute=True).expression(0x30, "R2")) == is_known
+
+
+def test_a_wait_for_the_cluster_is_not_put_on_the_barrier_before_it():
+    assert barriers.barrier_near(function("BAR.SYNC 0x0", "IMAD R0,R1,R2,R3", "UCGABAR_WAIT"), 0x30) is None
+
+
+def test_threads_wait_only_for_those_of_their_own_blocks():
+    kernel = Kernel(0, "k", 0, 1, Dim3(4, 1, 1), Dim3(64, 1, 1), "Active", None)
+    late = Group(kernel, "k.cu", 16, 0, runs=[range(0, 129)])
+    groups = [Group(kernel, "k.cu", 18, 0, Wait(WaitKind.BLOCK), [range(129, 192)]), late]
+    assert verdict(groups) == "63 threads wait at the barrier at k.cu:18 for 1 thread still at k.cu:16."
+    assert group_to_show(groups).first.block == (2, 0, 0)
+
+
+def test_no_block_is_said_to_be_missing_from_a_whole_grid():
+    kernel = Kernel(0, "k", 0, 1, Dim3(2, 1, 1), Dim3(64, 1, 1), "Active", None)
+    groups = [Group(kernel, "k.cu", 5, 0, Wait(WaitKind.GRID), [range(128)])]
+    assert verdict(groups) == "128 threads wait at the grid's barrier at k.cu:5."
 
 
 def test_toolkit_headers_are_told_by_what_their_folder_holds(tmp_path):

@@ -10,6 +10,7 @@ from elftools.elf.elffile import ELFFile
 
 from cuda_dap.binary import cubin, sass_flow
 from cuda_dap.binary.line_table import relocations, section_data
+from cuda_dap.binary.sass import Function
 
 _CONDITION, _FILE, _LINE = "R4", "R6", "R8"  # The registers that pass these to `__assertfail`.
 
@@ -32,7 +33,7 @@ class Arguments:
     line: int | None
 
 
-def read_arguments(path: str, section: str, function: sass_flow.Function, call: int) -> Arguments:
+def read_arguments(path: str, section: str, function: Function, call: int) -> Arguments:
     """Returns the arguments of the call at an address. The function's code is in `section`."""
     with open(path, "rb") as file:
         image = ELFFile(file)

@@ -4,7 +4,7 @@ import mmap
 import struct
 from dataclasses import dataclass
 
-from cuda_dap.binary.dump_sections import Kind, Section, Sections
+from cuda_dap.binary.dump_sections import Section, SectionKind, Sections
 
 _SM = struct.Struct("<I4xIIQ")  # Its number, its exception, whether the pc is valid, and the pc. Driver 555 added them.
 _SM_EXCEPTION_FIELD = 8
@@ -25,7 +25,7 @@ class ExitedFault:
 
 def exited_faults(data: mmap.mmap) -> list[ExitedFault]:
     sections, faults = Sections(data), []
-    for table in sections.of_kind(Kind.SMS):
+    for table in sections.of_kind(SectionKind.SMS):
         if table.row_size < _SM.size:
             continue
         recorded = {}
@@ -41,7 +41,7 @@ def exited_faults(data: mmap.mmap) -> list[ExitedFault]:
 def _rows_with_faulted_lane(data: mmap.mmap, sections: Sections, sms: Section) -> set[int]:
     """Returns the rows of the table of SMs on which some resident lane carries an exception."""
     rows = set()
-    for lanes in sections.of_kind(Kind.LANES):
+    for lanes in sections.of_kind(SectionKind.LANES):
         blocks = sections.at(sections.at(lanes.link).link)
         if blocks.link == sms.number and any(_LANE_EXCEPTION.unpack_from(data, lane)[0] for lane in lanes.rows):
             rows.add(blocks.info)
@@ -50,4 +50,6 @@ def _rows_with_faulted_lane(data: mmap.mmap, sections: Sections, sms: Section) -
 
 def skips_abort(data: mmap.mmap) -> bool:
     """Whether the dump was made without aborting the program. cuda-gdb never asks for that."""
-    return any(_FLAGS.unpack_from(data, each.offset)[0] & _SKIP_ABORT for each in Sections(data).of_kind(Kind.METADATA))
+    return any(
+        _FLAGS.unpack_from(data, each.offset)[0] & _SKIP_ABORT for each in Sections(data).of_kind(SectionKind.METADATA)
+    )

@@ -13,7 +13,7 @@ _TYPE_FIELD, _ADDRESS_FIELD = 4, 16  # Offsets in a section's header, in bytes.
 CORRUPTION = (struct.error, IndexError, OverflowError, ValueError)
 
 
-class Kind(IntEnum):
+class SectionKind(IntEnum):
     """The types of section that we read."""
 
     SYMBOLS = 2
@@ -69,7 +69,7 @@ class Sections:
         _, kind, _, address, offset, size, link, info, _, row_size = _HEADER.unpack_from(self._data, header)
         return Section(number, header, kind, address, self._start + offset, size, link, info, row_size)
 
-    def of_kind(self, kind: Kind) -> Iterator[Section]:
+    def of_kind(self, kind: SectionKind) -> Iterator[Section]:
         """A full GPU's dump has a million sections, so their table is searched rather than parsed."""
         wanted, position, end = struct.pack("<I", kind), self._table, self._table + self.count * _HEADER.size
         while (position := self._data.find(wanted, position + 1, end)) >= 0:

@@ -12,7 +12,7 @@ import tempfile
 from typing import BinaryIO
 
 from cuda_dap.binary.dump_records import ExitedFault
-from cuda_dap.binary.dump_sections import Kind, Section, Sections
+from cuda_dap.binary.dump_sections import Section, SectionKind, Sections
 from cuda_dap.system import limits
 
 Patches = dict[int, bytes]  # The bytes to write, by their offset in the file.
@@ -25,9 +25,9 @@ _CHUNK = 4 * limits.MIB
 def missing_addresses(data: mmap.mmap) -> Patches:
     """Returns patches that give each code section without an address that of the function which fills it."""
     patches = {}
-    for image in Sections(data).of_kind(Kind.RELOCATED_IMAGE):
+    for image in Sections(data).of_kind(SectionKind.RELOCATED_IMAGE):
         sections = Sections(data, image.offset)
-        for table in sections.of_kind(Kind.SYMBOLS):
+        for table in sections.of_kind(SectionKind.SYMBOLS):
             for _, info, _, number, address, size in _SYMBOL.iter_unpack(
                 data[table.offset : table.offset + table.size]
             ):
@@ -46,7 +46,7 @@ def hiding(faults: list[ExitedFault]) -> Patches:
 
 def global_memory(data: mmap.mmap) -> list[Section]:
     sections = Sections(data)
-    return [*sections.of_kind(Kind.GLOBAL_MEMORY), *sections.of_kind(Kind.MANAGED_MEMORY)]
+    return [*sections.of_kind(SectionKind.GLOBAL_MEMORY), *sections.of_kind(SectionKind.MANAGED_MEMORY)]
 
 
 def copy_of(data: mmap.mmap, left_out: list[Section]) -> BinaryIO:

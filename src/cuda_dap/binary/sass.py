@@ -15,6 +15,8 @@ _SPACES = {
 }
 _BULK_COPIES = ("UBLKCP", "UBLKRED", "UBLKPF")
 _TENSOR_COPIES = ("UTMALDG", "UTMASTG", "UTMAREDG", "UTMAPF")
+# A warp runs these together, so it may wait at one for its other lanes.
+WARP_OPERATIONS = {"SHFL": "a shuffle", "VOTE": "a vote", "MATCH": "a match", "REDUX": "a reduction"}
 _JUMPS = {"BRA", "JMP", "BSSY"}
 _LEAVES = {"BRX", "BRXU", "JMX", "JMXU", "CALL", "RET", "EXIT", "KILL", "BPT", "RTT"}
 _NO_RESULT = {"ST", "STG", "STS", "STL", "RED", "REDG", "BAR", "WARPSYNC", "BSYNC", "MEMBAR", "NOP", *_JUMPS, *_LEAVES}
@@ -215,3 +217,20 @@ class Instruction:
         if self.opcode.startswith("D") or self.opcode in ("CS2R", "LEPC") or "WIDE" in self.modifiers:
             return 2
         return max(self._size() // 4, 2 if any("64" in modifier for modifier in self.modifiers) else 1)
+
+
+class Function(dict[int, Instruction]):
+    """A function's instructions by their addresses. It doesn't change once it is read."""
+
+    @cached_property
+    def branches(self) -> list[tuple[int, int]]:
+        """The address and the target of each branch."""
+        return [(address, each.branch_target) for address, each in self.items() if each.branch_target]
+
+    @cached_property
+    def branch_targets(self) -> set[int]:
+        return {target for _, target in self.branches}
+
+    @cached_property
+    def last_address(self) -> int:
+        return max(self, default=0)

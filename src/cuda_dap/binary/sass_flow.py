@@ -4,9 +4,7 @@ import re
 import struct
 from dataclasses import dataclass
 
-from cuda_dap.binary.sass import INSTRUCTION_BYTES, Instruction
-
-Function = dict[int, Instruction]
+from cuda_dap.binary.sass import INSTRUCTION_BYTES, Function, Instruction
 
 _REGISTER = re.compile(r"(U?R)(\d+)(?:\.reuse)?")
 _SEARCHED_INSTRUCTIONS = 2048
@@ -21,14 +19,13 @@ def span(function: Function, first: int, last: int) -> list[Instruction]:
 
 def always_precedes(function: Function, earlier: int, later: int) -> bool:
     """Whether a thread can come to `later` only by way of `earlier`."""
-    outside = (each for each in function.values() if not earlier <= each.address <= later)
-    return earlier <= later and not any(earlier < (each.branch_target or 0) <= later for each in outside)
+    entries = (source for source, target in function.branches if earlier < target <= later)
+    return earlier <= later and all(earlier <= source <= later for source in entries)
 
 
 def loop_around(function: Function, address: int) -> list[Instruction]:
     """Returns the instructions of the innermost loop that holds an address. The last one is the jump back."""
-    jumps_back = [each for each in function.values() if each.branch_target and each.branch_target <= address]
-    candidates = [(each.branch_target or 0, each.address) for each in jumps_back if each.address >= address]
+    candidates = [(target, source) for source, target in function.branches if target <= address <= source]
     for first, last in sorted(candidates, key=lambda ends: ends[1] - ends[0]):
         # Rarely run code lies at a function's end and jumps back too, without making a loop.
         inside = range(first, last + 1)
@@ -60,8 +57,7 @@ def last_writer(function: Function, address: int, register: str) -> Instruction 
     for earlier in _before(function, address):
         if _may_change(earlier, register):
             # A loop around the address may bring a thread back to it, which matters only if the loop has a writer too.
-            inside = range(earlier.address + 1, address + 1)
-            entries = [each.address for each in function.values() if (each.branch_target or 0) in inside]
+            entries = [source for source, target in function.branches if earlier.address < target <= address]
             end = max([address, *entries])
             in_loop = span(function, address, end) if end > address else []
             is_only_one = not any(_may_change(each, register) for each in in_loop)
@@ -135,9 +131,11 @@ def only_thread_x(function: Function, address: int) -> int | None:
     """Returns N if the instruction lies under `if (threadIdx.x == N)`."""
     for branch in _before(function, address):
         # The code that a branch skips must have no other way in.
-        after_skipped = max(function) if branch.opcode == "EXIT" else branch.branch_target or 0
+        after_skipped = function.last_address if branch.opcode == "EXIT" else branch.branch_target or 0
         last_skipped = after_skipped - INSTRUCTION_BYTES
-        if branch.guard and last_skipped >= address and always_precedes(function, branch.address, last_skipped):
+        is_simple = len(branch.operands) < 2  # Some branches have a second predicate.
+        skips = is_simple and last_skipped >= address
+        if branch.guard and skips and always_precedes(function, branch.address, last_skipped):
             # The threads that go on are those for which the branch is not taken.
             index = _index_for_which(function, branch.address, branch.guard, value=branch.guard_negated)
             if index is not None:

@@ -6,9 +6,9 @@ from dataclasses import replace
 from cuda_dap.debugger.coords import Place, RecordedThread
 from cuda_dap.debugger.core import symbols
 from cuda_dap.debugger.core.snapshot import Snapshot
-from cuda_dap.debugger.diagnosis.exceptions import STACK_OVERFLOW, Cause
+from cuda_dap.debugger.diagnosis.exceptions import OVERFLOWED_STACK, Cause
 from cuda_dap.debugger.diagnosis.fault_model import SANITIZER
-from cuda_dap.debugger.diagnosis.findings import Call, Finding, Kind, Participant
+from cuda_dap.debugger.diagnosis.findings import Call, Finding, FindingKind, Participant
 from cuda_dap.debugger.state.frame_model import Corrections, Frame, at_line_of
 from cuda_dap.debugger.stop import Stop, StopReason
 from cuda_dap.system.plurals import counted
@@ -16,10 +16,10 @@ from cuda_dap.system.plurals import counted
 _WHY = "compute-sanitizer recorded only this stack, without variables. To see them, set a breakpoint on this line."
 _HOST_VERBS = {"launch": "Launched", "allocation": "Allocated", "call": "Called"}
 _ADVICE = {
-    Kind.RACE: "Put a __syncthreads() between the two, or a __syncwarp() within one warp, or make both atomic.",
-    Kind.UNINITIALISED: "Check that the copy, memset or kernel that should fill this memory covers all of it.",
-    Kind.STACK_OVERFLOW: STACK_OVERFLOW.advice,
-    Kind.LEAK: "Free it before the program ends.",
+    FindingKind.RACE: "Put a __syncthreads() between the two, or a __syncwarp() within one warp, or make both atomic.",
+    FindingKind.UNINITIALISED: "Check that the copy, memset or kernel that should fill this memory covers all of it.",
+    FindingKind.STACK_OVERFLOW: OVERFLOWED_STACK.advice,
+    FindingKind.LEAK: "Free it before the program ends.",
 }
 
 
@@ -48,7 +48,7 @@ def add_to_dump(stop: Stop, finding: Finding, notes: list[str]) -> None:
         return
     if fault.name == SANITIZER:
         advice = _advice(finding) or (fault.cause.advice if fault.cause else "")
-        name = SANITIZER if finding.kind is Kind.OTHER else finding.kind.value
+        name = SANITIZER if finding.kind is FindingKind.OTHER else finding.kind.value
         fault = replace(fault, name=name, cause=Cause(finding.text, advice))
     stop.fault = replace(fault, notes=(*(notes or fault.notes), *_facts(replace(finding, records=1))))
     stop.description, stop.text = stop.fault.name, stop.fault.explanation
@@ -56,16 +56,16 @@ def add_to_dump(stop: Stop, finding: Finding, notes: list[str]) -> None:
 
 def _headline(finding: Finding, stack: list[Frame]) -> str:
     text = f"{finding.kind.value}{at_line_of(_users_frame(stack))}"
-    if not finding.participants:
+    if not (finding.participants and stack):
         return f"{text}."
     first = finding.participants[0]
-    return f"{text} in {stack[-1].function}{'' if finding.kind is Kind.RACE else _coordinates(first, ', ')}."
+    return f"{text} in {stack[-1].function}{'' if finding.kind is FindingKind.RACE else _coordinates(first, ', ')}."
 
 
 def _cause(finding: Finding, stacks: list[list[Frame]]) -> str:
-    if finding.kind is Kind.LEAK:
+    if finding.kind is FindingKind.LEAK:
         return f"{counted(finding.size, 'byte')} in {counted(finding.records, 'allocation')} were never freed"
-    if finding.kind is not Kind.RACE:
+    if finding.kind is not FindingKind.RACE:
         return finding.text if finding.address is None else f"{finding.text}, at address {finding.address:#x}"
     accesses = [
         f"a {each.access}{at_line_of(_users_frame(stack))}{_coordinates(each, ' by ')}"
@@ -76,7 +76,7 @@ def _cause(finding: Finding, stacks: list[list[Frame]]) -> str:
 
 
 def _advice(finding: Finding) -> str | None:
-    if finding.kind is Kind.RACE and len({each.stack for each in finding.participants}) == 1:
+    if finding.kind is FindingKind.RACE and len({each.stack for each in finding.participants}) == 1:
         return "Several threads make this access to one address. Let only one make it, or make it atomic."
     return _ADVICE.get(finding.kind)
 
@@ -85,7 +85,7 @@ def _facts(finding: Finding) -> list[str]:
     lines = []
     if finding.is_warning:
         lines.append("compute-sanitizer rates this only as a warning.")
-    if finding.records > 1 and finding.kind is not Kind.LEAK:
+    if finding.records > 1 and finding.kind is not FindingKind.LEAK:
         lines.append(f"compute-sanitizer has {finding.records:,} records of this site; the first is shown.")
     for stack in _host_thread(finding).values():
         if finding.participants and (place := at_line_of(_users_frame(stack))):

@@ -84,7 +84,7 @@ async def for_fault(snapshot: Snapshot, thread: GpuThread, exception: str | None
 
 async def _stop_at(snapshot: Snapshot, fault: Fault) -> Stop:
     stop = Stop(snapshot, fault.focus, StopReason.EXCEPTION, fault.name, fault.explanation)
-    is_in_global_memory = "Address" in fault.name and "range" not in fault.name
+    is_in_global_memory = exceptions.is_about_address(fault.name) and not exceptions.is_out_of_range(fault.name)
     has_lines = fault.frame and fault.frame.file
     if is_in_global_memory and has_lines and not fault.guilty and snapshot.debuggee.could_hold_accesses:
         stop.text = f"{stop.text}\n{_HOLD_ACCESSES}"

@@ -27,11 +27,8 @@ class Description:
     """Words that follow "The address", and the advice that fits it."""
 
     text: str
-    advice: str = _HOST_ADVICE
-
-    @property
-    def is_hosts(self) -> bool:
-        return self.advice == _HOST_ADVICE
+    advice: str
+    is_hosts: bool = False
 
 
 async def describe(snapshot: Snapshot, place: Place, address: int, code: int) -> Description | None:
@@ -45,7 +42,7 @@ async def describe(snapshot: Snapshot, place: Place, address: int, code: int) ->
         return None
     distance = f"{counted(address - end, 'byte')} past" if address > end else "the first one past"
     text = f"is {distance} the end of allocated device memory, which can be read up to {end:#x}"
-    return Description(text, "Check the index against the size of that buffer.")
+    return Description(text, "Check the index against the buffer's size, and that the buffer has not been freed.")
 
 
 async def on_host(snapshot: Snapshot, address: int, code: int) -> Description | None:
@@ -53,10 +50,10 @@ async def on_host(snapshot: Snapshot, address: int, code: int) -> Description | 
     if pid := snapshot.debuggee.local_pid:
         return await _in_process(snapshot, pid, address)
     if address in _STACKS and code in _MAPPINGS:
-        return Description("is host memory: it is where Linux keeps the stack")
+        return _of_host("is host memory: it is where Linux keeps the stack")
     if address in _PROGRAMS and code >= _MAPPINGS.start:
         text = "is host memory: it is where Linux keeps a program, its vtables and its heap"
-        return Description(text)
+        return _of_host(text)
     return None
 
 
@@ -66,12 +63,12 @@ async def _in_process(snapshot: Snapshot, pid: int, address: int) -> Description
     if name is None or name.startswith("/dev/"):  # Pinned and managed memory are mappings of devices.
         return None
     if name == "[stack]":
-        return Description("is host memory: it is on the main thread's stack")
+        return _of_host("is host memory: it is on the main thread's stack")
     if not name.startswith("/"):
-        return Description("is host memory, such as `new` and `malloc` give")
+        return _of_host("is host memory, such as `new` and `malloc` give")
     symbol = await symbols.symbol_at(snapshot.gdb, address)
     what = f"`{symbol.name}`" if symbol else os.path.basename(name)
-    return Description(f"is host memory: it is in {what}")
+    return _of_host(f"is host memory: it is in {what}")
 
 
 async def _end_of_memory_before(snapshot: Snapshot, place: Place, address: int) -> int | None:
@@ -92,3 +89,7 @@ async def _end_of_memory_before(snapshot: Snapshot, place: Place, address: int) 
         middle = (readable + unreadable) // 2
         readable, unreadable = (middle, unreadable) if await is_readable(middle) else (readable, middle)
     return unreadable
+
+
+def _of_host(text: str) -> Description:
+    return Description(text, _HOST_ADVICE, is_hosts=True)

@@ -2,14 +2,13 @@
 
 from collections.abc import Iterator
 
-from cuda_dap.binary.sass import INSTRUCTION_BYTES, Instruction
+from cuda_dap.binary.sass import INSTRUCTION_BYTES, WARP_OPERATIONS, Function, Instruction
 from cuda_dap.debugger.coords import WARP_SIZE, Kernel, Place
 from cuda_dap.debugger.core.snapshot import Snapshot
 from cuda_dap.debugger.state import disassembly, sass_prefetch
 
 _SEARCHED_INSTRUCTIONS = 128
 _RECONVERGING = ("WARPSYNC", "BSYNC")
-_FOR_WHOLE_WARP = ("SHFL", "VOTE", "MATCH", "REDUX")  # A warp may be waiting for its lanes at one of these instead.
 
 
 async def find(snapshot: Snapshot, kernel: Kernel, ranks_by_pc: dict[int, list[range]]) -> dict[int, int]:
@@ -19,7 +18,7 @@ async def find(snapshot: Snapshot, kernel: Kernel, ranks_by_pc: dict[int, list[r
     await sass_prefetch.prefetch_all(snapshot, sorted(ranks_by_pc, key=lambda pc: -len(ranks_by_pc[pc])))
     place = Place(kernel.thread_at(next(iter(ranks_by_pc.values()))[0].start))
     near: dict[int, int | None] = {}
-    function: dict[int, Instruction] = {}
+    function = Function()
     needs_too_many = set()
     for pc in sorted(ranks_by_pc):
         if pc not in function:
@@ -37,15 +36,17 @@ async def find(snapshot: Snapshot, kernel: Kernel, ranks_by_pc: dict[int, list[r
     }
 
 
-def barrier_near(function: dict[int, Instruction], pc: int) -> int | None:
+def barrier_near(function: Function, pc: int) -> int | None:
     """Returns the barrier that a warp at `pc` may be waiting at, which lies just ahead of it or just behind."""
     following = function.get(pc + INSTRUCTION_BYTES)
-    if following and following.opcode in _FOR_WHOLE_WARP and function[pc].opcode == "WARPSYNC":
+    if following and following.opcode in WARP_OPERATIONS and function[pc].opcode == "WARPSYNC":
+        return None
+    if pc in function and function[pc].opcode == "UCGABAR_WAIT":  # That is the cluster's barrier.
         return None
     return _barrier_ahead(function, pc) or _barrier_behind(function, pc)
 
 
-def _barrier_ahead(function: dict[int, Instruction], pc: int) -> int | None:
+def _barrier_ahead(function: Function, pc: int) -> int | None:
     """Returns the barrier that follows `pc` closely. A warp waits just before it until its lanes reconverge."""
     if pc not in function or not (function[pc].opcode in _RECONVERGING or function[pc].is_barrier):
         return None
@@ -53,29 +54,28 @@ def _barrier_ahead(function: dict[int, Instruction], pc: int) -> int | None:
         if instruction.is_barrier:
             return instruction.address
         jumps = instruction.opcode == "BRA" and instruction.target != instruction.address + INSTRUCTION_BYTES
-        if jumps or instruction.touches_memory or instruction.leaves or instruction.opcode in _FOR_WHOLE_WARP:
+        if jumps or instruction.touches_memory or instruction.leaves or instruction.opcode in WARP_OPERATIONS:
             break
     return None
 
 
-def _barrier_behind(function: dict[int, Instruction], pc: int) -> int | None:
+def _barrier_behind(function: Function, pc: int) -> int | None:
     """Returns the barrier that the warp has just passed.
 
     The hardware lets a warp run on from `BAR.SYNC.DEFER_BLOCKING` up to its next memory access or branch, and wait
     there.
     """
-    targets = {instruction.target for instruction in function.values() if instruction.opcode != "BSSY"}
     for instruction in _walk(function, pc - INSTRUCTION_BYTES, -INSTRUCTION_BYTES):
-        if instruction.address + INSTRUCTION_BYTES in targets:
+        if instruction.address + INSTRUCTION_BYTES in function.branch_targets:
             break
         if instruction.is_barrier:
             return instruction.address
-        if instruction.touches_memory or instruction.leaves or instruction.opcode == "BRA":
+        if instruction.touches_memory or instruction.leaves or instruction.opcode in ("BRA", "UCGABAR_WAIT"):
             break
     return None
 
 
-def _walk(function: dict[int, Instruction], start: int, step: int) -> Iterator[Instruction]:
+def _walk(function: Function, start: int, step: int) -> Iterator[Instruction]:
     for address in range(start, start + _SEARCHED_INSTRUCTIONS * step, step):
         if address not in function:
             return

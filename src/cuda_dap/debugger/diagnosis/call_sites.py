@@ -15,7 +15,7 @@ from cuda_dap.debugger.core.focus import Unreachable
 from cuda_dap.debugger.core.snapshot import Snapshot
 from cuda_dap.debugger.diagnosis import waits
 from cuda_dap.debugger.diagnosis.groups import Group, by_warp
-from cuda_dap.debugger.diagnosis.waits import Kind, Wait
+from cuda_dap.debugger.diagnosis.waits import Wait, WaitKind
 from cuda_dap.debugger.state import disassembly, frames, sass_prefetch
 from cuda_dap.debugger.state.frame_model import Corrections, Frame, at_line_of
 
@@ -59,7 +59,7 @@ async def group(
             new.inside = f"{symbols.without_parameters(innermost.function)}{at_line_of(innermost)}"
         groups.setdefault((site.lines[depth], site.wait, new.inside), new).runs += site.ranks
     for each in groups.values():
-        if each.waits_at(Kind.MBARRIER):
+        if each.waits_at(WaitKind.MBARRIER):
             each.mbarriers = await _mbarriers_of(snapshot, corrections, each)
     return list(groups.values())
 
@@ -80,15 +80,15 @@ async def _by_callers(snapshot: Snapshot, kernel: Kernel, ranks: list[range]) ->
 
 async def _site_of(snapshot: Snapshot, kernel: Kernel, corrections: Corrections, pc: int, ranks: list[range]) -> _Site:
     thread = kernel.thread_at(ranks[0].start)
-    stack = (await frames.stack(snapshot, thread, corrections))[:_DEEPEST_STACK]
+    stack = await frames.stack(snapshot, thread, corrections)
     await sass_prefetch.prefetch_all(snapshot, [frame.pc for frame in stack])
     if waits.is_in_grid_sync(stack):
-        wait: Wait | None = Wait(Kind.GRID)
+        wait: Wait | None = Wait(WaitKind.GRID)
     elif barrier := corrections.barriers.get((kernel.id, pc)):
         wait = waits.at_block_barrier((await disassembly.sass(snapshot, Place(thread), barrier)).get(barrier))
     else:
         wait = await waits.find(snapshot, thread, stack)
-        if not wait or wait.kind is Kind.MBARRIER:
+        if not wait or wait.kind is WaitKind.MBARRIER:
             stack = await _at_end_of_spin_loop(snapshot, stack, is_in_top_frame=wait is not None)
     return _Site(ranks, [frame for frame in reversed(stack) if frame.is_users] or stack[:1], wait)
 

@@ -22,7 +22,7 @@ class GpuException:
 
 
 ASSERT = "Warp Assert"
-STACK_OVERFLOW = Cause(
+OVERFLOWED_STACK = Cause(
     "the thread's stack overflowed",
     "Raise the limit with cudaDeviceSetLimit(cudaLimitStackSize, BYTES) before the launch, or recurse less.",
 )
@@ -31,7 +31,7 @@ _PEER_HAS_LEFT = "Keep every block of a cluster alive until the others are done 
 _TABLE = [
     (0, "Device Unknown Exception", Cause("an error that the driver doesn't classify")),
     (1, "Lane Illegal Address", Cause("a thread's access to an address that is not mapped on the GPU")),
-    (2, "Lane User Stack Overflow", STACK_OVERFLOW),
+    (2, "Lane User Stack Overflow", OVERFLOWED_STACK),
     (3, "Device Hardware Stack Overflow", Cause("the GPU's own stack of calls and branches overflowed")),
     (4, "Warp Illegal Instruction", Cause("the GPU refused an instruction, or its operands")),
     (5, "Warp Out of range Address", Cause("an access beyond the block's shared memory or the thread's local memory")),
@@ -86,7 +86,7 @@ _TABLE = [
         "Warp Block Not Present",
         Cause("a cluster operation named a block that has exited, or is not in the cluster", _PEER_HAS_LEFT),
     ),
-    (35, "Warp User Stack Overflow", STACK_OVERFLOW),
+    (35, "Warp User Stack Overflow", OVERFLOWED_STACK),
 ]
 EXCEPTIONS = [GpuException(*row) for row in _TABLE]
 
@@ -99,3 +99,24 @@ def cause_of(name: str) -> Cause | None:
     """Returns what an exception means, or None for one that we don't know. Versions differ in case and hyphens."""
     words = re.findall(r"\w+", name.lower())
     return next((each.cause for each in EXCEPTIONS if each.name.lower().split() == words), None)
+
+
+def is_misaligned(name: str) -> bool:
+    return "Misaligned Address" in name
+
+
+def is_out_of_range(name: str) -> bool:
+    """Whether it is about an address beyond the end of shared or local memory."""
+    return "out of range address" in name.lower().replace("-", " ")
+
+
+def is_unmapped(name: str) -> bool:
+    return "Illegal Address" in name or "MMU Fault" in name
+
+
+def is_wrong_space(name: str) -> bool:
+    return "Address Space" in name
+
+
+def is_about_address(name: str) -> bool:
+    return is_misaligned(name) or is_out_of_range(name) or is_unmapped(name) or is_wrong_space(name)

@@ -4,7 +4,7 @@ import re
 from dataclasses import replace
 
 from cuda_dap.binary import mbarrier, sass_flow
-from cuda_dap.binary.sass import INSTRUCTION_BYTES, Instruction
+from cuda_dap.binary.sass import INSTRUCTION_BYTES, Function, Instruction
 from cuda_dap.debugger.coords import GpuThread, Place
 from cuda_dap.debugger.core.snapshot import Snapshot
 from cuda_dap.debugger.diagnosis import addresses, exceptions, register_values
@@ -19,16 +19,16 @@ _HOST_THIS = "A device lambda that uses a member captures the host's `this`; cap
 _STACK_TEST_INSTRUCTIONS = 4
 
 
-async def narrow(snapshot: Snapshot, fault: Fault, function: sass_flow.Function) -> Fault:
+async def narrow(snapshot: Snapshot, fault: Fault, function: Function) -> Fault:
     if _overflows_stack(fault, function):
         fault = fault if fault.guilty else await _with_deepest_threads(snapshot, fault)
-        return replace(fault, name=STACK_OVERFLOW, cause=exceptions.STACK_OVERFLOW, access=None, address=None)
+        return replace(fault, name=STACK_OVERFLOW, cause=exceptions.OVERFLOWED_STACK, access=None, address=None)
     if fault.name == TRAP:
-        return replace(fault, cause=await _of_trap(snapshot, fault))
+        return replace(fault, cause=await _of_trap(snapshot, fault, function))
     if fault.instruction and "Illegal Instruction" in fault.name:
         return replace(fault, cause=await _of_refused(snapshot, fault, fault.instruction) or fault.cause)
     fault = replace(fault, cause=_of_access(fault) or fault.cause)
-    is_unmapped = "Illegal Address" in fault.name or "MMU" in fault.name or fault.name == SANITIZER
+    is_unmapped = exceptions.is_unmapped(fault.name) or fault.name == SANITIZER
     is_flat = fault.access and fault.access.space in ("generic", "global")
     address = fault.likely_address if fault.address is None else fault.address
     if is_unmapped and is_flat and address is not None:
@@ -36,13 +36,15 @@ async def narrow(snapshot: Snapshot, fault: Fault, function: sass_flow.Function)
     return fault
 
 
-def _overflows_stack(fault: Fault, function: sass_flow.Function) -> bool:
+def _overflows_stack(fault: Fault, function: Function) -> bool:
     """-G code tests the stack pointer, which is R1, and traps. Optimised code faults at a fixed offset from it."""
     if fault.name == TRAP:
         before = sass_flow.span(function, fault.pc - _STACK_TEST_INSTRUCTIONS * INSTRUCTION_BYTES, fault.pc)
         return any("SR_LMEMHIOFF" in instruction.operands for instruction in before)
     access = fault.access
-    return "range" in fault.name and bool(access and access.space == "local" and access.registers == ["R1"])
+    return exceptions.is_out_of_range(fault.name) and bool(
+        access and access.space == "local" and access.registers == ["R1"]
+    )
 
 
 async def _with_deepest_threads(snapshot: Snapshot, fault: Fault) -> Fault:
@@ -56,13 +58,14 @@ async def _with_deepest_threads(snapshot: Snapshot, fault: Fault) -> Fault:
     return replace(fault, guilty=[lane.thread for lane in deepest], focus=deepest[0].thread, suspects={})
 
 
-async def _of_trap(snapshot: Snapshot, fault: Fault) -> Cause:
+async def _of_trap(snapshot: Snapshot, fault: Fault, function: Function) -> Cause:
     """The compiler also puts a trap in place of an operation that it can see to be invalid."""
     lines = source_lines(snapshot.debuggee, fault.frame.file) if fault.frame and fault.frame.file else []
     code = lines[fault.frame.line - 1].partition("//")[0] if fault.frame and 0 < fault.frame.line <= len(lines) else ""
     if (await frames.rows(snapshot, fault.focus))[0].get("func") == "__trap" or "__trap" in code:
         return Cause("the kernel called __trap()", "The condition just before the call says why.")
-    if re.search(r"\batomic[A-Z]\w*\(", code):
+    has_atomics = any(each.opcode.startswith(("ATOM", "RED")) for each in function.values())
+    if re.search(r"\batomic[A-Z]\w*\(", code) and not has_atomics:
         return Cause("the compiler has put a trap in place of an atomic operation that can't be valid", _LOCAL_ATOMIC)
     return Cause(
         "the kernel ran a trap, from a call such as __trap(), or from the compiler in place of an operation that can't "
@@ -81,9 +84,15 @@ async def _of_refused(snapshot: Snapshot, fault: Fault, instruction: Instruction
         return Cause("the GPU refused to start a bulk copy", "Its size and addresses must be multiples of 16 bytes.")
     if not instruction.uses_mbarrier:
         return None
-    bits = None if fault.address is None else await memory.read_mbarrier(snapshot, Place(fault.focus), fault.address)
-    state = mbarrier.decode(bits) if bits is not None else None
-    if state:
+    # We can read only this block's shared memory, and a larger address may be that of another block in the cluster.
+    is_own = fault.address is not None and fault.address < memory.WINDOW
+    bits = await memory.read_mbarrier(snapshot, Place(fault.focus), fault.address or 0) if is_own else None
+    if bits is None:
+        return Cause(
+            "the GPU refused an operation on an mbarrier, as it does if that was never initialised, or gets more "
+            "arrivals or bytes than it can take"
+        )
+    if state := mbarrier.decode(bits):
         return Cause(f"the GPU refused an operation on an mbarrier whose state is: {state}")
     return Cause(
         "an operation on an mbarrier that was never initialised, or got more arrivals or bytes than it can take",
@@ -93,23 +102,23 @@ async def _of_refused(snapshot: Snapshot, fault: Fault, instruction: Instruction
 
 def _of_access(fault: Fault) -> Cause | None:
     access, instruction = fault.access, fault.instruction
-    if "Misaligned Address" in fault.name and instruction and instruction.is_bulk_copy:
+    if exceptions.is_misaligned(fault.name) and instruction and instruction.is_bulk_copy:
         return Cause("a bulk copy whose addresses are not multiples of 16 bytes")
-    if "Misaligned Address" in fault.name and instruction and instruction.is_tensor_copy:
+    if exceptions.is_misaligned(fault.name) and instruction and instruction.is_tensor_copy:
         return Cause("a misaligned TMA copy", "Shared memory must be aligned to 128 bytes, and the tensor map to 64.")
     if not access:
         return None
-    if "Out of range" in fault.name.replace("-", " ") and access.space == "shared":
+    if exceptions.is_out_of_range(fault.name) and access.space == "shared":
         advice = "Check the index, and for dynamic shared memory the number of bytes that the launch asks for."
         return Cause("an access beyond the block's shared memory", advice)
-    if "Out of range" in fault.name.replace("-", " ") and access.space == "local":
+    if exceptions.is_out_of_range(fault.name) and access.space == "local":
         return Cause("an access beyond the thread's local memory")
-    if "Address Space" in fault.name and access.verb == "atomic update":
+    if exceptions.is_wrong_space(fault.name) and access.verb == "atomic update":
         return Cause("an atomic operation on memory that allows none", _LOCAL_ATOMIC)
     return None
 
 
-async def _with_kind_of_address(snapshot: Snapshot, fault: Fault, function: sass_flow.Function, address: int) -> Fault:
+async def _with_kind_of_address(snapshot: Snapshot, fault: Fault, function: Function, address: int) -> Fault:
     kind = await addresses.describe(snapshot, Place(fault.focus), address, fault.pc)
     if not (kind and fault.cause):
         return fault
@@ -122,9 +131,9 @@ async def _with_kind_of_address(snapshot: Snapshot, fault: Fault, function: sass
     return replace(fault, cause=replace(fault.cause, advice=advice), notes=(*fault.notes, f"{subject} {kind.text}."))
 
 
-def _loads_function_pointer(fault: Fault, function: sass_flow.Function) -> bool:
+def _loads_function_pointer(fault: Fault, function: Function) -> bool:
     """Whether the next call is to an address that the faulting instruction was to load, as from a vtable."""
-    following = sass_flow.span(function, fault.pc, max(function))
+    following = sass_flow.span(function, fault.pc, function.last_address)
     call = next((each for each in following if each.opcode == "CALL"), None)
     origin = sass_flow.origin_of(function, call.address, call.operands[0]) if call else None
     if origin and origin.instruction.opcode == "LDC" and (index := re.search(r"\[(R\d+)", origin.instruction.text)):

@@ -4,7 +4,7 @@ from dataclasses import dataclass, field
 
 from cuda_dap.binary.sass import Access, Instruction
 from cuda_dap.debugger.coords import GpuThread, RecordedThread
-from cuda_dap.debugger.diagnosis.exceptions import Cause
+from cuda_dap.debugger.diagnosis.exceptions import Cause, is_about_address
 from cuda_dap.debugger.state.frame_model import Corrections, Frame, at_line_of
 from cuda_dap.system.plurals import counted
 
@@ -38,10 +38,6 @@ class Fault:
     corrections: Corrections = field(default_factory=Corrections)
 
     @property
-    def is_bad_address(self) -> bool:
-        return "address" in self.name.lower() or "MMU" in self.name
-
-    @property
     def headline(self) -> str:
         text = f"{self.name}{at_line_of(self.frame)} in kernel {self.kernel}"
         if self.guilty:
@@ -58,7 +54,8 @@ class Fault:
         lines += [*self.notes, *self._who()]
         if not (self.frame and self.frame.file) and self.pc and not self._is_in_library:
             lines.append(_NO_LINES)
-        steps = [self.cause.advice if self.cause else "", _MEMCHECK if self.is_bad_address and not self.guilty else ""]
+        needs_memcheck = is_about_address(self.name) and not self.guilty
+        steps = [self.cause.advice if self.cause else "", _MEMCHECK if needs_memcheck else ""]
         if any(steps):
             lines.append(f"Next: {' '.join(filter(None, steps))}")
         return lines

@@ -6,13 +6,13 @@ The hardware reports only the warp. A lane is named only on proof; anything less
 from dataclasses import dataclass, field, replace
 
 from cuda_dap.binary import sass_flow
-from cuda_dap.binary.sass import Access, Instruction
-from cuda_dap.binary.sass_flow import Function
+from cuda_dap.binary.sass import Access, Function, Instruction
 from cuda_dap.debugger.coords import Place
 from cuda_dap.debugger.core.focus import Unreachable
 from cuda_dap.debugger.core.reading import Printed
 from cuda_dap.debugger.core.snapshot import Snapshot
 from cuda_dap.debugger.diagnosis import addresses as address_kinds
+from cuda_dap.debugger.diagnosis import exceptions
 from cuda_dap.debugger.diagnosis.register_values import Tracer, untrusted
 from cuda_dap.debugger.diagnosis.value_patterns import outliers
 from cuda_dap.debugger.state import memory
@@ -37,13 +37,19 @@ async def find(snapshot: Snapshot, lanes: list[Lane], function: Function, fault:
         return Blame(doubt="the faulting instruction can't be read")
     # A copy has two accesses. Only the one to shared memory can be out of range, and either can be misaligned.
     accesses = instruction.accesses()
-    candidates = accesses if "Misaligned" in name else accesses[-1:] if "range" in name else accesses[:1]
+    candidates = accesses[-1:] if exceptions.is_out_of_range(name) else accesses[:1]
+    if exceptions.is_misaligned(name):
+        candidates = accesses
     blame = Blame(doubt=f"nothing in `{instruction.text}` tells its lanes apart", access=next(iter(candidates), None))
     for access in candidates if not _is_for_whole_warp(instruction) else ():
         blame = replace(await _by_addresses(snapshot, lanes, function, instruction, access, name), access=access)
         if blame.guilty:
             return blame
     return await _by_control_flow(snapshot, lanes, function, instruction, blame.access) or blame
+
+
+def _running(lanes: list[Lane]) -> list[Lane]:
+    return [lane for lane in lanes if lane.active] or lanes[:1]
 
 
 def _is_for_whole_warp(instruction: Instruction) -> bool:
@@ -57,7 +63,7 @@ async def _by_control_flow(
     """Returns the blame if only one lane can have run the instruction, as under `if (threadIdx.x == 0)`."""
     index = sass_flow.only_thread_x(function, instruction.address)
     chosen = [lane for lane in lanes if lane.thread.thread.x == index]
-    active = [lane for lane in lanes if lane.active]
+    active = _running(lanes)
     if index is None and not instruction.guard and not untrusted(function, instruction.address, active[0].pc, set()):
         chosen = active if sass_flow.always_precedes(function, instruction.address, active[0].pc) else []
     # In a block of several rows, a lane with the same x may have exited since.
@@ -71,7 +77,7 @@ async def _by_control_flow(
 async def _by_addresses(
     snapshot: Snapshot, lanes: list[Lane], function: Function, instruction: Instruction, access: Access, name: str
 ) -> Blame:
-    active, fault = [lane for lane in lanes if lane.active], instruction.address
+    active, fault = _running(lanes), instruction.address
     if doubt := untrusted(function, fault, active[0].pc, set()):
         return Blame(doubt=doubt)
     overwritten = untrusted(function, fault, active[0].pc, set(_registers(instruction, access)))
@@ -103,11 +109,11 @@ async def _bad_ones(
     snapshot: Snapshot, addresses: dict[Lane, int], access: Access, fault: int, name: str
 ) -> tuple[dict[Lane, int], bool]:
     """Returns the lanes whose addresses would give this exception, and whether that is certain."""
-    if "Misaligned" in name:
+    if exceptions.is_misaligned(name):
         return {lane: address for lane, address in addresses.items() if address % access.alignment}, True
-    if "Address Space" in name and access.verb == "atomic update":
+    if exceptions.is_wrong_space(name) and access.verb == "atomic update":
         return await _in_local_memory(snapshot, addresses), True
-    return await _illegal(snapshot, addresses, access, fault, windowed="range" in name)
+    return await _illegal(snapshot, addresses, access, fault, windowed=exceptions.is_out_of_range(name))
 
 
 def _guards(instruction: Instruction, access: Access) -> dict[str, bool]:

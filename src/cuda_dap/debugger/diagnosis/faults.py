@@ -3,8 +3,7 @@
 from contextlib import suppress
 from dataclasses import replace
 
-from cuda_dap.binary.sass import INSTRUCTION_BYTES, Instruction
-from cuda_dap.binary.sass_flow import Function
+from cuda_dap.binary.sass import INSTRUCTION_BYTES, Function, Instruction
 from cuda_dap.debugger.coords import GpuThread, Kernel, Place
 from cuda_dap.debugger.core import symbols
 from cuda_dap.debugger.core.focus import Unreachable
@@ -42,7 +41,7 @@ async def diagnose(snapshot: Snapshot, thread: GpuThread, reported: str | None, 
     if name == ASSERT:
         return await _with_frame(snapshot, await asserts.explain(snapshot, fault, lane.thread))
     function = await disassembly.sass(snapshot, Place(lane.thread), fault.pc)
-    just_run = [function[address] for address in (error_pc, lane.pc - INSTRUCTION_BYTES) if address in function]
+    just_run = [function[address] for address in (error_pc or 0, lane.pc - INSTRUCTION_BYTES) if address in function]
     if trap := next((instruction for instruction in just_run if instruction.is_trap), None):
         fault = await _trap(snapshot, fault, trap, active)
     elif name:

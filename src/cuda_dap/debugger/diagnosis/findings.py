@@ -1,5 +1,6 @@
 """What compute-sanitizer has found, as typed data. It writes a record for each thread and byte, and we keep one bug."""
 
+import re
 from collections.abc import Hashable, Iterable
 from dataclasses import dataclass
 from enum import Enum
@@ -7,7 +8,7 @@ from enum import Enum
 from cuda_dap.debugger.coords import Dim3
 
 
-class Kind(Enum):
+class FindingKind(Enum):
     """The kinds of finding. The values name them in an editor."""
 
     BAD_ACCESS = "Invalid Memory Access"
@@ -49,7 +50,7 @@ class Participant:
 class Finding:
     """One bug, with the details of its first record."""
 
-    kind: Kind
+    kind: FindingKind
     text: str  # What the tool says.
     participants: tuple[Participant, ...] = ()
     host_stack: tuple[Call, ...] = ()
@@ -62,10 +63,11 @@ class Finding:
     @property
     def site(self) -> Hashable:
         """What the records of one bug have in common. A race is the same whichever of its accesses came first."""
-        if self.kind is Kind.RACE:
+        if self.kind is FindingKind.RACE:
             return self.kind, frozenset(each.stack[0].site for each in self.participants if each.stack)
         stack = self.participants[0].stack if self.participants else self.host_stack
-        return self.kind, tuple(call.site for call in stack)
+        words = re.sub(r"\d+", "", self.text)  # They tell a read from a write on the same line.
+        return self.kind, words, tuple(call.site for call in stack)
 
 
 def merge(records: Iterable[Finding]) -> list[Finding]:
@@ -75,5 +77,5 @@ def merge(records: Iterable[Finding]) -> list[Finding]:
         first = by_site.setdefault(record.site, record)
         if first is not record:
             first.records += record.records
-            first.size += record.size if record.kind is Kind.LEAK else 0
+            first.size += record.size if record.kind is FindingKind.LEAK else 0
     return list(by_site.values())

@@ -1,11 +1,11 @@
 """A group of GPU threads that stand at one place."""
 
 import os
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from itertools import groupby
 
 from cuda_dap.debugger.coords import WARP_SIZE, GpuThread, Kernel
-from cuda_dap.debugger.diagnosis.waits import AwaitedMbarrier, Kind, Wait
+from cuda_dap.debugger.diagnosis.waits import AwaitedMbarrier, Wait, WaitKind
 from cuda_dap.system.plurals import counted
 
 
@@ -24,7 +24,7 @@ class Group:
 
     @property
     def at_barrier(self) -> bool:
-        return bool(self.wait and self.wait.kind is not Kind.WARP)
+        return bool(self.wait and self.wait.kind is not WaitKind.WARP)
 
     @property
     def count(self) -> int:
@@ -41,8 +41,16 @@ class Group:
     def holds(self, thread: GpuThread) -> bool:
         return thread.kernel == self.kernel.id and any(self.kernel.rank(thread) in run for run in self.runs)
 
-    def waits_at(self, kind: Kind) -> bool:
+    def waits_at(self, kind: WaitKind) -> bool:
         return bool(self.wait and self.wait.kind is kind)
+
+    def in_blocks(self, blocks: set[int]) -> "Group":
+        """Returns the part of the group that is in the blocks of these ranks."""
+        size, runs = self.kernel.block.volume, []
+        for run in self.runs:
+            for block in self.kernel.blocks_of([run]) & blocks:
+                runs.append(range(max(run.start, block * size), min(run.stop, (block + 1) * size)))
+        return replace(self, runs=runs)
 
     def shares_a_block_with(self, other: "Group") -> bool:
         return self.kernel == other.kernel and bool(self.blocks & other.blocks)

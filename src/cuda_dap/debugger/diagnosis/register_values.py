@@ -5,9 +5,8 @@ from collections.abc import Iterable
 from dataclasses import dataclass
 
 from cuda_dap.binary import sass_arithmetic, sass_flow
-from cuda_dap.binary.sass import INSTRUCTION_BYTES, Instruction
+from cuda_dap.binary.sass import INSTRUCTION_BYTES, Function, Instruction
 from cuda_dap.binary.sass_arithmetic import NotKnown
-from cuda_dap.binary.sass_flow import Function
 from cuda_dap.debugger.coords import Place
 from cuda_dap.debugger.core.snapshot import Snapshot
 from cuda_dap.mi.quoting import evaluate
@@ -31,12 +30,17 @@ def untrusted(function: Function, fault: int, pc: int, registers: set[str]) -> s
     return ""
 
 
+def is_intact(function: Function, earlier: int, pc: int, registers: set[str]) -> bool:
+    """Whether a thread that has come from an earlier instruction to `pc` still has in these registers what it had."""
+    return not untrusted(function, earlier, pc, registers)
+
+
 @dataclass(frozen=True)
 class Tracer:
     """Writes expressions for the values that registers had at earlier instructions, in a thread that is now at `pc`.
 
-    An overwritten value is known if it was copied from another register, or read from memory that still has it. With
-    `may_compute`, it may also be worked out again from such values.
+    An overwritten value is known if it was copied from another register or from constant memory. With `may_compute`,
+    it may also be worked out again, or loaded again. That is no proof: another thread may have changed the memory.
     """
 
     function: Function
@@ -51,7 +55,7 @@ class Tracer:
             return None
 
     def _register(self, address: int, register: str, depth: int) -> str:
-        if not untrusted(self.function, address, self.pc, {register}):
+        if is_intact(self.function, address, self.pc, {register}):
             return f"(unsigned long)(unsigned int)${register}"
         writer = sass_flow.last_writer(self.function, address, register)
         if not writer or depth > _MOST_STEPS:
@@ -72,13 +76,18 @@ class Tracer:
             return read(writer.operands[-1], origin.word)
         if origin and origin.constant:
             return read(writer.operands[-1], 0)
-        if origin and access and access.verb == "read" and access.size >= 4 and access.space != "local":
+        if not self.may_compute:
+            raise NotKnown()
+        if origin and access and access.verb == "read" and access.size >= 4 and not self._may_write_since(writer):
             terms = [f"{read(name, 0)} * {factor}" for name, factor in access.factors]
             address = " + ".join([*terms, str(access.offset + 4 * origin.word)])
             return f"(unsigned long)*(@{access.space} unsigned int*)({address})"
-        if not self.may_compute:
-            raise NotKnown()
         return sass_arithmetic.result(writer, origin.word, read) if origin else sass_arithmetic.carry(writer, read)
+
+    def _may_write_since(self, load: Instruction) -> bool:
+        """Whether the thread has changed memory since a load, or has waited for others that may have."""
+        since = sass_flow.span(self.function, load.address, self.pc - INSTRUCTION_BYTES)
+        return any(each.opcode.startswith(("ST", "ATOM", "RED", "BAR", "CALL")) for each in since)
 
     def _operand(self, address: int, operand: str, word: int, depth: int) -> str:
         operand = operand.removesuffix(".reuse")

@@ -5,18 +5,18 @@ from contextlib import suppress
 from xml.etree.ElementTree import Element, ParseError, iterparse
 
 from cuda_dap.debugger.coords import Dim3
-from cuda_dap.debugger.diagnosis.findings import Call, Finding, Kind, Participant
+from cuda_dap.debugger.diagnosis.findings import Call, Finding, FindingKind, Participant
 
 _KINDS = {
-    "Precise": Kind.BAD_ACCESS,
-    "Hazard": Kind.RACE,
-    "Analysis": Kind.RACE,
-    "Initcheck": Kind.UNINITIALISED,
-    "InitcheckApiError": Kind.UNINITIALISED,
-    "Synccheck": Kind.SYNC,
-    "StackOverflow": Kind.STACK_OVERFLOW,
-    "Leak": Kind.LEAK,
-    "Api": Kind.API_ERROR,
+    "Precise": FindingKind.BAD_ACCESS,
+    "Hazard": FindingKind.RACE,
+    "Analysis": FindingKind.RACE,
+    "Initcheck": FindingKind.UNINITIALISED,
+    "InitcheckApiError": FindingKind.UNINITIALISED,
+    "Synccheck": FindingKind.SYNC,
+    "StackOverflow": FindingKind.STACK_OVERFLOW,
+    "Leak": FindingKind.LEAK,
+    "Api": FindingKind.API_ERROR,
 }
 _HOST_ACTIONS = {"kernel launch time": "launch", "allocation time": "allocation"}
 
@@ -35,7 +35,7 @@ def _findings(record: Element) -> Iterator[Finding]:
     if name == "Analysis":  # It sums up the races of one access with any number of others.
         for other in record.iterfind("what/destination"):
             accesses = [*record.iterfind("what/source"), other]
-            yield Finding(Kind.RACE, "Race condition", tuple(_participant(each, None) for each in accesses))
+            yield Finding(FindingKind.RACE, "Race condition", tuple(_participant(each, None) for each in accesses))
         return
     if name == "Hazard":
         block = _coordinates(record.find("what/common/blockIdx"))
@@ -47,7 +47,7 @@ def _findings(record: Element) -> Iterator[Finding]:
         participants = (Participant(stack, block, thread),) if stack else ()
     address = record.findtext("what/address") or record.findtext("what/common/address")
     yield Finding(
-        kind=_KINDS.get(name, Kind.OTHER),
+        kind=_KINDS.get(name, FindingKind.OTHER),
         text=_text(record) or name,
         participants=participants,
         host_stack=tuple(map(_call, record.iterfind("hostStack/frame"))),

@@ -6,7 +6,7 @@ from cuda_dap.debugger.coords import WARP_SIZE, Kernel
 from cuda_dap.debugger.core.snapshot import Snapshot
 from cuda_dap.debugger.diagnosis import barriers, call_sites
 from cuda_dap.debugger.diagnosis.groups import Group, by_warp
-from cuda_dap.debugger.diagnosis.waits import Kind, Wait
+from cuda_dap.debugger.diagnosis.waits import Wait, WaitKind
 from cuda_dap.debugger.state import frames, grid
 from cuda_dap.debugger.state.frame_model import Corrections
 from cuda_dap.debugger.state.grid import ThreadRun
@@ -89,7 +89,7 @@ class _KernelGrouper:
     def _add(self, ranks: list[range], pc: int, position: tuple[str | None, int | None], waits: bool) -> None:
         file, line = position
         place = position if file else self._corrections.barriers.get((self._kernel.id, pc), pc)
-        new = Group(self._kernel, file, line, pc, Wait(Kind.BLOCK) if waits else None)
+        new = Group(self._kernel, file, line, pc, Wait(WaitKind.BLOCK) if waits else None)
         self._groups.setdefault((place, waits), new).runs += ranks
 
     async def _users_line(self, rank: int, in_callers: bool) -> tuple[str | None, int | None]:

@@ -1,7 +1,7 @@
 """Says who waits for whom in a kernel that stands still."""
 
 from cuda_dap.debugger.diagnosis.groups import Group, same_in_each_block
-from cuda_dap.debugger.diagnosis.waits import AwaitedMbarrier, Kind
+from cuda_dap.debugger.diagnosis.waits import AwaitedMbarrier, WaitKind
 from cuda_dap.system.plurals import counted
 
 _NAMED_POSITIONS = 4
@@ -16,24 +16,29 @@ def verdict(groups: list[Group]) -> str | None:
     """Returns a line for each kind of wait, or None if no thread waits."""
     lines = [_on_block_barriers(groups)]
     for group in groups:
-        if group.waits_at(Kind.MBARRIER):
+        if group.waits_at(WaitKind.MBARRIER):
             lines.append(_on_mbarriers(group))
-        elif group.waits_at(Kind.CLUSTER) or group.waits_at(Kind.GRID):
+        elif group.waits_at(WaitKind.CLUSTER) or group.waits_at(WaitKind.GRID):
             lines.append(_on_wider_barrier(group, groups))
-        elif group.wait and group.waits_at(Kind.WARP):
+        elif group.wait and group.waits_at(WaitKind.WARP):
             operation = f" in {group.wait.operation}" if group.wait.operation else ""
             lines.append(f"{_wait([group])}{operation} at {group.position} for lanes of their warp that are elsewhere.")
     return "\n".join(filter(None, lines)) or None
 
 
 def _awaited_in_blocks(groups: list[Group]) -> list[Group]:
-    """Returns the groups that other threads of their blocks wait for at a barrier."""
-    waiting = [group for group in groups if group.waits_at(Kind.BLOCK)]
-    return [group for group in groups if group not in waiting and any(map(group.shares_a_block_with, waiting))]
+    """Returns the parts of the groups that other threads of their blocks wait for at a barrier."""
+    waiting: dict[int, set[int]] = {}  # The blocks in which threads wait, by their kernel.
+    for group in groups:
+        if group.waits_at(WaitKind.BLOCK):
+            waiting.setdefault(group.kernel.id, set()).update(group.blocks)
+    others = [group for group in groups if group.kernel.id in waiting and not group.waits_at(WaitKind.BLOCK)]
+    parts = [group.in_blocks(waiting[group.kernel.id]) for group in others]
+    return [part for part in parts if part.runs]
 
 
 def _on_block_barriers(groups: list[Group]) -> str | None:
-    waiting, late = [group for group in groups if group.waits_at(Kind.BLOCK)], _awaited_in_blocks(groups)
+    waiting, late = [group for group in groups if group.waits_at(WaitKind.BLOCK)], _awaited_in_blocks(groups)
     if not late:
         return _on_deadlock(waiting)
     waiting = [group for group in waiting if any(map(group.shares_a_block_with, late))]
@@ -83,13 +88,14 @@ def _mbarrier(awaited: AwaitedMbarrier) -> str:
 def _on_wider_barrier(group: Group, groups: list[Group]) -> str:
     assert group.wait
     text = f"{_wait([group])} {group.wait.kind.value} at {group.position}"
-    others = [other for other in groups if other.kernel == group.kernel and other.wait != group.wait]
+    others = [other for other in groups if other.kernel == group.kernel and other is not group]
     if others:
         return f"{text}, with the rest of the kernel, {_count(others)}, at {_positions(others)}."
-    if group.waits_at(Kind.CLUSTER):
+    is_whole_grid = group.kernel.is_grid_known and len(group.blocks) == group.kernel.grid.volume
+    if group.waits_at(WaitKind.CLUSTER) or is_whole_grid:
         return f"{text}."
     blocks = counted(len(group.blocks), "block")
-    return f"{text}, in {blocks}. No other block is on the GPU, so one that has yet to arrive has returned early."
+    return f"{text}, in {blocks}. If they stay there, a block that they wait for has exited, since no other is running."
 
 
 def _count(groups: list[Group]) -> str:

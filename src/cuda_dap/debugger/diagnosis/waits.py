@@ -9,7 +9,7 @@ import anyio.to_thread
 
 from cuda_dap.binary import mbarrier, sass_flow
 from cuda_dap.binary.mbarrier import Mbarrier
-from cuda_dap.binary.sass import INSTRUCTION_BYTES, Instruction
+from cuda_dap.binary.sass import INSTRUCTION_BYTES, WARP_OPERATIONS, Function, Instruction
 from cuda_dap.debugger.coords import GpuThread, Place
 from cuda_dap.debugger.core import symbols
 from cuda_dap.debugger.core.snapshot import Snapshot
@@ -20,10 +20,9 @@ from cuda_dap.mi.quoting import evaluate
 
 _GRID_SYNC = re.compile(r"cooperative_groups::.*(sync_grids|grid::sync|grid_group::sync)")
 _CUDA_BARRIER_WAIT = re.compile(r"^cuda::.*barrier<.*>::(arrive_and_)?wait")
-_WARP_OPERATIONS = {"SHFL": "a shuffle", "VOTE": "a vote", "MATCH": "a match", "REDUX": "a reduction"}
 
 
-class Kind(Enum):
+class WaitKind(Enum):
     """What threads can wait at. The values follow the word "waiting"."""
 
     BLOCK = "at a barrier"
@@ -37,7 +36,7 @@ class Kind(Enum):
 class Wait:
     """What some threads wait at."""
 
-    kind: Kind
+    kind: WaitKind
     barrier: int | None = None  # Which of the block's barriers it is.
     count: int | None = None  # How many threads that barrier needs, if not the whole block.
     operation: str = ""  # What the lanes of a warp must do together, such as "a shuffle".
@@ -54,8 +53,8 @@ class AwaitedMbarrier:
 
 def at_block_barrier(instruction: Instruction | None) -> Wait:
     if not instruction:
-        return Wait(Kind.BLOCK)
-    return Wait(Kind.BLOCK, instruction.number_at(0), instruction.number_at(1))
+        return Wait(WaitKind.BLOCK)
+    return Wait(WaitKind.BLOCK, instruction.number_at(0), instruction.number_at(1))
 
 
 def is_in_grid_sync(stack: list[Frame]) -> bool:
@@ -67,18 +66,18 @@ async def find(snapshot: Snapshot, thread: GpuThread, stack: list[Frame]) -> Wai
     pc = stack[0].pc
     function = await disassembly.sass(snapshot, Place(thread), pc)
     if pc in function and function[pc].opcode == "UCGABAR_WAIT":
-        return Wait(Kind.CLUSTER)
+        return Wait(WaitKind.CLUSTER)
     if _mbarrier_test(function, pc) or _cuda_barrier_frame(stack):
-        return Wait(Kind.MBARRIER)
+        return Wait(WaitKind.MBARRIER)
     if pc not in function or function[pc].opcode != "WARPSYNC":
         return None
     if all(lane.pc == pc for lane in await grid.lanes(snapshot, thread)):
         return None
     following = function.get(pc + INSTRUCTION_BYTES)
-    return Wait(Kind.WARP, operation=_WARP_OPERATIONS.get(following.opcode, "") if following else "")
+    return Wait(WaitKind.WARP, operation=WARP_OPERATIONS.get(following.opcode, "") if following else "")
 
 
-def _mbarrier_test(function: sass_flow.Function, pc: int) -> Instruction | None:
+def _mbarrier_test(function: Function, pc: int) -> Instruction | None:
     """Returns the test of an mbarrier that a thread is in, or that its loop repeats."""
     last = function.get(pc - INSTRUCTION_BYTES)
     if last and last.waits_on_mbarrier and sass_flow.always_precedes(function, last.address, pc):
@@ -116,7 +115,7 @@ async def _mbarrier_address(snapshot: Snapshot, thread: GpuThread, stack: list[F
         return None
     loop, registers = sass_flow.loop_around(function, pc), set(access.registers)
     is_fixed = test in loop and not any(each.may_write() & registers or each.opcode == "CALL" for each in loop)
-    if not is_fixed and register_values.untrusted(function, test.address, pc, registers):
+    if not (is_fixed or register_values.is_intact(function, test.address, pc, registers)):
         return None
     values = await register_values.read(snapshot, Place(thread), access.registers)
     return access.address(values) if len(values) == len(registers) else None

@@ -2,13 +2,13 @@
 
 from dataclasses import dataclass
 
-from cuda_dap.binary.sass import INSTRUCTION_BYTES, Instruction
+from cuda_dap.binary.sass import INSTRUCTION_BYTES, Function, Instruction
 from cuda_dap.debugger.coords import GpuThread, HostThread, Place, Thread
 from cuda_dap.debugger.core import symbols
 from cuda_dap.debugger.core.snapshot import Snapshot, per_stop
 from cuda_dap.debugger.state import grid, sass_prefetch
 from cuda_dap.mi.records import Reply
-from cuda_dap.system.errors import CudaDapError
+from cuda_dap.system.errors import CudaDapError, RequestAborted
 
 # cuda-gdb returns these error texts as if they were instructions.
 _NOT_CODE = ("Failed to spawn", "Cannot disassemble")
@@ -55,21 +55,35 @@ async def device_function(snapshot: Snapshot, place: Place, address: int) -> lis
     return _lines(reply) if reply.ok else []
 
 
-@per_stop
-async def sass(snapshot: Snapshot, place: Place, address: int) -> dict[int, Instruction]:
+async def sass(snapshot: Snapshot, place: Place, address: int) -> Function:
     """Returns the parsed instructions of the device function around `address`, or none if it can't be read."""
+    return (await _listing_around(snapshot, place, address))[1]
+
+
+async def _listing_around(snapshot: Snapshot, place: Place, address: int) -> tuple[dict[int, Line], Function]:
+    """Each function is read and parsed only once at a stop, whichever of its addresses are asked for."""
+    known = await _listings(snapshot)
+    if found := next((listing for listing in known if address in listing[0]), None):
+        return found
     try:
-        lines = await device_function(snapshot, place, address)
+        lines = {line.address: line for line in await device_function(snapshot, place, address)}
+    except RequestAborted:
+        raise
     except CudaDapError:
-        return {}
-    return {line.address: Instruction.parse(line.address, line.text) for line in lines}
+        lines = {}
+    listing = lines, Function({at: Instruction.parse(at, line.text) for at, line in lines.items()})
+    if lines:
+        known.append(listing)
+    return listing
+
+
+@per_stop
+async def _listings(snapshot: Snapshot) -> list[tuple[dict[int, Line], Function]]:
+    return []
 
 
 async def position_of(snapshot: Snapshot, place: Place, address: int) -> Line | None:
-    try:
-        return next((line for line in await device_function(snapshot, place, address) if line.address == address), None)
-    except CudaDapError:
-        return None
+    return (await _listing_around(snapshot, place, address))[0].get(address)
 
 
 async def listing(snapshot: Snapshot, focus: Thread, anchor: int, offset: int, count: int) -> list[Line | int]:

@@ -9,6 +9,7 @@ import anyio.to_thread
 
 from cuda_dap.binary.device_code import level_of_cubin
 from cuda_dap.binary.inlining import Inlining, read_inlining
+from cuda_dap.binary.sass import INSTRUCTION_BYTES
 from cuda_dap.debugger.core import symbols
 from cuda_dap.debugger.core.snapshot import Snapshot, per_session
 from cuda_dap.debugger.state.frame_model import Frame
@@ -39,7 +40,9 @@ async def _inlined_calls(snapshot: Snapshot, cubin: str) -> "list[InlinedCall]":
 
 
 async def with_inlined_calls(snapshot: Snapshot, frame: Frame) -> list[Frame]:
-    address = frame.pc - (16 if frame.place.level else 0)  # A caller's pc is the instruction after its call.
+    address = frame.pc - (
+        INSTRUCTION_BYTES if frame.place.level else 0
+    )  # A caller's pc is the instruction after its call.
     symbol = await symbols.symbol_at(snapshot.gdb, address)
     inlining = await _inlining(snapshot, symbol.module, symbol.start) if symbol else Inlining()
     *calls, own = inlining.chains.get(address) or [("", 0)]

@@ -6,7 +6,7 @@ from collections.abc import Hashable
 import anyio
 
 from cuda_dap.debugger.control import finding_stops
-from cuda_dap.debugger.diagnosis.findings import Finding, Kind
+from cuda_dap.debugger.diagnosis.findings import Finding, FindingKind
 from cuda_dap.debugger.stop import Stop
 from cuda_dap.debugger.targets import program, sanitizer_run
 from cuda_dap.debugger.targets.dump import DumpTarget
@@ -88,7 +88,7 @@ class SanitizerTarget(DumpTarget):
         new = [finding for finding in outcome.findings if finding.site not in self._shown]
         dumped = next((finding for finding in outcome.findings if finding.participants), None)
         for finding in sorted(new, key=lambda finding: finding is not dumped):
-            if finding.kind is Kind.API_ERROR and self.plan.runs_python:  # Frameworks expect many calls to fail.
+            if finding.kind is FindingKind.API_ERROR and self.plan.runs_python:  # Frameworks expect many calls to fail.
                 self._say(f"compute-sanitizer: {finding.text}.")
             else:
                 self._shown.add(finding.site)

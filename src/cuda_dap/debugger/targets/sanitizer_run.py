@@ -10,7 +10,7 @@ import anyio
 
 from cuda_dap.binary.dumpfile import Dump, open_dump
 from cuda_dap.debugger.diagnosis import findings
-from cuda_dap.debugger.diagnosis.findings import Finding, Kind
+from cuda_dap.debugger.diagnosis.findings import Finding, FindingKind
 from cuda_dap.debugger.targets.plan import Plan
 from cuda_dap.debugger.targets.sanitizer_tools import Options
 from cuda_dap.system import limits
@@ -114,8 +114,8 @@ async def _read_outcome(exit_code: int, records: str, log: str, dump: str, limit
 
 def _worth_showing(found: list[Finding]) -> list[Finding]:
     """Puts failed calls last, since frameworks make many on purpose, and drops those that only repeat a finding."""
-    calls = [finding for finding in found if finding.kind is Kind.API_ERROR]
-    others = [finding for finding in found if finding.kind is not Kind.API_ERROR]
+    calls = [finding for finding in found if finding.kind is FindingKind.API_ERROR]
+    others = [finding for finding in found if finding.kind is not FindingKind.API_ERROR]
     repeats = [call for call in calls if _AFTER_A_FAULT.search(call.text)]
     dropped = repeats if any(finding.participants for finding in others) else repeats[1:]
     return others + [call for call in calls if call not in dropped]
