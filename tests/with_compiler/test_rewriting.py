@@ -17,7 +17,7 @@ from support.ptx import assemble, fused_additions, tool
 
 from cuda_dap.debugger.breakpoints.conditions import parse_condition
 from cuda_dap.debugger.checks.condition_compiler import compile_condition
-from cuda_dap.debugger.state.frames import is_users_file
+from cuda_dap.debugger.state.users_code import is_users_file
 from cuda_dap.ptx.assemble import Assembler, describe_ptxas
 from cuda_dap.ptx.code import code_of
 from cuda_dap.ptx.condition_checks import ConditionChecks, LineCondition
