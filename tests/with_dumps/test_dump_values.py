@@ -3,7 +3,7 @@
 import struct
 
 import pytest
-from support.programs import PROGRAMS, mark
+from support.programs import PROGRAMS, dump, mark
 
 KNOWN = "cuda block 1,1,0 thread 5,2,0"
 
@@ -259,3 +259,21 @@ def test_a_sycl_kernels_values(open_dump):
     client = open_dump("sycl_double")
     assert (client.thread_name[:15], client.line) == ("(8,0,0) (0,0,0)", 31)
     assert [client.values("Locals")[name] for name in ("idx", "before")] == ["512", "512"]
+
+
+_FORMATS = ["set radix 16", "set print address off", "set print pretty on", "set print elements 2", "set language c"]
+
+
+@pytest.mark.parametrize("where", ["console", "setupCommands", "start-up file"])
+def test_the_users_settings_change_only_the_users_commands(connect, gdb, tmp_path, where):
+    (tmp_path / ".cuda-gdbinit").write_text("\n".join(_FORMATS if where == "start-up file" else []) + "\n")
+    client = connect(gdb, env={"HOME": str(tmp_path)})
+    client.launch(coreFile=dump("tour_call"), setupCommands=_FORMATS if where == "setupCommands" else []).stopped()
+    for command in _FORMATS if where == "console" else []:
+        client.console(command)
+    assert (client.value("in[20]"), client.values(client.watch("in@40"))["[20]"]) == ("20", "20")
+    assert client.value("kScale") == "{1, 2, 4, 8}"
+    assert client.stack()[0]["instructionPointerReference"] != "0x0"
+    assert client.console("print 20").endswith("= 0x14")
+    client.console("set radix 10")
+    assert client.console("print 20").endswith("= 20")

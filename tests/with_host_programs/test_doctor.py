@@ -93,3 +93,17 @@ def test_device_code_is_found_where_sycl_keeps_it(build, gdb, tmp_path):
     add = f"--add-section={section}={build('tour.cu', '-G', '-fatbin')}"
     subprocess.run(["objcopy", add, build("host.cpp"), tmp_path / "sycl"], check=True)
     assert "ok device code of tour.cu: built with -G" in examine(tmp_path / "sycl", gdb)
+
+
+def test_files_of_one_base_name_both_keep_their_device_code(gdb, tmp_path):
+    if not (nvcc := find_tool("nvcc")):
+        pytest.skip("needs nvcc")
+    for name in ("a", "b"):
+        (tmp_path / name).mkdir()
+        (tmp_path / name / "k.cu").write_text(f"__device__ int of_{name}; __global__ void {name}() {{ of_{name}++; }}")
+        subprocess.run(
+            [nvcc, "-G", "-Xcompiler=-fPIC", "-c", f"{name}/k.cu", "-o", f"{name}.o"], cwd=tmp_path, check=True
+        )
+    subprocess.run([nvcc, "-shared", "a.o", "b.o", "-o", "both.so"], cwd=tmp_path, check=True)
+    units = anyio.run(DeviceCode(find_tool("cuobjdump", beside=gdb)).units, str(tmp_path / "both.so"))
+    assert {name for unit in units if not unit.is_ptx for name in unit.variables} == {"of_a", "of_b"}

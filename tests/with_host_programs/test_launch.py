@@ -186,3 +186,10 @@ def test_lsp4ij_order_and_other_conventions(connect, host):
     assert all(client.children(scope) for scope in client.scopes().values())
     client.request("cancel", requestId=overlapping[0])
     client.request("disconnect", restart=False)
+
+
+def test_a_start_up_file_cannot_break_the_launch(connect, gdb, tmp_path):
+    (tmp_path / ".cuda-gdbinit").write_text("set startup-with-shell off\n")
+    client = connect(gdb, env={"HOME": str(tmp_path)})
+    assert client.launch(program=shutil.which("echo"), args=["a b"]).finish() == 0
+    assert client.output("stdout") == "a b\n"

@@ -38,3 +38,16 @@ def test_a_host_frame_writes_device_memory(recorded):
         client.request("setExpression", expression="in[2]", value="200", frameId=client.frame["id"])
         assert struct.unpack("4f", client.read(reference, 16)) == (0, 100, 200, 3)
         assert client.finish() == 0
+
+
+def test_the_consoles_memory_commands_never_show_zeros_for_device_memory(recorded):
+    with recorded("tour.cu") as client:
+        client.launch(DONE, **SERVER).stopped()
+        assert client.console("x/4fw in + 7").split()[1:] == ["7", "8", "9", "10"]
+        assert client.console('printf "%g %g", in[20], out[5]') == "20 15"
+        assert client.console("output in[30]@2") == "{30, 31}"
+        assert client.console("x/1fw host + 5").split()[-1] == "15"
+        for command in ("x/s in", "dump memory /dev/null in in+4", "dump value /dev/null in[0]@4", "find in, +64, 1"):
+            assert "device" in client.refusal(
+                "evaluate", expression=command, context="repl", frameId=client.frame["id"]
+            )

@@ -4,7 +4,6 @@ It runs as a process of its own, because a large executable takes much time and 
 """
 
 import json
-import os
 import re
 import subprocess
 import sys
@@ -52,27 +51,31 @@ def _describe_ptx(path: str) -> dict[str, Any]:
     }
 
 
-def _write_sycl_fatbins(program: str) -> list[str]:
-    """Writes each fatbin of a SYCL program into the current folder, and returns their names."""
-    names: list[str] = []
+def _fatbins(program: str) -> list[bytes]:
     with open(program, "rb") as file:
-        for section in ELFFile(file).iter_sections():
-            for found in fatbin.find_all(section.data()) if section.name.startswith(fatbin.SYCL_SECTION) else ():
-                names.append(f"sycl-{len(names)}.fatbin")
-                Path(names[-1]).write_bytes(found)
-    return names
+        sections = list(ELFFile(file).iter_sections())
+        linked = [each for each in sections if each.name == ".nv_fatbin" or each.name.startswith(fatbin.SYCL_SECTION)]
+        unlinked = [each for each in sections if each.name == "__nv_relfatbin"]
+        return [found for section in linked or unlinked for found in fatbin.find_all(section.data())]
+
+
+def _extract(cuobjdump: str, data: bytes, folder: Path) -> list[Path]:
+    """Each fatbin gets a folder of its own, since cuobjdump names its files after the source's base name."""
+    folder.mkdir()
+    (folder / "code.fatbin").write_bytes(data)
+    for option in ("-xelf", "-xptx"):
+        subprocess.run([cuobjdump, option, "all", "code.fatbin"], cwd=folder, capture_output=True, check=False)
+    return sorted(folder.iterdir())
 
 
 def main(cuobjdump: str, program: str, detail: str) -> None:
     """Extracts the program's cubins and PTX into the current folder, which the caller removes, and prints them."""
-    for path in [program, *_write_sycl_fatbins(program)]:
-        for option in ("-xelf", "-xptx"):
-            subprocess.run([cuobjdump, option, "all", path], capture_output=True, check=False)
+    paths = [path for n, data in enumerate(_fatbins(program)) for path in _extract(cuobjdump, data, Path(str(n)))]
     units = []
-    for name in sorted(os.listdir(".")):
-        if match := re.search(r"\.sm_(\w+)\.(cubin|ptx)$", name):
+    for path in paths:
+        if match := re.search(r"\.sm_(\w+)\.(cubin|ptx)$", path.name):
             ptx = match[2] == "ptx"
-            unit = _describe_ptx(name) if ptx else _describe_cubin(name, detail == "lines")
+            unit = _describe_ptx(str(path)) if ptx else _describe_cubin(str(path), detail == "lines")
             if unit["functions"] or unit["variables"]:
                 units.append({"arch": match[1], "is_ptx": ptx, **unit})
     json.dump(units, sys.stdout)

@@ -75,14 +75,14 @@ class Debugger:
 
     async def load(self) -> None:
         """Sets cuda-gdb up, and loads the program or unpacks the dump. Breakpoints can be set after this."""
-        gdb, config = self.gdb, self.config
-        await settings.apply_base(gdb)
+        gdb, config, users = self.gdb, self.config, self.execution.focus.users_settings
+        await settings.apply_base(gdb, users)
         await settings.apply(gdb, config, self._listener)
-        await settings.run_commands(gdb, "initCommands", config.init_commands, self._listener)
+        await settings.run_commands(users, "initCommands", config.init_commands, self._listener)
         self.checks.prepare(can_rewrite=isinstance(self.target, LaunchTarget))
         self._warn_of_unused_sanitizer_keys()
         await self.target.load()
-        await settings.run_commands(gdb, "setupCommands", config.setup_commands, self._listener)
+        await settings.run_commands(users, "setupCommands", config.setup_commands, self._listener)
         await self.exception_filters.apply_configuration()
         self.is_loaded = True
 

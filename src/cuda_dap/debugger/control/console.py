@@ -3,6 +3,7 @@
 import re
 from dataclasses import dataclass
 
+from cuda_dap.debugger.control import console_memory
 from cuda_dap.debugger.control.command_line import as_mi, is_script_that_continues
 from cuda_dap.debugger.coords import GpuThread, Place, Thread
 from cuda_dap.debugger.core.focus import Focus
@@ -38,6 +39,8 @@ async def run(focus: Focus, snapshot: Snapshot | None, place: Place | None, text
             if text.startswith("set ") and expression.has_effects:  # It has run, and prints nothing.
                 return Outcome("")
             text = f"{printing[1]} {source}"
+    elif snapshot and place and "\n" not in text:
+        text = await console_memory.made_true(snapshot, place, text)
     lost = {}
     if snapshot and place and isinstance(place.thread, GpuThread):
         lost = await lost_variables.lost_in_stack(snapshot, place.thread)

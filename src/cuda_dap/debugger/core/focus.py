@@ -12,6 +12,7 @@ import anyio
 
 from cuda_dap.debugger.coords import WARP_SIZE, Dim3, GpuThread, HostThread, Kernel, Place, RecordedThread, Thread
 from cuda_dap.debugger.core.call_switch import CallSwitch
+from cuda_dap.debugger.core.users_settings import UsersSettings
 from cuda_dap.mi.gdb import Gdb
 from cuda_dap.mi.records import Reply
 from cuda_dap.system.errors import CudaDapError
@@ -36,6 +37,7 @@ class Focus:
         self._selected: Place | None = None
         self._moves = 0
         self._calls = CallSwitch(gdb)
+        self.users_settings = UsersSettings(gdb)
 
     def moved(self, place: Place | None) -> None:
         """Records a selection that cuda-gdb made by itself; None if it isn't known."""
@@ -73,7 +75,7 @@ class Focus:
             self.moved(None)
             self._calls.forget_users_choice()
             queries = ["-cuda-focus-query kernel block thread", "-thread-list-ids"]
-            *replies, gpu, host = await self._gdb.pipeline([*commands, *queries])
+            *replies, gpu, host = await self.users_settings.run([*commands, *queries])
         if gpu.ok and (found := _QUERIED.search(gpu.body)):
             return replies, GpuThread(int(found[1]), Dim3.parse(found[2]), Dim3.parse(found[3]))
         current = host.fields.get("current-thread-id") if host.ok else None

@@ -8,21 +8,14 @@ import anyio
 from cuda_dap.config.launch import Config, SetupCommand
 from cuda_dap.debugger.control.command_line import as_mi
 from cuda_dap.debugger.core.output import Output
+from cuda_dap.debugger.core.users_settings import UsersSettings
 from cuda_dap.mi.gdb import Gdb
 from cuda_dap.mi.quoting import console
 from cuda_dap.system.errors import SetupError
 
 BASE = [
     "-gdb-set mi-async on",
-    "-gdb-set confirm off",
-    "-gdb-set pagination off",
-    "-gdb-set width 0",
     "-gdb-set breakpoint pending on",
-    "-gdb-set print pretty off",
-    "-gdb-set print object off",
-    "-gdb-set print static-members off",
-    # Addresses in shared and local memory are small, and get the name of whatever unloaded code is there.
-    "-gdb-set print symbol off",
     # Every focus switch prints a frame, and reading its arguments is most of the cost.
     "-gdb-set print frame-arguments none",
     "-gdb-set print thread-events off",
@@ -72,9 +65,10 @@ async def set_cuda(gdb: Gdb, name: str, value: bool | int | str) -> str | None:
     return None if reply.ok else f"`cuda.{name}` was not set to {text}: {reply.error}"
 
 
-async def apply_base(gdb: Gdb) -> None:
+async def apply_base(gdb: Gdb, users: UsersSettings) -> None:
     """Applies our own settings, and makes sure that the debugger answers and is cuda-gdb."""
     with anyio.move_on_after(_START_SECONDS) as waiting:
+        await users.take_over()
         replies = await gdb.pipeline([*BASE, "-info-gdb-mi-command cuda-focus-query"])
     if waiting.cancelled_caught:
         raise SetupError(f"The debugger {gdb.path} did not answer in {_START_SECONDS:.0f} s. Is it cuda-gdb?")
@@ -99,11 +93,13 @@ async def apply(gdb: Gdb, config: Config, output: Output) -> None:
             output.output(warning + "\n")
 
 
-async def run_commands(gdb: Gdb, key: str, commands: list[SetupCommand | str] | list[str], output: Output) -> None:
+async def run_commands(
+    users: UsersSettings, key: str, commands: list[SetupCommand | str] | list[str], output: Output
+) -> None:
     for entry in commands:
         command = SetupCommand(text=entry) if isinstance(entry, str) else entry
         with as_mi(command.text) as mi_command:
-            (reply,) = await gdb.pipeline([mi_command])
+            (reply,) = await users.run([mi_command])
         if reply.ok:
             output.output(reply.output)
         elif command.ignore_failures:
