@@ -45,7 +45,7 @@ int main(int, char **words) {
     int *data;
     cudaMalloc(&data, 4096);
     cudaMemset(data, 0, 4096);
-    cudaDeviceSetLimit(cudaLimitStackSize, 8192);  // A launch that needed more would wait for the watchdog.
+    rounds<<<1, 3>>>(data), cudaDeviceSynchronize();  // A first launch may set things up, and wait for the watchdog.
     if (!strcmp(words[1], "barrier")) rounds<<<1, 96, 0, guard(rounds)>>>(data);
     if (!strcmp(words[1], "spin")) spin<<<8, 128, 0, guard(spin)>>>(data);
     if (!strcmp(words[1], "cluster")) pair<<<2, 64, 0, guard(pair)>>>(data);

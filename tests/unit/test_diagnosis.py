@@ -97,6 +97,13 @@ def test_memory_that_was_written_since_is_not_read_again():
         assert bool(register_values.Tracer(code, 0x40, may_compute=True).expression(0x30, "R2")) == is_known
 
 
+def test_a_barrier_is_found_although_its_copy_for_diverged_warps_jumps_back():
+    code = function("@P0 BRA 0x50", "BAR.SYNC 0x0", "STG.E [R2],R0", "EXIT", "BAR.SYNC R4,R4", "BSYNC B1", "BRA 0x30")
+    assert barriers.barrier_near(code, 0x30) == 0x20
+    skipping = function("@P0 BRA 0x30", "BAR.SYNC 0x0", "STG.E [R2],R0")
+    assert barriers.barrier_near(skipping, 0x30) is None
+
+
 def test_a_wait_for_the_cluster_is_not_put_on_the_barrier_before_it():
     assert barriers.barrier_near(function("BAR.SYNC 0x0", "IMAD R0,R1,R2,R3", "UCGABAR_WAIT"), 0x30) is None
 

@@ -37,12 +37,6 @@ def test_too_little_dynamic_shared_memory(client, build):
     assert "the number of bytes that the launch asks for" in explanation(client)
 
 
-def test_an_atomic_on_local_memory_in_a_debug_build(client, build):
-    client.launch(program=build("reported.cu"), args=["atomic"]).stopped()
-    assert f"reported.cu:{mark('reported.cu', 'atomic').line}" in explanation(client)
-    assert "not a local copy" in explanation(client)
-
-
 def test_an_asserts_message_is_shown_although_pytest_captures_it(client):
     config = python_program("pytest_embedding.py", "torch")
     arguments = ["-q", "-p", "no:cacheprovider", "--noconftest", config["program"]]

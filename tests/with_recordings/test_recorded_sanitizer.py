@@ -78,14 +78,6 @@ def test_continue_goes_to_the_next_finding(recorded, check, kind):
         assert client.event("exited")["exitCode"] == 0
 
 
-def test_one_tool_runs_after_the_other(recorded):
-    with recorded("several.cu", sanitizer=True) as client:
-        kinds = [client.launch(args=["memory"], checks=["uninitialized", "memory"]).stopped()["description"]]
-        kinds += [client.resume()["description"] for _ in range(2)]
-        assert kinds == ["Invalid Memory Access", "Invalid Memory Access", "Uninitialized Read"]
-        assert client.line == mark("several.cu", "helper").line
-
-
 def test_a_race_is_one_finding_with_both_accesses(recorded):
     with recorded("hazards.cu", sanitizer=True) as client:
         assert client.launch(args=["race"], checks=["race"]).stopped()["description"] == "Race"
@@ -122,11 +114,11 @@ def test_a_leak_opens_on_its_allocation(recorded):
         assert "2,048 bytes in 1 allocation" in explanation(client)
 
 
-def test_findings_on_the_host(recorded):
+def test_findings_on_the_host_by_one_tool_after_the_other(recorded):
+    """Padding would let the copy that is too long succeed."""
     with recorded("several.cu", sanitizer=True) as client:
-        assert (
-            client.launch(args=["api"], checks=["memory", "uninitialized"]).stopped()["description"] == "CUDA API error"
-        )
+        client.launch(args=["api"], checks=["uninitialized", "memory"], sanitizerArgs="--padding 0")
+        assert client.stopped()["description"] == "CUDA API error"
         assert client.line == mark("several.cu", "copy-too-much").line
         assert client.resume()["description"] == "Uninitialized Read"
         assert client.line == mark("several.cu", "copy-unset").line

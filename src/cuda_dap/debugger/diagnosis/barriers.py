@@ -2,12 +2,14 @@
 
 from collections.abc import Iterator
 
+from cuda_dap.binary import sass_flow
 from cuda_dap.binary.sass import INSTRUCTION_BYTES, WARP_OPERATIONS, Function, Instruction
 from cuda_dap.debugger.coords import WARP_SIZE, Kernel, Place
 from cuda_dap.debugger.core.snapshot import Snapshot
 from cuda_dap.debugger.state import disassembly, sass_prefetch
 
 _SEARCHED_INSTRUCTIONS = 128
+_COPY_INSTRUCTIONS = 4  # A barrier for diverged warps is this close to its jump back.
 _RECONVERGING = ("WARPSYNC", "BSYNC")
 
 
@@ -66,13 +68,25 @@ def _barrier_behind(function: Function, pc: int) -> int | None:
     there.
     """
     for instruction in _walk(function, pc - INSTRUCTION_BYTES, -INSTRUCTION_BYTES):
-        if instruction.address + INSTRUCTION_BYTES in function.branch_targets:
+        following = instruction.address + INSTRUCTION_BYTES
+        if following in function.branch_targets and _can_be_reached_without_barrier(function, following):
             break
         if instruction.is_barrier:
             return instruction.address
         if instruction.touches_memory or instruction.leaves or instruction.opcode in ("BRA", "UCGABAR_WAIT"):
             break
     return None
+
+
+def _can_be_reached_without_barrier(function: Function, address: int) -> bool:
+    """Whether a branch leads here. One from a barrier's own copy for diverged warps doesn't count."""
+    sources = [source for source, target in function.branches if target == address]
+    return not all(source > address and _ends_copy_of_barrier(function, source) for source in sources)
+
+
+def _ends_copy_of_barrier(function: Function, branch: int) -> bool:
+    before = sass_flow.span(function, branch - _COPY_INSTRUCTIONS * INSTRUCTION_BYTES, branch - INSTRUCTION_BYTES)
+    return not function[branch].guard and any(instruction.is_barrier for instruction in before)
 
 
 def _walk(function: Function, start: int, step: int) -> Iterator[Instruction]:

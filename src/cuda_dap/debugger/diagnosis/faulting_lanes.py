@@ -111,8 +111,6 @@ async def _bad_ones(
     """Returns the lanes whose addresses would give this exception, and whether that is certain."""
     if exceptions.is_misaligned(name):
         return {lane: address for lane, address in addresses.items() if address % access.alignment}, True
-    if exceptions.is_wrong_space(name) and access.verb == "atomic update":
-        return await _in_local_memory(snapshot, addresses), True
     return await _illegal(snapshot, addresses, access, fault, windowed=exceptions.is_out_of_range(name))
 
 
@@ -156,19 +154,6 @@ async def lane_addresses(
     return addresses
 
 
-async def _in_local_memory(snapshot: Snapshot, addresses: dict[Lane, int]) -> dict[Lane, int]:
-    """Returns the lanes whose generic addresses lead to their own stacks."""
-    visits = [
-        (Place(lane.thread), [memory.probe("local", address % memory.WINDOW), memory.probe("global", address)])
-        for lane, address in addresses.items()
-    ]
-    return {
-        lane: address
-        for (lane, address), outcome in zip(addresses.items(), await snapshot.sweep(visits), strict=True)
-        if not isinstance(outcome, Unreachable) and outcome[0].ok and not outcome[1].ok
-    }
-
-
 async def _illegal(
     snapshot: Snapshot, addresses: dict[Lane, int], access: Access, code: int, windowed: bool
 ) -> tuple[dict[Lane, int], bool]:
@@ -192,7 +177,8 @@ async def _illegal(
         if isinstance(outcome, Unreachable) or not any(reply.ok for reply in outcome)
     }
     if not snapshot.debuggee.dump and len(unreadable) < len(addresses):
-        return unreadable, True
+        # cuda-gdb reads some of the host's memory for a device address too, although the GPU can't.
+        return unreadable or await _on_host(snapshot, addresses, code), True
     # A read also fails for memory that merely can't be had: dumps lack managed memory, or all of it.
     # Yet some lane did fault, and the addresses within one page are either all good or all bad.
     if len({address // (memory.PAGE if flat else 1) for address in unreadable.values()}) == 1:
@@ -201,8 +187,12 @@ async def _illegal(
     has_shared_memory = access.space == "shared" and (not dump or "shared" in dump.spaces)
     if has_shared_memory or ((windowed or not flat) and len(unreadable) < len(addresses)):
         return unreadable, True
-    on_host = {lane: at for lane, at in unreadable.items() if await address_kinds.on_host(snapshot, at, code)}
+    on_host = await _on_host(snapshot, unreadable, code)
     if impossible or on_host:
         return impossible or on_host, True
     odd = dict(outliers([(lane.number, Printed.of_address(address)) for lane, address in addresses.items()]))
     return {lane: address for lane, address in unreadable.items() if lane.number in odd} or unreadable, False
+
+
+async def _on_host(snapshot: Snapshot, addresses: dict[Lane, int], code: int) -> dict[Lane, int]:
+    return {lane: at for lane, at in addresses.items() if await address_kinds.on_host(snapshot, at, code)}

@@ -72,12 +72,11 @@ def _at_each_barrier(waiting: list[Group]) -> str:
 
 
 def _on_mbarriers(group: Group) -> str:
-    start = f"{_wait([group])} at {group.position} on"
+    start = f"{_wait([group])} at {group.position}"
     if not group.mbarriers:
-        return f"{start} an mbarrier, whose address can't be read at this instruction."
-    block = f" In block {group.first.block}:" if len(group.blocks) > 1 else ""
-    states = "; and ".join(map(_mbarrier, group.mbarriers))
-    return f"{start} mbarriers.{block} {states}." if block else f"{start} {states}."
+        return f"{start} on an mbarrier, whose address can't be read at this instruction."
+    block = f", in block {group.first.block}" if len(group.blocks) > 1 else ""
+    return f"{start}{block} on {'; and on '.join(map(_mbarrier, group.mbarriers))}."
 
 
 def _mbarrier(awaited: AwaitedMbarrier) -> str:

@@ -57,9 +57,10 @@ async def _stack(snapshot: Snapshot, thread: Thread, corrections: Corrections, d
         plain[0] = replace(plain[0], function=f"?? in {(await grid.kernel(snapshot, thread.kernel)).name}")
     frames, replaced = await _corrected_top(snapshot, thread, plain, corrections)
     for frame, row in zip(plain[replaced:], listed[replaced:], strict=True):
-        # cuda-gdb finds no line at all for some instructions of inlined code.
-        is_incomplete = "inline_function" in row or (not frame.file and await has_only_lines(snapshot, frame.pc))
-        frames += await with_inlined_calls(snapshot, frame) if is_incomplete else [frame]
+        # For some instructions of inlined code, cuda-gdb finds no line, or doesn't notice that they are inlined.
+        is_inlined = "inline_function" in row
+        may_be_inlined = is_inlined or (not frame.is_users and await has_only_lines(snapshot, frame.pc))
+        frames += await with_inlined_calls(snapshot, frame, is_inlined) if may_be_inlined else [frame]
     return await _with_kept_sources(snapshot, thread, frames) if snapshot.debuggee.sources.copies else frames
 
 
@@ -142,8 +143,9 @@ async def frames_at(snapshot: Snapshot, frame: Frame, address: int) -> list[Fram
     if position and position.file:
         file = position.file
     frame = replace(frame, pc=address, file=file, line=source.line if source else 0)
-    is_incomplete = source.inlined_function if source else await has_only_lines(snapshot, address)
-    return await with_inlined_calls(snapshot, frame) if is_incomplete else [frame]
+    is_inlined = bool(source and source.inlined_function)
+    may_be_inlined = is_inlined or await has_only_lines(snapshot, address)
+    return await with_inlined_calls(snapshot, frame, is_inlined) if may_be_inlined else [frame]
 
 
 def first_users_frame(frames: list[Frame]) -> int:

@@ -39,7 +39,8 @@ async def _inlined_calls(snapshot: Snapshot, cubin: str) -> "list[InlinedCall]":
     return await anyio.to_thread.run_sync(read_inlined_calls, cubin)
 
 
-async def with_inlined_calls(snapshot: Snapshot, frame: Frame) -> list[Frame]:
+async def with_inlined_calls(snapshot: Snapshot, frame: Frame, is_inlined: bool) -> list[Frame]:
+    """Returns the calls at a frame's pc in optimised code. `is_inlined` says if cuda-gdb knows of any."""
     address = frame.pc - (
         INSTRUCTION_BYTES if frame.place.level else 0
     )  # A caller's pc is the instruction after its call.
@@ -49,7 +50,7 @@ async def with_inlined_calls(snapshot: Snapshot, frame: Frame) -> list[Frame]:
     if not (calls or frame.file):
         return [replace(frame, file=own[0] or None, line=own[1])]
     if not calls:
-        return [replace(frame, note="in an inlined call; nvdisasm can't name its callers")]
+        return [replace(frame, note="in an inlined call; nvdisasm can't name its callers") if is_inlined else frame]
     frames = []
     for file, line in calls:
         # cuda-gdb's `inline_function` is the outermost inlined function, although its line is the innermost's.

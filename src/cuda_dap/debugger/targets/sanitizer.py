@@ -80,8 +80,7 @@ class SanitizerTarget(DumpTarget):
         return outcome.exit_code
 
     async def _run_and_show(self, runner: Runner, tool: Tool, options: Options, with_dump: bool) -> Outcome:
-        with self.listener.progress(f"Running under {tool.name}"):
-            outcome = await runner.run(tool.name, options, with_dump)
+        outcome = await runner.run(tool.name, options, with_dump)
         if outcome.dump:
             self.resources.callback(outcome.dump.close)
         self.flush_output()

@@ -31,7 +31,8 @@ def tools_for(checks: list[str]) -> list[Tool]:
             tuple(check for check in ("memory", "leaks") if check in checks),
             makes_dump=True,
             cannot_see="an access that lands in another allocation or in the next shared array, or that stays inside a "
-            "pool such as PyTorch's (set PYTORCH_NO_CUDA_MEMORY_CACHING=1), nor leaks of host memory",
+            "pool such as PyTorch's (set PYTORCH_NO_CUDA_MEMORY_CACHING=1); a cudaMemcpy that overruns only into the "
+            "padding; or leaks of host memory",
             options=memory | leaks,
             to_go_on={"--destroy-on-device-error": "kernel"},
         ),
