@@ -17,7 +17,7 @@ from cuda_dap.system.toolchain import cache_folder, find_tool
 _BUILDS = {"-G": ["-G"], "-O3": ["-O3", "-lineinfo", "-Xcompiler=-O0"]}
 
 
-def _build(bench: Bench, name: str, build: str) -> tuple[str, str]:
+def build_program(bench: Bench, name: str, build: str) -> tuple[str, str]:
     source, program = PROGRAMS / name, bench.folder / f"{name}{build}"
     if not program.exists():
         nvcc = find_tool("nvcc") or "nvcc"
@@ -25,7 +25,7 @@ def _build(bench: Bench, name: str, build: str) -> tuple[str, str]:
     return str(source), str(program)
 
 
-def _line_of(name: str, text: str) -> int:
+def line_of(name: str, text: str) -> int:
     return next(number for number, line in enumerate((PROGRAMS / name).read_text().splitlines(), 1) if text in line)
 
 
@@ -64,9 +64,9 @@ async def search(bench: Bench) -> None:
     conditional: dict[str, list[Message]] = {source: [{"line": BODY_LINE, "condition": "i == 1024077"}]}
     await _time_to_stop(bench, "To `i == 1024077`", {"program": program}, conditional)
     for build in _BUILDS:
-        source, program = _build(bench, "silent.cu", build)
+        source, program = build_program(bench, "silent.cu", build)
         await _time_to_stop(bench, f"To the NaN, {build}", {"program": program, "args": ["nan"], "checks": ["nan"]}, {})
-        ready = {source: [{"line": _line_of("silent.cu", "mark: ready")}]}
+        ready = {source: [{"line": line_of("silent.cu", "mark: ready")}]}
         await _time_to_stop(
             bench, f"To the stray write, {build}", {"program": program, "args": ["stray"]}, ready, "guard[0]"
         )
@@ -90,9 +90,9 @@ async def conditions(bench: Bench) -> None:
 
 async def overhead(bench: Bench) -> None:
     """The program times its own matrix products. Under raw cuda-gdb it runs as it was built."""
-    store, inner, ready = (_line_of("healthy.cu", text) for text in ("c[row * n", "sum += left", "cudaEventCreate"))
+    store, inner, ready = (line_of("healthy.cu", text) for text in ("c[row * n", "sum += left", "cudaEventCreate"))
     for build in _BUILDS:
-        source, program = _build(bench, "healthy.cu", build)
+        source, program = build_program(bench, "healthy.cu", build)
         async with open_raw(program) as raw:
             await raw.until_stop(f"-inferior-tty-set {quote(_empty_file(bench))}", "-exec-run")
         unchanged = _milliseconds((bench.folder / "output").read_text())

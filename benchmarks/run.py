@@ -15,12 +15,13 @@ from pathlib import Path
 
 import anyio
 import kernel_checks
+import real_code
 import tasks
 from tasks import Bench
 
 from cuda_dap.system.errors import CudaDapError, first_cause
 
-TASKS = tasks.TASKS | kernel_checks.TASKS
+TASKS = tasks.TASKS | kernel_checks.TASKS | real_code.TASKS
 _RUN_ONCE = ("memory", "seek", "conditions", "overhead")
 
 

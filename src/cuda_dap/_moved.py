@@ -67,7 +67,7 @@ MODULES = {
     "debugger.turns": "debugger.control.gpu_lock",
     "debugger.watchpoints": "debugger.breakpoints.watchpoints",
     "views.item": "debugger.values.gdb_objects",
-    "views.numba": "debugger.values.numba_arrays",
+    "views.numba": "debugger.values.containers",
 }
 
 # The names that an old module had and that its successor lacks, each with its full path of today.

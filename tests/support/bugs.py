@@ -63,6 +63,7 @@ FAULTS = {
     "address_past": Bug(
         "addresses.cu", OPTIMISED, "past", ("first one past", "Check the index"), "store", "(0,0,0) (31,0,0)"
     ),
+    "long_kernel": Bug("long_kernel.cu", (*DEBUG, "-std=c++17"), "", ("0xdead0000",), "store", "(0,0,0) (5,0,0)"),
     "reported_peer": Bug("reported.cu", OPTIMISED, "peer", ("a block that has exited", "cluster.sync()"), "peer"),
     "reported_atomic": Bug("reported.cu", OPTIMISED, "atomic", ("not a local copy",), "atomic", _FIRST),
 }

@@ -12,6 +12,7 @@ from cuda_dap.binary.dumpfile import open_dump
 from cuda_dap.binary.sass import Function, Instruction
 from cuda_dap.config.paths import SourceMap
 from cuda_dap.debugger.coords import Dim3, Kernel
+from cuda_dap.debugger.core.symbols import tidy_name
 from cuda_dap.debugger.diagnosis import barriers, register_values
 from cuda_dap.debugger.diagnosis.groups import Group, same_in_each_block
 from cuda_dap.debugger.diagnosis.sanitizer_xml import read_records
@@ -170,3 +171,15 @@ def test_a_large_dump_that_needs_repair_is_copied_without_global_memory(tmp_path
     assert (opened.is_abridged, "global" in opened.spaces, len(opened.exited_faults)) == (True, False, 1)
     assert Path(opened.path).stat().st_blocks * 512 < (tmp_path / "large").stat().st_size / 2
     opened.close()
+
+
+@pytest.mark.parametrize(
+    ("name", "tidy"),
+    [
+        ("__raygen__main_0x262ef20c5e9aca29_ss_1", "__raygen__main"),
+        ("typeinfo name for app::Scale<float>", "app::Scale<float>"),
+        ("scaled(float) [clone void mix<float>(float*)]", "scaled(float)"),
+    ],
+)
+def test_names_lose_what_compilers_add(name, tidy):
+    assert tidy_name(name) == tidy

@@ -12,6 +12,7 @@ from cuda_dap.ptx import c_types, cache
 from cuda_dap.ptx.assemble import Ptxas, choose_ptxas
 from cuda_dap.ptx.parser import parse
 from cuda_dap.ptx.syntax import Position, PtxError
+from cuda_dap.ptx.variable_flow import register_at
 from cuda_dap.system import limits
 
 HEAD = ".version 8.4\n.target sm_90a\n.address_size 64\n"
@@ -133,3 +134,12 @@ def test_the_cache_drops_what_was_used_longest_ago(tmp_path, monkeypatch):
     cache.read("used again")
     cache.write("new", b"0123456789")
     assert [bool(cache.read(key)) for key in ("used again", "unused", "new")] == [True, False, True]
+
+
+def test_a_branch_goes_to_the_label_in_its_own_copy_of_inline_assembly():
+    wait = "{ .reg .pred done; AGAIN: setp.eq.u32 done, %r2, 0; @done bra DONE; bra AGAIN; DONE: }"
+    body = f".reg .b32 %r<4>; mov.u32 %r1, 7; {wait} add.u32 %r3, %r2, 1; {wait} ret;"
+    (function,) = parse(f".version 8.0\n.target sm_90\n.entry k() {{ {body} }}").functions
+    second, between = function.instructions[1], next(each for each in function.instructions if each.name == "add")
+    register = between.scope.find("%r1")
+    assert register_at(function, {second.start: register}, between) == register

@@ -221,7 +221,7 @@ def test_a_numba_kernel(open_dump):
     values = client.values("Locals")
     assert values["data"] == "float32[128] {0, 1, 2, 3, 4, 5, 6, 7, …}"
     assert (values["value"], client.value("data[i]")) == ("207", "69")
-    assert values["factor"].startswith("<unknown")  # cuda-gdb says 0. It is 3.
+    assert (values["factor"], client.value("$lanes(factor * 2)")) == ("3", "all 6")  # cuda-gdb says 0.
 
 
 def test_one_lanes_result_never_stands_for_all(open_dump):

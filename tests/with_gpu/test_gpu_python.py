@@ -33,7 +33,7 @@ def test_numba(client):
     assert client.thread_name.startswith("(1,0,0) (5,0,0) scale")
     values = client.values("Locals")
     assert (values["i"], values["value"]) == ("69", "207")
-    assert values["factor"].startswith("<unknown: Numba's debug information gives 0")  # It is 3.
+    assert values["factor"] == "3"  # cuda-gdb says 0.
     assert values["data"] == "float32[128] {0, 1, 2, 3, 4, 5, 6, 7, …}"
     assert client.values("Locals", "data", "[100..127]")["[100]"] == client.value("data[100]") == "100"
     client.set_breakpoints(store.path, done.line)
@@ -51,6 +51,7 @@ def test_triton(client):
     assert (client.frame["name"], client.line) == ("add", store.line)
     assert client.thread_name.startswith("(2,0,0)")
     assert "Triton emits no variables" in client.values("Locals")["(no variables)"]
+    assert client.value("x_ptr[300]").startswith("300 (")
     assert re.fullmatch(r"0x[0-9a-f]{8} \(.+\)", client.values("Registers", "General")["R0"])
     client.set_breakpoints(store.path)
     assert client.finish() == 0

@@ -51,3 +51,19 @@ def test_the_consoles_memory_commands_never_show_zeros_for_device_memory(recorde
             assert "device" in client.refusal(
                 "evaluate", expression=command, context="repl", frameId=client.frame["id"]
             )
+
+
+def test_the_last_page_of_a_large_allocation(recorded):
+    with recorded("tail.cu") as client:
+        client.launch(mark("tail.cu", "host"), mark("tail.cu", "device"), **SERVER).stopped()
+        assert client.value("data[1249999]", "hover") == "1249999"
+        assert "(min 1249000, max 1249999," in client.value("data[1249000]@1000")
+        assert "Cannot read" in client.refusal("evaluate", expression="data[1250000]")
+        client.resume()
+        assert client.value("data[1249279]") == "1249279"
+        for text in ("data[1249999]", "data[1249270]@20"):
+            assert "hides from debuggers" in client.refusal("evaluate", expression=text)
+        assert "in the first 280 of 1,000: min 1249000, max 1249279" in client.value("$matrix(data + 1249000, 10, 100)")
+        for text in ("$lanes(data[1249999])", "p data[1249999]", "x/2dw data + 1249998"):
+            assert client.refusal("evaluate", expression=text, context="repl", frameId=client.frame["id"])
+        assert client.finish() == 0

@@ -111,6 +111,6 @@ class Reporter(Listener):
         await self._outbox.connection.writer.drain()
 
     @contextmanager
-    def progress(self, title: str) -> Iterator[Callable[[str], None]]:
-        with self._outbox.progress(title) as report:
+    def progress(self, title: str, cancel: Callable[[], None] | None = None) -> Iterator[Callable[[str], None]]:
+        with self._outbox.progress(title, cancel) as report:
             yield report

@@ -61,7 +61,7 @@ class Handles:
     def publish(self, children: Children) -> int:
         """Returns a new `variablesReference` for the children."""
         if not self._client_pages and (children.length or 0) > _MAX_UNPAGED_CHILDREN:
-            children = _in_ranges(children, 0, children.length or 0)
+            children = replace(_in_ranges(children, 0, children.length or 0), named=children.named)
         id = next(self._counter)
         self._containers[id] = Container(children)
         return id
@@ -81,6 +81,7 @@ class Handles:
             evaluate_name=node.expression,
             variables_reference=self.publish(_with_full_type(node, node.children)) if node.children else 0,
             indexed_variables=length if length and (self._client_pages or length <= _MAX_UNPAGED_CHILDREN) else None,
+            named_variables=len(node.children.named) or None if node.children and self._client_pages else None,
             memory_reference=self._memory_reference(node.address) if node.address else None,
             presentation_hint=VariablePresentationHint(attributes=["readOnly"]) if read_only else None,
         )

@@ -18,8 +18,9 @@ _UPDATE_SECONDS = 0.25
 class _Progress:
     """The state of a long operation: its title, its latest message, and whether it has finished."""
 
-    def __init__(self, title: str) -> None:
+    def __init__(self, title: str, is_cancellable: bool) -> None:
         self.title = title
+        self.is_cancellable = is_cancellable
         self.message = ""
         self.finished = anyio.Event()
 
@@ -33,6 +34,7 @@ class Outbox:
     def __init__(self, connection: Connection, tasks: TaskGroup) -> None:
         self.connection = connection
         self.client = InitializeArguments()
+        self.cancellable: dict[str, Callable[[], None]] = {}  # By the id of its progress, what cancels some work.
         self._tasks = tasks
         self._holds = 0
         self._held: list[tuple[str, Message | None]] = []
@@ -82,23 +84,27 @@ class Outbox:
                 self.connection.send_event(*self._held.pop(0))
 
     @contextmanager
-    def progress(self, title: str) -> Iterator[Callable[[str], None]]:
+    def progress(self, title: str, cancel: Callable[[], None] | None = None) -> Iterator[Callable[[str], None]]:
         """Shows progress, unless the work ends quickly. A client without a display for it gets a console line."""
-        work = _Progress(title)
-        self._tasks.start_soon(self._show_progress, work)
+        work, id = _Progress(title, bool(cancel)), f"cuda-dap-{next(self._progress_ids)}"
+        self._tasks.start_soon(self._show_progress, work, id)
+        if cancel:
+            self.cancellable[id] = cancel
         try:
             yield work.report
         finally:
+            self.cancellable.pop(id, None)
             work.finished.set()
 
-    async def _show_progress(self, work: _Progress) -> None:
+    async def _show_progress(self, work: _Progress, id: str) -> None:
         with anyio.move_on_after(_QUIET_SECONDS):
             return await work.finished.wait()
         shown = work.message
         if not self.client.supports_progress_reporting:
             return self.output(f"{work.title} ({shown})...\n" if shown else f"{work.title}...\n")
-        progress_id = {"progressId": f"cuda-dap-{next(self._progress_ids)}"}
-        self.connection.send_event("progressStart", {**progress_id, "title": work.title, "message": shown})
+        progress_id = {"progressId": id}
+        start = {**progress_id, "title": work.title, "message": shown, "cancellable": work.is_cancellable}
+        self.connection.send_event("progressStart", start)
         while not work.finished.is_set():
             with anyio.move_on_after(_UPDATE_SECONDS):
                 await work.finished.wait()

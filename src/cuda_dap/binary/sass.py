@@ -1,6 +1,7 @@
 """Reads SASS text: what an instruction accesses, writes and jumps to."""
 
 import re
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 from functools import cached_property
 
@@ -220,7 +221,16 @@ class Instruction:
 
 
 class Function(dict[int, Instruction]):
-    """A function's instructions by their addresses. It doesn't change once it is read."""
+    """A function's instructions by their addresses. It doesn't change once it is read.
+
+    Of a large function it has only some, and then `extent` has the addresses of all.
+    """
+
+    def __init__(
+        self, instructions: Iterable[tuple[int, Instruction]] | Mapping[int, Instruction] = (), extent: range = range(0)
+    ) -> None:
+        super().__init__(instructions)
+        self.extent = extent
 
     @cached_property
     def branches(self) -> list[tuple[int, int]]:
@@ -233,4 +243,4 @@ class Function(dict[int, Instruction]):
 
     @cached_property
     def last_address(self) -> int:
-        return max(self, default=0)
+        return self.extent[-1] if self.extent else max(self, default=0)

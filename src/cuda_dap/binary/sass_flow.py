@@ -13,8 +13,12 @@ _COPIES, _NEGATES = ("PT", "PT", "0x80", "0x0"), ("PT", "PT", "0x8", "0x0")
 
 
 def span(function: Function, first: int, last: int) -> list[Instruction]:
-    """Returns the instructions from one address to another, both included."""
-    return [function[address] for address in range(first, last + 1, INSTRUCTION_BYTES) if address in function]
+    """Returns the instructions from one address to another, both included.
+
+    One that hasn't been read stands there without an opcode, which we take to do anything.
+    """
+    addresses = (at for at in range(first, last + 1, INSTRUCTION_BYTES) if at in function or at in function.extent)
+    return [function.get(address) or Instruction(address, "") for address in addresses]
 
 
 def always_precedes(function: Function, earlier: int, later: int) -> bool:

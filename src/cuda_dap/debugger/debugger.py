@@ -143,6 +143,7 @@ def _new_debuggee(gdb: Gdb, config: Config, plan: Plan, target_class: type[Targe
         device_code=DeviceCode(find_tool("cuobjdump", beside=gdb.path)),
         nvdisasm=find_tool("nvdisasm", beside=gdb.path),
         runs_python=plan.runs_python,
+        locate=config.locate,
         can_resume=target_class.can_resume,
         can_write=target_class.can_write,
         is_local=target_class.is_local,

@@ -39,7 +39,8 @@ class Stop:
     fault: Fault | None = None
     groups: list[Group] = field(default_factory=list)  # Filled after a pause, attach or fault, and in a dump.
     corrections: Corrections = field(default_factory=Corrections)
-    hidden_frames: int = 0  # The runtime's frames above the user's own, which the stack leaves out.
+    hidden_frames: int = 0  # The frames above the user's own, such as the runtime's, which the stack leaves out.
+    calls_not_begun: int = 0  # Those of the hidden frames that are inlined calls. Steps start from their caller.
     returned: str | None = None  # The cuda-gdb variable that holds what a step out returned.
     may_hang: bool = False  # Whether the GPU was stopped from outside, wherever its threads happened to be.
     on_continue: Callable[[], None] | None = None  # For a finding, which has no program to resume.

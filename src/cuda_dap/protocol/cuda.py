@@ -1,8 +1,9 @@
 """Our own requests and events, for clients that draw the GPU. Coordinates are [x, y, z]."""
 
+import math
 from typing import Literal
 
-from pydantic import Field
+from pydantic import Field, NonNegativeInt, PositiveInt
 
 from cuda_dap.protocol.model import Model
 
@@ -108,9 +109,56 @@ class BlockBody(Model):
     threads: list[ThreadSummary] = Field(description="In order: each 32 are a warp.")
 
 
+class ArrayArguments(Model):
+    """An array of numbers, and a window on it. `start`, `count` and `step` have one number for each axis."""
+
+    expression: str = Field(description="As in a watch. `$diff(A, B)` gives A minus B.")
+    frame_id: int | None = None
+    start: list[NonNegativeInt] | None = None
+    count: list[NonNegativeInt] | None = Field(default=None, description="By default 100 x 100, or 10,000 in a row.")
+    step: list[PositiveInt] | None = None
+    statistics: bool = Field(default=True, description="Whether to read the whole array for them.")
+
+
+class ArrayStatistics(Model):
+    """The minimum, the maximum and the mean are those of the finite elements, and absent if there are none."""
+
+    count: int = Field(description="How many elements the figures cover, from the first on.")
+    unreadable: str | None = Field(default=None, description="Why they don't cover all.")
+    minimum: int | float | None = None
+    maximum: int | float | None = None
+    mean: float | None = None
+    nan_count: int
+    first_nan: list[int] | None = None
+    infinity_count: int
+    first_infinity: list[int] | None = None
+
+
+class ArrayBody(Model):
+    """An array's shape and statistics, and the values in a window, which is cut at the array's end."""
+
+    type: str = Field(description="By NumPy's name or that of ml_dtypes, such as `int32` or `bfloat16`.")
+    shape: list[int]
+    start: list[int]
+    count: list[int]
+    step: list[int]
+    values: list[int | Number] = Field(description="With the last axis fastest.")
+    unreadable: str | None = Field(default=None, description="Why `values` ends before the window does.")
+    statistics: ArrayStatistics | None = None
+
+
+def as_number(number: float) -> Number:
+    if math.isnan(number):
+        return "nan"
+    if math.isinf(number):
+        return "inf" if number > 0 else "-inf"
+    return number
+
+
 REQUESTS: dict[str, tuple[type[Model], type[Model]]] = {
     "cuda/focus": (FocusArguments, FocusBody),
     "cuda/grid": (GridArguments, GridBody),
     "cuda/block": (BlockArguments, BlockBody),
+    "cuda/array": (ArrayArguments, ArrayBody),
 }
 EVENTS: dict[str, type[Model]] = {"cuda/focusChanged": FocusBody}

@@ -107,6 +107,7 @@ class Expandable(Model):
 
     type: str | None = None
     variables_reference: int = 0
+    named_variables: int | None = None
     indexed_variables: int | None = None
     memory_reference: str | None = None
     presentation_hint: VariablePresentationHint | None = None

@@ -99,7 +99,7 @@ class _Parser:
             elif registers := self._take(_REGISTERS):
                 _declare(scopes[-1], registers[1], registers[2])
             elif label := self._take(_LABEL):
-                function.statements.append(Label(label[1], label.start()))
+                function.statements.append(Label(label[1], label.start(), scopes[-1]))
             elif instruction := self._take(_INSTRUCTION):
                 function.statements.append(_instruction(instruction, scopes[-1], location))
             elif not self._take(_DIRECTIVE):

@@ -138,6 +138,7 @@ class Label:
 
     name: str
     start: int
+    scope: Scope  # Inline assembly uses one name again in each of its copies.
 
     @property
     def is_for_debugging(self) -> bool:

@@ -7,7 +7,7 @@ only the start of each range is believed, as an assignment, and values are follo
 
 from bisect import bisect_left
 
-from cuda_dap.ptx.syntax import Function, Instruction, Label, Register
+from cuda_dap.ptx.syntax import Function, Instruction, Label, Register, Scope
 
 Holders = frozenset[Register]
 
@@ -22,7 +22,11 @@ def holders_at(function: Function, assignments: dict[int, Register | None], want
     instructions = function.instructions
     starts = [instruction.start for instruction in instructions]
     assigned = {bisect_left(starts, offset): register for offset, register in sorted(assignments.items())}
-    labels = {each.name: bisect_left(starts, each.start) for each in function.statements if isinstance(each, Label)}
+    labels = {
+        (each.scope, each.name): bisect_left(starts, each.start)
+        for each in function.statements
+        if isinstance(each, Label)
+    }
     arriving: dict[int, Holders] = {0: frozenset()}
     waiting = [0]
     while waiting:
@@ -54,8 +58,11 @@ def _after(instruction: Instruction, holders: Holders) -> Holders:
     return holders - set(instruction.written)
 
 
-def _successors(instruction: Instruction, index: int, labels: dict[str, int]) -> list[int]:
+def _successors(instruction: Instruction, index: int, labels: dict[tuple[Scope, str], int]) -> list[int]:
     following = [index + 1] if instruction.guard or not instruction.ends_block else []
-    if instruction.name == "bra" and instruction.operands and instruction.operands[0].text in labels:
-        return [*following, labels[instruction.operands[0].text]]
+    scope = instruction.scope if instruction.name == "bra" and instruction.operands else None
+    while scope:
+        if (target := labels.get((scope, instruction.operands[0].text))) is not None:
+            return [*following, target]
+        scope = scope.parent
     return [*following, *labels.values()] if instruction.name == "brx" else following

@@ -14,25 +14,12 @@ from itertools import accumulate
 
 from elftools.elf.elffile import ELFFile
 
-from cuda_dap.binary import cubin
 from cuda_dap.binary.line_table import function_rows, section_data
+from cuda_dap.binary.register_table import RegisterTable, function_at, table_of
 from cuda_dap.ptx.debug_info import register_name
 from cuda_dap.ptx.parser import parse
 from cuda_dap.ptx.syntax import Function, Instruction, PtxError, Register
 from cuda_dap.ptx.variable_flow import holders_at
-
-_ENTRY = re.compile(rb"(.{4})([^\0]*)\0(.{12})", re.DOTALL)
-_GENERAL_REGISTER = 5  # The top byte of a place in the table of registers. Others are predicates and memory.
-
-
-@dataclass(frozen=True)
-class _Residence:
-    """One word of a PTX register, and the GPU's register that has it in a range of addresses."""
-
-    name: str
-    word: int
-    register: str
-    addresses: range
 
 
 @dataclass(frozen=True)
@@ -42,7 +29,7 @@ class LoadedFunction:
     function: Function
     addresses: list[int]
     offsets: list[int]  # Where the line at each of those addresses starts in the text.
-    residences: list[_Residence]
+    registers: RegisterTable
     location_lists: bytes
 
     def true_registers(self, ranges: list[range], address: int) -> list[str] | None:
@@ -71,18 +58,14 @@ class LoadedFunction:
         return next((each for each in self.function.instructions if row >= 0 and each.start >= self.offsets[row]), None)
 
     def _registers_of(self, holder: Register, address: int) -> list[str]:
-        here = [each for each in self.residences if each.name == holder.name and address in each.addresses]
-        words = {each.word: each.register for each in here}
-        wanted = range(max(holder.bits // 32, 1))
-        return [words[word] for word in wanted] if set(wanted) <= words.keys() else []
+        return self.registers.registers_of(holder.name, max(holder.bits // 32, 1), address)
 
 
 def read_function(path: str, address: int) -> LoadedFunction | None:
     """Returns the function around an address, or None if the cubin doesn't have its PTX in a form that we can read."""
     with open(path, "rb") as file:
         image = ELFFile(io.BytesIO(file.read()))
-    functions = [each for each in cubin.symbols(image) if each.kind in ("kernel", "function")]
-    symbol = next((each for each in functions if 0 <= address - each.address < each.size), None)
+    symbol = function_at(image, address)
     rows = function_rows(image, ".nv_debug_line_sass", symbol.index) if symbol else []
     lines = section_data(image, ".nv_debug_ptx_txt").split(b"\0")
     if not (symbol and rows and max(row.line for row in rows) <= len(lines)):
@@ -98,9 +81,8 @@ def read_function(path: str, address: int) -> LoadedFunction | None:
     starts = list(accumulate((len(line) + 1 for line in body), initial=len(header)))
     rows = [row for row in rows if 0 < row.line - first <= len(body)]
     places = sorted((symbol.address + row.address, starts[row.line - 1 - first]) for row in rows)
-    residences = _residences(section_data(image, ".nv_debug_info_reg_sass"), symbol)
     addresses, offsets = [at for at, _ in places], [offset for _, offset in places]
-    return LoadedFunction(function, addresses, offsets, residences, section_data(image, ".debug_loc"))
+    return LoadedFunction(function, addresses, offsets, table_of(image, symbol), section_data(image, ".debug_loc"))
 
 
 def _registers_in_list(lists: bytes, ranges: list[range]) -> dict[range, str]:
@@ -115,23 +97,3 @@ def _registers_in_list(lists: bytes, ranges: list[range]) -> dict[range, str]:
         return {}
     numbers = [sum((byte & 0x7F) << 7 * place for place, byte in enumerate(digits)) for digits in found.pop()]
     return dict(zip(ranges, map(register_name, numbers), strict=True))
-
-
-def _residences(table: bytes, function: cubin.Symbol) -> list[_Residence]:
-    """Reads one function's part of the table. It has the function's name, a count, and that many entries."""
-    position = 0
-    while position < len(table):
-        end = table.index(b"\0", position)
-        is_wanted = table[position:end] == function.name.encode()
-        (count,), position, found = struct.unpack_from("<I", table, end + 1), end + 5, []
-        for _ in range(count):
-            if not (entry := _ENTRY.match(table, position)):
-                return []
-            position = entry.end()
-            place, first, last = struct.unpack("<III", entry[3])
-            if is_wanted and place >> 24 == _GENERAL_REGISTER:
-                addresses = range(function.address + first, function.address + last + 1)
-                found.append(_Residence(entry[2].decode(), entry[1][0], f"R{place & 0xFFFF}", addresses))
-        if is_wanted:
-            return found
-    return []

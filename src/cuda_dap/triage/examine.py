@@ -49,7 +49,7 @@ class _Waiter(Listener):
         self.over.set()
 
     @contextmanager
-    def progress(self, title: str) -> Iterator[Callable[[str], None]]:
+    def progress(self, title: str, cancel: Callable[[], None] | None = None) -> Iterator[Callable[[str], None]]:
         self._report(title)
         yield lambda message: self._report(f"{title}: {message}")
 

@@ -34,4 +34,5 @@ class _Copy:
 
 
 async def in_full(node: Node, page: Page) -> str:
-    return await _Copy(page).of(replace(node, value=node.value.removesuffix(node.remark))) + node.remark
+    bare = replace(node, value=node.value.removesuffix(node.summary + node.remark))
+    return await _Copy(page).of(bare) + node.remark

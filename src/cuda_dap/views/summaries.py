@@ -6,13 +6,15 @@ from cuda_dap.binary import mbarrier
 from cuda_dap.debugger.core.reading import Missing
 from cuda_dap.debugger.values.model import (
     Array,
-    NumbaArray,
+    Collection,
+    Optional,
     Pointer,
     PointsTo,
     Preview,
     Scalar,
     StdString,
     Struct,
+    Tensor,
     Variable,
     Vector,
 )
@@ -52,8 +54,12 @@ def _plain_summary(variable: Variable) -> str:
             return _vector(vector)
         case StdString(start=start):
             return wording.shortened(wording.quoted_text(start))
-        case NumbaArray() as array:
-            return _numba_array(array)
+        case Tensor() as tensor:
+            return _tensor(tensor)
+        case Collection() as collection:
+            return _collection(collection)
+        case Optional(value=item, text=text):
+            return wording.summary(text) if item else "nullopt"
         case Struct(value=value):
             return wording.summary(wording.describe(value))
     return wording.UNCONSTRUCTED
@@ -93,13 +99,16 @@ def _preview(preview: Preview) -> str:
     return wording.summary(text)
 
 
-def _numba_array(array: NumbaArray) -> str:
-    if array.is_row:
-        return f"shape {array.shape}"
-    text = f"{array.dtype}[{', '.join(map(str, array.shape))}]"
-    if not array.preview:
-        return text
-    first = [wording.describe(value) for value in array.preview]
-    if array.shape[0] > len(first):
-        first.append("…")
-    return f"{text} {{{', '.join(first)}}}"
+def _tensor(tensor: Tensor) -> str:
+    lengths = ", ".join(map(str, tensor.elements.shape.lengths))
+    words = [f"{wording.shorten(wording.tidy_type(tensor.element_type))}[{lengths}]"]
+    if tensor.elements.layout:
+        words.append(f"layout {tensor.elements.layout}")
+    if tensor.preview:
+        words.append(_preview(tensor.preview))
+    return " ".join(words)
+
+
+def _collection(collection: Collection) -> str:
+    entries = [*collection.first, *(["…"] if collection.nodes.size > len(collection.first) else [])]
+    return f"size {collection.nodes.size} " + wording.summary("{" + ", ".join(entries) + "}")

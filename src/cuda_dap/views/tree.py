@@ -20,6 +20,7 @@ class Children:
 
     fetch: Callable[[Page], Awaitable[list["Node"]]]
     length: int | None = None
+    named: tuple["Node", ...] = ()  # These come before the numbered ones, and are on none of their pages.
 
 
 @dataclass
@@ -35,6 +36,7 @@ class Node:
     assign: Callable[[str, bool], Awaitable["Node"]] | None = None  # Takes the new value, and whether to show hex.
     lvalue: tuple[Place, Expression] | None = None  # Where it is, for a data breakpoint.
     remark: str = ""  # A warning that `value` ends with.
+    summary: str = ""  # An array's statistics, which `value` has before any remark.
     whole: Callable[[], Awaitable[str]] | None = None  # All of a text that `value` may cut short.
 
 

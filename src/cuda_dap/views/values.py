@@ -11,10 +11,11 @@ from cuda_dap.debugger.values.gdb_objects import FrameQueries
 from cuda_dap.debugger.values.model import (
     Array,
     MoreChildren,
-    NumbaArray,
+    Optional,
     Pointer,
     Scalar,
     Struct,
+    Tensor,
     Variable,
     Vector,
 )
@@ -68,7 +69,7 @@ class FrameValues:
             children=self._children(variable),
             whole=strings.whole_text(self.snapshot, self.place, variable),
         )
-        if isinstance(content, Pointer | Array | Vector | NumbaArray):
+        if isinstance(content, Pointer | Array | Vector | Tensor):
             node.address = content.address
         if source and not isinstance(content, Missing):
             node.lvalue = self.place, source
@@ -90,6 +91,8 @@ def _has_named_children(variable: Variable) -> bool:
     match variable.content:
         case Scalar() | Missing():
             return False
+        case Optional(value=item):
+            return item is not None
         case Pointer(can_be_followed=can_be_followed):
             return can_be_followed
         case Struct(value=value, actual=actual):
@@ -104,6 +107,6 @@ def _name(variable: Variable) -> str:
 
 
 def _type(variable: Variable) -> str | None:
-    if isinstance(variable.content, NumbaArray) and not variable.content.is_row:
-        return f"array of {variable.content.dtype}"
+    if isinstance(variable.content, Tensor) and (not variable.type or "array(" in variable.type):  # That is Numba's.
+        return f"array of {variable.content.element_type}"
     return wording.tidy_type(variable.type) or None

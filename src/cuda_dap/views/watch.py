@@ -13,7 +13,7 @@ from cuda_dap.debugger.values.parser import parse
 from cuda_dap.debugger.values.syntax import Expression, Kind
 from cuda_dap.debugger.values.watch import Watch, as_array, parse_watch, selected_place, split_selectors
 from cuda_dap.system.errors import CudaDapError
-from cuda_dap.views import across, wording
+from cuda_dap.views import across, release_builds, whole_arrays, wording
 from cuda_dap.views.tree import Node, Page
 from cuda_dap.views.values import FrameValues
 
@@ -30,10 +30,22 @@ async def show_watch(snapshot: Snapshot, place: Place, asked: Watch, page: Page,
     page = replace(page, hex=page.hex or asked.hex)
     if asked.across:
         return await _across(snapshot, place, asked.across, asked.expression, page)
-    if hover and asked.expression.has_effects:
+    values = FrameValues(snapshot, place, asked.selectors.text)
+    if asked.expression.calls("$diff"):
+        return await _diff(values, asked.expression)
+    if any(node.calls("$diff") for node in asked.expression.walk()):
+        raise CudaDapError("$diff(...) stands alone.")
+    if hover and await variables.would_run_code(values.queries(page), asked.expression):
         what = "calls no functions" if asked.expression.contains(Kind.CALL) else "changes nothing"
         raise CudaDapError(f"A hover {what}. Use a watch or the console.")
-    return await _value(FrameValues(snapshot, place, asked.selectors.text), asked.expression, page, hover)
+    return await _value(values, asked.expression, page, hover)
+
+
+async def _diff(values: FrameValues, call: Expression) -> Node:
+    try:
+        return await whole_arrays.diff(values, call)
+    except Unreadable as error:
+        raise CudaDapError(wording.why_missing(error.missing)) from None
 
 
 async def assign_to_watch(snapshot: Snapshot, place: Place, text: str, value: str, hex: bool) -> Node:
@@ -60,6 +72,9 @@ async def _value(values: FrameValues, expression: Expression, page: Page, hover:
         owner = "This GPU thread has no" if isinstance(place.thread, GpuThread) else "A host thread has no GPU"
         raise CudaDapError(f"{owner} register {expression}.")
     node = values.node(variable)
+    if not remark:  # Statistics would take what lies outside the array for its elements.
+        node = await whole_arrays.with_summary(values, variable, node)
+    remark += await release_builds.remark_on(values, expression)
     return replace(node, value=node.value + remark, remark=remark)
 
 

@@ -14,7 +14,7 @@ _CAUSES = {
     Cause.OPTIMIZED_OUT: "optimized out: no register or memory holds it at this point",
     Cause.DUMP_WITHOUT_MEMORY: "not in this dump: it was made without memory",
     Cause.LEFT_OUT_OF_DUMP: "not in this dump: never allocated, or left out, like managed memory",
-    Cause.NO_DEVICE_MEMORY: "not readable: no device memory at this address",
+    Cause.NO_DEVICE_MEMORY: "not readable: the driver shows no device memory at this address",
     Cause.BAD_DEBUG_INFORMATION: "not readable: the debug information gives an invalid address",
     Cause.DEBUGGER_TOO_OLD: "not readable: this cuda-gdb can't read it for this thread; a newer one may",
     Cause.CALL_ON_DEVICE: "functions can't be called in device code",

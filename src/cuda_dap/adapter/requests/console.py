@@ -12,6 +12,7 @@ from cuda_dap.debugger.control.console_watch import watch_device_memory
 from cuda_dap.debugger.control.save_dump import save_dump
 from cuda_dap.debugger.coords import Place, RecordedThread
 from cuda_dap.debugger.values.watch import parse_watch
+from cuda_dap.debugger.whole_arrays.save_array import save_array
 from cuda_dap.protocol.requests import CompletionsArguments, EvaluateArguments
 from cuda_dap.protocol.responses import CompletionsBody, EvaluateBody
 from cuda_dap.protocol.types import CompletionItem
@@ -23,7 +24,7 @@ _FORCED = re.compile(r"\s*(?:`|-exec\s+)")
 _ENABLING = re.compile(r"(dis|disa|disab|disabl|disable|en|ena|enab|enabl|enable|-break-(dis|en)able)\b")
 _NEEDS_NO_FRAME = re.compile(r"(info cuda|cuda|help|show|disassemble)\b")
 _MOST_COMPLETIONS = 200
-_OWN_WORDS = ("save-dump", "$lanes(", "$block(")
+_OWN_WORDS = ("save-dump", "save-array", "$lanes(", "$block(", "$matrix(", "$diff(")
 
 
 @request("evaluate", "supportsEvaluateForHovers", "supportsClipboardContext")
@@ -40,7 +41,7 @@ async def evaluate(session: Session, args: EvaluateArguments) -> EvaluateBody:
     node = await show_watch(snapshot, place, asked, Page(hex=args.hex), hover)
     if args.context == "clipboard":
         node.value = await clipboard.in_full(node, Page(hex=args.hex))
-    if in_console and asked.expression.has_effects:
+    if in_console and asked.expression.has_effects and not asked.is_our_own:
         session.after_response(session.values_changed)
     variable = handles.variable(node)
     return EvaluateBody.model_validate({**variable.wire(), "result": variable.value})
@@ -60,7 +61,7 @@ async def _is_command(session: Session, text: str, frame_id: int | None) -> bool
     if text.startswith("!") or re.match(r"-[a-z]+-[a-z]", text):  # It may be a shell command or an MI command.
         return not (snapshot and await console.is_expression(snapshot, place, text))
     word = re.split(r"[^\w-]", text, maxsplit=1)[0]
-    if word == "save-dump":
+    if word in ("save-dump", "save-array"):
         return True
     if not await console.is_command(session.debugger.gdb, word):
         return False
@@ -72,9 +73,8 @@ async def _is_command(session: Session, text: str, frame_id: int | None) -> bool
 async def _run_command(session: Session, text: str, frame_id: int | None) -> EvaluateBody:
     debugger, shown, place = session.debugger, session.shown, _place(session, frame_id)
     snapshot = shown.stop.snapshot if shown else None
-    if re.match(r"save-dump\b", text):
-        name = text.removeprefix("save-dump").strip()
-        return EvaluateBody(result=await save_dump(session.handles.stop.snapshot, debugger.config, name))
+    if own := re.match(r"save-(dump|array)\b", text):
+        return EvaluateBody(result=await _save(session, own[1], text[own.end() :].strip(), frame_id))
     if snapshot and place and (resume := await resume_request(snapshot, place, text)):
         await session.resume(resume, from_console=True)
         return EvaluateBody(result="")
@@ -96,6 +96,13 @@ async def _run_command(session: Session, text: str, frame_id: int | None) -> Eva
         elif re.match(r"(set|call|p|print|return)\b.*=|return\b|call\b", text):
             session.after_response(session.values_changed)
     return EvaluateBody(result=outcome.text)
+
+
+async def _save(session: Session, what: str, arguments: str, frame_id: int | None) -> str:
+    snapshot = session.handles.stop.snapshot
+    if what == "dump":
+        return await save_dump(snapshot, session.debugger.config, arguments)
+    return await save_array(snapshot, session.handles.place(frame_id), arguments)
 
 
 @request("completions", "supportsCompletionsRequest")

@@ -1,6 +1,5 @@
 """Our own requests. They give in one piece what the GPU scope gives node by node."""
 
-import math
 from collections import Counter
 from collections.abc import Sequence
 
@@ -129,12 +128,4 @@ def _set_value(summary: cuda.BlockSummary | cuda.ThreadSummary, value: Reading |
     if value:
         summary.value = wording.describe(value)
     if with_number and isinstance(value, Printed) and value.number is not None:
-        summary.number = _as_json(float(value.number))
-
-
-def _as_json(number: float) -> cuda.Number:
-    if math.isnan(number):
-        return "nan"
-    if math.isinf(number):
-        return "inf" if number > 0 else "-inf"
-    return number
+        summary.number = cuda.as_number(float(value.number))

@@ -108,13 +108,15 @@ async def variables(session: Session, args: VariablesArguments) -> VariablesBody
     container = handles.container(args.variables_reference)
     length, page = container.children.length, Page(args.start or 0, args.count or None, args.hex)
     if args.filter == ("indexed" if length is None else "named"):
-        return VariablesBody(variables=[])
-    if length is None:
+        nodes = []
+    elif length is None:
         nodes = list(page.of(await container.children.fetch(Page(hex=args.hex))))
     elif len(page.of(range(length))) > limits.CHILDREN_PER_PAGE:
         raise CudaDapError(f"Ask for at most {limits.CHILDREN_PER_PAGE:,} of these {length:,} children at a time.")
     else:
         nodes = await container.children.fetch(page)
+    if args.filter == "named" or not (args.filter or page.start or page.count):
+        nodes = [*container.children.named, *nodes]
     container.shown.update((node.name, node) for node in nodes)
     return VariablesBody(variables=[handles.variable(node) for node in nodes])
 

@@ -72,3 +72,5 @@ async def disconnect(run: Run, args: DisconnectArguments) -> None:
 async def cancel(session: Session, args: CancelArguments) -> None:
     if scope := session.cancellable.get(args.request_id or 0):
         scope.cancel()
+    if cancel_work := session.outbox.cancellable.get(args.progress_id or ""):
+        cancel_work()

@@ -7,7 +7,7 @@ from cuda_dap.adapter.handles import parse_memory_reference
 from cuda_dap.adapter.registry import request
 from cuda_dap.adapter.session import Session
 from cuda_dap.debugger.coords import GpuThread, Place
-from cuda_dap.debugger.state import memory
+from cuda_dap.debugger.state import last_page, memory
 from cuda_dap.debugger.state.memory import Address
 from cuda_dap.debugger.values import device_mirror
 from cuda_dap.protocol.requests import MemoryArguments, ReadMemoryArguments, WriteMemoryArguments
@@ -40,7 +40,8 @@ async def read_memory(session: Session, args: ReadMemoryArguments) -> ReadMemory
     if args.count > limits.MEMORY_READ_BYTES:
         raise CudaDapError(f"Read at most {limits.MEMORY_READ_BYTES:,} bytes at a time, not {args.count:,}.")
     shown, address = await _address(session, args)
-    data = await memory.read(session.handles.stop.snapshot, address, args.count)
+    stop = session.handles.stop
+    data = await last_page.read(stop.snapshot, Place(stop.thread), address, args.count)
     return ReadMemoryBody(
         address=f"{shown:#x}", data=base64.b64encode(data).decode(), unreadable_bytes=args.count - len(data) or None
     )

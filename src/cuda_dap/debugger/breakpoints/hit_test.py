@@ -22,7 +22,9 @@ from cuda_dap.system.errors import CudaDapError
 
 Describe = Callable[[Snapshot, Place, str], Awaitable[str]]
 
-_WATCH_FORM = re.compile(r"[,@]|\$(lanes|block)\b")
+# References, and structs that may be a library's container or float.
+_SHOWN_BETTER_BY_WATCH = re.compile(r"@0x|\b__(b_|elems_|data_)|\{(x|storage) = \d+\}")
+_WATCH_FORM = re.compile(r"[,@]|\$(lanes|block|matrix|diff)\b")
 
 
 @dataclass(frozen=True)
@@ -117,7 +119,7 @@ class HitTester:
             known = {
                 text: value.text
                 for text, value in zip(batched, readings, strict=True)
-                if isinstance(value, Printed) and "@0x" not in value.text and not value.guess
+                if isinstance(value, Printed) and not _SHOWN_BETTER_BY_WATCH.search(value.text) and not value.guess
             }
             values = [known.get(t) or await self._describe(snapshot, Place(thread), t) for t in log.expressions]
             self._output.output(f"[{thread}] {log.render(values)}\n")
@@ -157,8 +159,7 @@ async def _values(
     first = Place(threads[0], level)
     if isinstance(threads[0], HostThread):
         return [[await _host_value(snapshot, first, expression) for expression in expressions]]
-    sources = [each if each.has_effects else await evaluation.resolve(snapshot, first, each) for each in expressions]
-    return await across.read_each(snapshot, [Place(thread, level) for thread in threads], sources)
+    return await across.read_each(snapshot, [Place(thread, level) for thread in threads], expressions)
 
 
 async def _host_value(snapshot: Snapshot, place: Place, expression: Expression) -> Reading:

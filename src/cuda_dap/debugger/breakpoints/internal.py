@@ -20,7 +20,7 @@ class AtFunction:
 
 @dataclass(frozen=True)
 class AtAddress:
-    """An instruction of the host's, the next time that it is reached."""
+    """An instruction, the next time that it is reached."""
 
     address: int
 

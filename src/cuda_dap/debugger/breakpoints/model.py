@@ -171,6 +171,12 @@ class Breakpoint:
             return label_in(spec.where)
         return f"{os.path.basename(spec.where)}:{spec.line}" if spec.kind is Kind.SOURCE else spec.where
 
+    @property
+    def is_plain(self) -> bool:
+        """Whether it stops every thread that gets to it."""
+        spec = self.spec
+        return spec.kind is not Kind.DATA and not (spec.condition or spec.hit_condition or spec.log_message)
+
     def device_addresses(self) -> set[int]:
         """Returns the addresses in kernels where it can halt the program now."""
         if self.hits.log_limit_reached or self.binding.in_kernel:

@@ -8,8 +8,7 @@ from contextlib import suppress
 
 from cuda_dap.debugger.coords import Place, Thread
 from cuda_dap.debugger.core.snapshot import Snapshot
-from cuda_dap.debugger.state import memory
-from cuda_dap.debugger.values import effects
+from cuda_dap.debugger.state import host_calls, memory
 from cuda_dap.mi.quoting import evaluate
 from cuda_dap.mi.records import MiError
 from cuda_dap.system import limits
@@ -43,7 +42,7 @@ class CodeSpace:
 
     async def _reserve(self, snapshot: Snapshot, place: Place, size: int) -> None:
         call = evaluate(f"{_MMAP}(0, {size}, {_READ_AND_WRITE}, {_PRIVATE_ANONYMOUS_UNRESERVED}, -1, 0)")
-        before, after = await effects.settings_for_host_calls(snapshot)
+        before, after = await host_calls.settings(snapshot)
         async with snapshot.control.calling():
             replies = await snapshot.act(place, *before, call, *after)
         start = int(replies[len(before)].checked().value, 0)

@@ -151,6 +151,8 @@ class _Compiler:
         return self._reads.pointed_at(self._value(pointer), is_whole=pointer.ungrouped.kind is Kind.NAME)
 
     def _subscript(self, node: Expression) -> Object:
+        if len(node.operands) > 2:
+            raise NotCompilable(f"`{node}` has several indices")
         array, index = self._evaluate(node.operands[0]), self._value(node.operands[1])
         if isinstance(array, Object) and array.type.category is Category.ARRAY:
             return self._reads.element(array, index)

@@ -8,13 +8,14 @@ from cuda_dap.debugger.control.command_line import as_mi, is_script_that_continu
 from cuda_dap.debugger.coords import GpuThread, Place, Thread
 from cuda_dap.debugger.core.focus import Focus
 from cuda_dap.debugger.core.snapshot import Snapshot
-from cuda_dap.debugger.state import lost_variables
-from cuda_dap.debugger.values import evaluation, type_names, watch
+from cuda_dap.debugger.state import lost_variables, memory_guard
+from cuda_dap.debugger.values import evaluation, small_floats, type_names, watch
 from cuda_dap.debugger.values.parser import parse
 from cuda_dap.debugger.values.syntax import Kind
 from cuda_dap.mi.gdb import Gdb
 from cuda_dap.mi.quoting import console, quote
 from cuda_dap.mi.records import MiError
+from cuda_dap.system.errors import CudaDapError
 
 # A command that evaluates, with its options and its format; and then its expression.
 _PRINTING = re.compile(
@@ -32,13 +33,20 @@ class Outcome:
 
 async def run(focus: Focus, snapshot: Snapshot | None, place: Place | None, text: str) -> Outcome:
     """Runs one command. Without a snapshot the program is running, and most commands say that they need it stopped."""
+    if snapshot and snapshot.debuggee.dump and re.match(r"(i|inf|info)\s+thr|-thread-info", text):
+        raise CudaDapError(
+            "A GPU dump has no host threads, and asking for them can crash cuda-gdb. Try `info cuda threads`."
+        )
+    if snapshot:
+        await memory_guard.install(snapshot)
     if snapshot and place and (printing := _PRINTING.fullmatch(text)):
         expression = parse(printing[2])
         if not expression.contains(Kind.CALL):
             source = await evaluation.run_once(snapshot, place, await watch.as_array(snapshot, place, expression))
             if text.startswith("set ") and expression.has_effects:  # It has run, and prints nothing.
                 return Outcome("")
-            text = f"{printing[1]} {source}"
+            is_formatted = "/" in printing[1]
+            text = f"{printing[1]} {source if is_formatted else await small_floats.as_number(snapshot, place, source)}"
     elif snapshot and place and "\n" not in text:
         text = await console_memory.made_true(snapshot, place, text)
     lost = {}

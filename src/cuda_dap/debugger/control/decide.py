@@ -26,6 +26,7 @@ class ExaminedHalt:
     cause: Stop | None = None  # The stop that it calls for in itself: a fault, a breakpoint's hit, and so on.
     is_ours: bool = False  # Whether we brought it about, by an interrupt or by a breakpoint that only we filter.
     position: Position | None = None  # Where the stepping thread stands, if that is needed and it has not exited.
+    long_move: Move | None = None  # How a step of `long_steps.py` goes on, unless it is over.
 
 
 @dataclass(frozen=True)
@@ -75,7 +76,7 @@ def decide(examined: ExaminedHalt, intent: Intent, pause_requested: bool) -> Sho
 
 def needs_position(halt: Halt, step: Step) -> bool:
     """Whether deciding takes the stepping thread's position. A single step that simply ends doesn't."""
-    return step.request.count > 1 or not _gdb_completed(halt, step)
+    return bool(step.line) or step.request.count > 1 or not _gdb_completed(halt, step)
 
 
 def _gdb_completed(halt: Halt, step: Step) -> bool:
@@ -88,7 +89,10 @@ def _decide_in_step(examined: ExaminedHalt, step: Step, pause_requested: bool) -
         return _end_of_step(examined, halt.thread)
     if position is None:
         return _thread_has_exited(examined, request.thread)
-    move = None if _gdb_completed(halt, step) else stepping.next_move(step, position)
+    if step.line:
+        move = examined.long_move
+    else:
+        move = None if _gdb_completed(halt, step) else stepping.next_move(step, position)
     if not move and request.count > 1:
         move = stepping.first_move(replace(request, count=request.count - 1), position)
     if not move:

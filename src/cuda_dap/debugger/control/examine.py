@@ -9,7 +9,7 @@ from cuda_dap.debugger.breakpoints.model import Breakpoint
 from cuda_dap.debugger.breakpoints.table import Breakpoints
 from cuda_dap.debugger.checks.kernel_checks import KernelChecks
 from cuda_dap.debugger.checks.outcome import Trap
-from cuda_dap.debugger.control import stepping, stops
+from cuda_dap.debugger.control import long_steps, stepping, stops
 from cuda_dap.debugger.control.decide import ExaminedHalt, needs_position
 from cuda_dap.debugger.control.halt import Halt
 from cuda_dap.debugger.control.intents import Intent
@@ -45,9 +45,29 @@ class Examiner:
             cause, is_ours = await self._with_other_hits(snapshot, trap.stop), True
         else:
             cause = await self._find_cause(snapshot, halt)
+        if isinstance(intent, Step) and intent.line:
+            return await self._examine_long_step(ExaminedHalt(snapshot, halt, cause, is_ours), intent)
         if not cause and isinstance(intent, Step) and needs_position(halt, intent):
             position = await _position_of_step(snapshot, halt, intent)
         return ExaminedHalt(snapshot, halt, cause, is_ours, position)
+
+    async def _examine_long_step(self, examined: ExaminedHalt, step: Step) -> ExaminedHalt:
+        """Other GPU threads pass plain breakpoints meanwhile, or the step would end in the next to reach its line.
+
+        So does the stepping thread on its own line, where a breakpoint can have a location after each inlined call.
+        """
+        snapshot, cause, line = examined.snapshot, examined.cause, step.line
+        assert line
+        plain = [point for point in self._breakpoints if point.is_plain]
+        elsewhere = [point for point in plain if point.label != f"{line.file}:{line.number}"]
+        if cause:
+            passed = {point.id for point in plain if cause.thread != step.request.thread or point not in elsewhere}
+            if not (isinstance(cause.thread, GpuThread) and cause.breakpoints and passed.issuperset(cause.breakpoints)):
+                return examined
+        position = await _position_of_step(snapshot, examined.halt, step)
+        addresses = {address for point in elsewhere for address in point.device_addresses()}
+        move = await long_steps.next_move(snapshot, step, position, addresses) if position else None
+        return replace(examined, cause=None, position=position, long_move=move)
 
     @property
     def may_have_waiting_hits(self) -> bool:

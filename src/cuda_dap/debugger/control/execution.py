@@ -16,7 +16,7 @@ from anyio.abc import TaskGroup
 from cuda_dap.debugger.breakpoints.hit_filter import HitFilter
 from cuda_dap.debugger.breakpoints.table import Breakpoints
 from cuda_dap.debugger.checks.kernel_checks import KernelChecks
-from cuda_dap.debugger.control import stall_warning, stepping, stops
+from cuda_dap.debugger.control import long_steps, stall_warning, stops
 from cuda_dap.debugger.control.decide import ExaminedHalt, Resume, Show, decide
 from cuda_dap.debugger.control.examine import Examiner
 from cuda_dap.debugger.control.gpu_lock import GpuLock
@@ -81,6 +81,7 @@ class Execution:
         self._hit_filter = HitFilter(breakpoints, listener, listener.describe, lambda: self.pause_requested)
         self._examiner = Examiner(breakpoints, checks, self._hit_filter, self.interrupts)
         self._gpu_lock = GpuLock(self._is_user_waiting)
+        self._step_exits = long_steps.Exits(breakpoints.internal)
         self._session_memo = Memo()
         self._work_at_halt = WorkQueue()
         self._job_sender, self._jobs = anyio.create_memory_object_stream[Callable[[], Awaitable[None]]](math.inf)
@@ -147,8 +148,9 @@ class Execution:
                 return on_continue()
             self._debuggee.require_resumable()
             if isinstance(request, StepRequest):
-                position = await stepping.read_position(snapshot, request.thread)
-                await self._send(Resume.stepping(stepping.first_move(request, position)), snapshot, from_console)
+                await self._send(
+                    Resume.stepping(await long_steps.first_move(stopped.stop, request)), snapshot, from_console
+                )
             elif isinstance(request, ConsoleCommand):
                 await self._send(Resume(request.place, console(f"{request.text} &"), request), snapshot, from_console)
             elif self._examiner.may_have_waiting_hits:
@@ -208,7 +210,7 @@ class Execution:
     # What a snapshot needs in order to call the program's functions.
 
     def new_snapshot(self) -> Snapshot:
-        return Snapshot(self._gdb, self.focus, self._debuggee, self._session_memo, self)
+        return Snapshot(self._gdb, self.focus, self._debuggee, self._session_memo, self, self._listener)
 
     @asynccontextmanager
     async def calling(self, may_continue: bool = False) -> AsyncIterator[None]:
@@ -286,12 +288,14 @@ class Execution:
 
     async def _send(self, resume: Resume, snapshot: Snapshot, from_console: bool = False) -> None:
         await self._checks.before_resuming(snapshot, resume.place)
+        await self._step_exits.set_for(resume.intent)
         thread = resume.only_warp_of
         warp = await grid.warp_key(snapshot, thread) if thread else None
         with anyio.CancelScope(shield=True), self._resuming(resume.intent, from_console):
             try:
                 (await snapshot.act(resume.place, *snapshot.take_cleanup(), resume.command))[-1].checked()
             except CudaDapError:
+                await self._step_exits.remove()
                 snapshot.forget()  # The cleanup has run, and what was read may depend on what it removed.
                 raise
         if thread and warp:
@@ -336,6 +340,7 @@ class Execution:
         self._listener.stopped(stop)
         if isinstance(stop.thread, GpuThread) and stop.thread == halt.thread and halt.pc:
             self._tasks.start_soon(sass_prefetch.prefetch, stop.snapshot, halt.pc)
+            self._tasks.start_soon(long_steps.prefetch, stop.snapshot, halt.pc)
 
     def _current_intent(self) -> Intent:
         state = outside_call(self._state)
@@ -363,6 +368,7 @@ class Execution:
                 self._show(stop, state.halt)
 
     async def _handle_halt(self, halted: Halted) -> None:
+        await self._step_exits.remove()
         if not halted.snapshot.expired:
             await self._work_at_halt.run()
         if not halted.snapshot.expired:  # cuda-gdb may have resumed by itself, or that work may have detached.

@@ -51,4 +51,4 @@ class RunWatch:
 
 def _is_step_on_gpu(state: State) -> bool:
     intent = state.intent if isinstance(state, Running) else None
-    return isinstance(intent, Step) and isinstance(intent.request.thread, GpuThread)
+    return isinstance(intent, Step) and isinstance(intent.request.thread, GpuThread) and not intent.line

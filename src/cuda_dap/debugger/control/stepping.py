@@ -6,6 +6,7 @@ thread stands now.
 
 from dataclasses import dataclass, replace
 from enum import Enum, auto
+from itertools import takewhile
 
 from cuda_dap.debugger.coords import GpuThread, Place, Thread
 from cuda_dap.debugger.core import symbols
@@ -14,6 +15,7 @@ from cuda_dap.debugger.state import frames
 from cuda_dap.mi.quoting import console
 from cuda_dap.system.errors import CudaDapError
 
+CONTINUE = "-exec-continue"
 _FINISH = "-exec-finish"
 
 
@@ -75,8 +77,32 @@ class Position:
     frames: tuple[FramePosition, ...]
     in_prologue: bool = False  # The innermost call has not stored its arguments yet.
 
+    @property
+    def pc(self) -> int:
+        return int(self.frames[0].pc, 16)
+
+    @property
+    def inlined_depth(self) -> int:
+        """How many of its innermost frames are inlined calls. They have the pc of the frame that they are in."""
+        return len(list(takewhile(lambda frame: frame.pc == self.frames[0].pc, self.frames))) - 1
+
+    def calls_not_begun(self) -> int:
+        """Returns how many inlined calls it is in by address alone, while it is still on the line of the call."""
+        same = [level for level in range(self.inlined_depth + 1) if self.frames[level].line == self.frames[0].line]
+        return same[-1]
+
     def caller(self, levels: int = 1) -> "Position":
         return Position(self.depth - levels, self.frames[levels:])
+
+
+@dataclass(frozen=True)
+class SteppedLine:
+    """The line that a step of `long_steps.py` goes over."""
+
+    file: str
+    number: int
+    inlined_depth: int  # How many inlined calls the line's own function is inside.
+    exits: tuple[int, ...]  # The addresses by which the thread can leave the stretch of code that it is in.
 
 
 @dataclass(frozen=True)
@@ -86,6 +112,7 @@ class Step:
     request: StepRequest
     start: Position
     on_detour: bool = False  # The command under way only leads back to the step, so its end is not the step's.
+    line: SteppedLine | None = None
 
     def is_ended_by(self, thread: Thread) -> bool:
         """Whether the step is complete when cuda-gdb's command for it ends in this thread."""
@@ -103,7 +130,7 @@ class Move:
 
     @property
     def runs_every_warp(self) -> bool:
-        return self.command == _FINISH or self.step.request.kind in _FRAME_KINDS
+        return self.command in (_FINISH, CONTINUE) or self.step.request.kind in _FRAME_KINDS
 
 
 async def read_position(snapshot: Snapshot, thread: Thread) -> Position:

@@ -4,7 +4,7 @@ import re
 
 from cuda_dap.debugger.breakpoints.hit_test import Hit
 from cuda_dap.debugger.breakpoints.model import Kind
-from cuda_dap.debugger.control import return_value
+from cuda_dap.debugger.control import return_value, stepping
 from cuda_dap.debugger.control.halt import Halt, thread_of
 from cuda_dap.debugger.control.intents import Intent
 from cuda_dap.debugger.control.stepping import Kind as StepKind
@@ -43,9 +43,24 @@ async def add_details(stop: Stop, halt: Halt, intent: Intent) -> None:
     if stop.reason is StopReason.PAUSE:
         stop.may_hang = True
         await _explain_pause(stop)
+    if stop.reason in (StopReason.BREAKPOINT, StopReason.STEP) and isinstance(stop.thread, GpuThread):
+        await _hide_calls_not_begun(stop, intent)
     stepped_out = stop.reason is StopReason.STEP and isinstance(intent, Step) and intent.request.kind is StepKind.OUT
     if stepped_out and isinstance(stop.thread, GpuThread) and stop.thread != halt.thread:
         stop.returned = await return_value.of_thread(stop.snapshot, stop.thread, halt)
+
+
+async def _hide_calls_not_begun(stop: Stop, intent: Intent) -> None:
+    """The code that works out an inlined call's arguments often lies in the callee, which would show them as null."""
+    step = intent if isinstance(intent, Step) and stop.reason is StopReason.STEP else None
+    if stop.hidden_frames or (step and step.request.kind is not StepKind.OVER):
+        return
+    position = await stepping.read_position(stop.snapshot, stop.thread)
+    if step and step.line and position.pc in step.line.exits:
+        stop.hidden_frames = max(position.inlined_depth - step.line.inlined_depth, 0)
+    else:
+        stop.hidden_frames = position.calls_not_begun()
+    stop.calls_not_begun = stop.hidden_frames
 
 
 async def _explain_pause(stop: Stop) -> None:
@@ -112,4 +127,5 @@ async def for_dump(snapshot: Snapshot, record: Fields, printed: str) -> Stop | N
     await _explain_pause(stop)
     if trapped:  # The dump was made at a breakpoint, so its own thread is the one of interest.
         stop.thread = stop.origin = thread
+        stop.hidden_frames = (await stepping.read_position(snapshot, thread)).calls_not_begun()
     return stop

@@ -1,7 +1,7 @@
 """The facts about the debugged program that hold from one stop to the next."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
 
@@ -38,6 +38,7 @@ class Debuggee:
     device_code: DeviceCode
     nvdisasm: str | None
     runs_python: bool
+    locate: Callable[[str], str]  # Makes a path that the user has typed absolute.
 
     # The kind of target decides these three.
     can_resume: bool

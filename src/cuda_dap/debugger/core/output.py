@@ -16,6 +16,6 @@ class Output:
         """Waits until the reader has caught up, so that a flood of output can't fill our memory."""
 
     @contextmanager
-    def progress(self, title: str) -> Iterator[Callable[[str], None]]:
-        """Brackets long work, and yields a function that reports on it."""
+    def progress(self, title: str, cancel: Callable[[], None] | None = None) -> Iterator[Callable[[str], None]]:
+        """Brackets long work, and yields a function that reports on it. With `cancel`, the user can end it."""
         yield lambda message: None

@@ -12,6 +12,7 @@ from cuda_dap.debugger.coords import Place, Thread
 from cuda_dap.debugger.core.debuggee import Debuggee
 from cuda_dap.debugger.core.focus import Focus, Unreachable, Visit
 from cuda_dap.debugger.core.memo import Memo
+from cuda_dap.debugger.core.output import Output
 from cuda_dap.mi.gdb import Gdb
 from cuda_dap.mi.quoting import console
 from cuda_dap.mi.records import Reply
@@ -55,6 +56,7 @@ class Snapshot:
         debuggee: Debuggee,
         session_memo: Memo,
         control: CallControl,
+        output: Output,
     ) -> None:
         self.gdb = gdb
         self.debuggee = debuggee
@@ -62,6 +64,8 @@ class Snapshot:
         self.session_memo = session_memo
         self.control = control
         self.mirroring = anyio.Lock(fast_acquire=True)  # Whoever copies device memory to the host holds it.
+        self.mirrored: list[range] = []  # The host's addresses that such copies have filled.
+        self.output = output
         self._focus = focus
         self._memo = Memo()
         self._names = itertools.count()

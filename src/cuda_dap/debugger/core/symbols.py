@@ -9,8 +9,11 @@ from cuda_dap.mi.quoting import console
 
 _SYMBOL = re.compile(r"(.+?)(?: \+ (\d+))? in section (\S+)(?: of (.+))?")
 _LINE = re.compile(r'Line (\d+) of "(.*?)"(?:.* inlined from (\S+) at line)?', re.DOTALL)
-_LINE_START = re.compile(r"starts at address (0x[0-9a-f]+)")
-_GENERATED_NAMESPACE = re.compile(r"_INTERNAL_\w+::|\[abi:[^\]]*\]")
+_GENERATED_PARTS = re.compile(r"_INTERNAL_\w+::|\[abi:[^\]]*\]| \[clone .*\]$")
+# SYCL gives a kernel the symbol of its type's name, and OptiX adds a hash and a variant to a program's.
+_SYCL_PREFIX = "typeinfo name for "
+_SYCL_LAMBDA = re.compile(r"\{lambda\(.*?\)(#\d+)\}")
+_OPTIX_PROGRAM = re.compile(r"(__[a-z_]+__\w+?)_0x[0-9a-f]{8,16}(?:_\w+)?(?:\(|$)")
 
 
 @dataclass(frozen=True)
@@ -35,6 +38,7 @@ class SourceLine:
     line: int
     inlined_function: str | None
     start: int | None  # The address where this stretch of the line's code begins.
+    end: int | None = None
 
 
 def is_cubin(path: str) -> bool:
@@ -53,8 +57,8 @@ async def line_at(gdb: Gdb, address: int) -> SourceLine | None:
     match = _LINE.match(reply.output)
     if not match:
         return None
-    start = _LINE_START.search(reply.output)
-    return SourceLine(match[2], int(match[1]), match[3], int(start[1], 16) if start else None)
+    start, end = (re.search(rf"{words} (0x[0-9a-f]+)", reply.output) for words in ("starts at address", "ends at"))
+    return SourceLine(match[2], int(match[1]), match[3], *(int(edge[1], 16) if edge else None for edge in (start, end)))
 
 
 async def has_variables(gdb: Gdb, address: int) -> bool:
@@ -76,7 +80,11 @@ def without_parameters(name: str) -> str:
 
 def tidy_name(name: str) -> str:
     """Returns a function's name without the parts that a compiler added."""
-    name = _GENERATED_NAMESPACE.sub("", name)
+    name = _GENERATED_PARTS.sub("", name)
+    if name.startswith(_SYCL_PREFIX):
+        return _SYCL_LAMBDA.sub(r"{lambda \1}", name.removeprefix(_SYCL_PREFIX))
+    if optix := _OPTIX_PROGRAM.match(name):
+        return optix[1]
     if "__main__::" not in name and "mutable, aligned>" not in name:
         return name
     # Numba wraps a kernel's name in its module's, and appends the argument types.

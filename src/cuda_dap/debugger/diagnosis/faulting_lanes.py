@@ -163,7 +163,9 @@ async def _illegal(
     impossible = {lane: at for lane, at in addresses.items() if flat and not 1 << 32 <= at < 1 << 57}
 
     def probes(address: int) -> list[str]:
-        if not (windowed and access.space == "generic"):
+        if access.space == "generic" and not windowed:  # In some programs, cuda-gdb refuses the word `generic`.
+            return [memory.probe(space, address, access.size) for space in ("generic", "global")]
+        if access.space != "generic":
             # The upper bits of an address in shared memory only name the block in its cluster.
             return [memory.probe(access.space, address if flat else address % memory.WINDOW, access.size)]
         # On a live GPU, a generic read anywhere in the shared window succeeds, even beyond the block's share.

@@ -14,7 +14,7 @@ from cuda_dap.debugger.coords import GpuThread, Place
 from cuda_dap.debugger.core import symbols
 from cuda_dap.debugger.core.snapshot import Snapshot
 from cuda_dap.debugger.diagnosis import register_values
-from cuda_dap.debugger.state import disassembly, grid, memory
+from cuda_dap.debugger.state import disassembly, grid, memory, misplaced_variables
 from cuda_dap.debugger.state.frame_model import Frame
 from cuda_dap.mi.quoting import evaluate
 
@@ -106,8 +106,9 @@ async def awaited_mbarrier(snapshot: Snapshot, thread: GpuThread, stack: list[Fr
 
 async def _mbarrier_address(snapshot: Snapshot, thread: GpuThread, stack: list[Frame]) -> int | None:
     if frame := _cuda_barrier_frame(stack):
-        (reply,) = await snapshot.read(frame.place, evaluate("(unsigned long)this"))
-        return int(reply.value) if reply.ok and reply.value.isdigit() else None
+        this = (await misplaced_variables.find(snapshot, frame.place)).get("this", "this")
+        (reply,) = await snapshot.read(frame.place, evaluate(f"(unsigned long){this}"))
+        return int(reply.value) if this and reply.ok and reply.value.isdigit() else None
     pc = stack[0].pc
     function = await disassembly.sass(snapshot, Place(thread), pc)
     test = _mbarrier_test(function, pc)

@@ -1,12 +1,12 @@
 """Disassembly of host and device code."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from cuda_dap.binary.sass import INSTRUCTION_BYTES, Function, Instruction
 from cuda_dap.debugger.coords import GpuThread, HostThread, Place, Thread
 from cuda_dap.debugger.core import symbols
 from cuda_dap.debugger.core.snapshot import Snapshot, per_stop
-from cuda_dap.debugger.state import grid, sass_prefetch
+from cuda_dap.debugger.state import grid, large_functions, modules, sass_prefetch
 from cuda_dap.mi.records import Reply
 from cuda_dap.system.errors import CudaDapError, RequestAborted
 
@@ -45,7 +45,7 @@ def _lines(reply: Reply) -> list[Line]:
 
 @per_stop
 async def device_function(snapshot: Snapshot, place: Place, address: int) -> list[Line]:
-    """Returns the whole device function that contains `address`.
+    """Returns the whole device function that contains `address`. It must not be a large one.
 
     We never ask for a range, because cuda-gdb returns garbage for one that leaves a function.
     """
@@ -57,6 +57,8 @@ async def device_function(snapshot: Snapshot, place: Place, address: int) -> lis
 
 async def sass(snapshot: Snapshot, place: Place, address: int) -> Function:
     """Returns the parsed instructions of the device function around `address`, or none if it can't be read."""
+    if large := await large_functions.around(snapshot, address):
+        return await large_functions.near(snapshot, large, address)
     return (await _listing_around(snapshot, place, address))[1]
 
 
@@ -83,7 +85,16 @@ async def _listings(snapshot: Snapshot) -> list[tuple[dict[int, Line], Function]
 
 
 async def position_of(snapshot: Snapshot, place: Place, address: int) -> Line | None:
+    if await large_functions.around(snapshot, address):
+        return await _with_source(snapshot, Line(address, ""))
     return (await _listing_around(snapshot, place, address))[0].get(address)
+
+
+async def _with_source(snapshot: Snapshot, instruction: Line) -> Line:
+    source = await symbols.line_at(snapshot.gdb, instruction.address)
+    if not source:
+        return instruction
+    return replace(instruction, file=await modules.full_path(snapshot, source.file), line=source.line)
 
 
 async def listing(snapshot: Snapshot, focus: Thread, anchor: int, offset: int, count: int) -> list[Line | int]:
@@ -104,8 +115,14 @@ async def listing(snapshot: Snapshot, focus: Thread, anchor: int, offset: int, c
 
 
 async def _device_listing(snapshot: Snapshot, place: Place, anchor: int, offset: int, count: int) -> list[Line | int]:
-    known = {line.address: line for line in await device_function(snapshot, place, anchor)}
-    addresses = (anchor + INSTRUCTION_BYTES * step for step in range(offset, offset + count))
+    first = anchor + INSTRUCTION_BYTES * offset
+    addresses = range(first, first + INSTRUCTION_BYTES * count, INSTRUCTION_BYTES)
+    if large := await large_functions.around(snapshot, anchor):
+        texts = await large_functions.texts(snapshot, large, addresses)
+        lines = [await _with_source(snapshot, Line(address, text)) for address, text in texts.items()]
+    else:
+        lines = await device_function(snapshot, place, anchor)
+    known = {line.address: line for line in lines}
     return [known.get(address, address) for address in addresses]
 
 

@@ -53,6 +53,8 @@ async def _stack(snapshot: Snapshot, thread: Thread, corrections: Corrections, d
         return plain
     if not plain:
         return []
+    if plain[-1].function.startswith("_Z"):  # cuda-gdb leaves the name of a SYCL kernel mangled.
+        plain[-1] = replace(plain[-1], function=await symbols.demangled(snapshot.gdb, plain[-1].function))
     if plain[0].function == "??":
         plain[0] = replace(plain[0], function=f"?? in {(await grid.kernel(snapshot, thread.kernel)).name}")
     frames, replaced = await _corrected_top(snapshot, thread, plain, corrections)

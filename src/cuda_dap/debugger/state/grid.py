@@ -63,6 +63,9 @@ async def _kernel_of(snapshot: Snapshot, row: dict[str, str]) -> Kernel:
     """Driver 580 gives a cooperative launch a grid of one block. Running on several SMs shows that to be wrong."""
     launch = Kernel.from_row(row)
     launch = replace(launch, name=tidy_name(launch.name))
+    if launch.name == "<internal>":  # The driver hides the names of NVIDIA's own kernels, such as OptiX's.
+        is_optix = any("libnvoptix" in path for path in snapshot.debuggee.libraries)
+        launch = replace(launch, name="OptiX launch" if is_optix else "NVIDIA's kernel")
     if launch.grid.volume > 1 or int(row["sms_mask"], 16).bit_count() < 2:
         return launch
     rows = (await snapshot.ask(None, f"-cuda-info-blocks kernel {launch.id}")).rows()

@@ -26,10 +26,15 @@ async def has_only_lines(snapshot: Snapshot, address: int) -> bool:
 
 async def calls_inlined_at(snapshot: Snapshot, address: int) -> "list[InlinedCall]":
     """Returns the calls that are inlined at an address of -G code, the outermost first."""
+    return [call for call in await calls_of_module(snapshot, address) if address in call.addresses]
+
+
+async def calls_of_module(snapshot: Snapshot, address: int) -> "list[InlinedCall]":
+    """Returns all inlined calls of the module that has an address, if that was built with -G."""
     symbol = await symbols.symbol_at(snapshot.gdb, address)
     if not (symbol and symbol.module and level_of_cubin(symbol.module) == "debug"):
         return []
-    return [call for call in await _inlined_calls(snapshot, symbol.module) if address in call.addresses]
+    return await _inlined_calls(snapshot, symbol.module)
 
 
 @per_session

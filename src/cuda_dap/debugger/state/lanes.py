@@ -8,7 +8,7 @@ from cuda_dap.debugger.core import reading
 from cuda_dap.debugger.core.focus import Unreachable
 from cuda_dap.debugger.core.reading import Cause, Missing, Reading
 from cuda_dap.debugger.core.snapshot import Snapshot, per_stop
-from cuda_dap.debugger.state import frames, grid, lost_variables, misplaced_variables
+from cuda_dap.debugger.state import eight_bit_floats, frames, grid, lost_variables, memory_guard, misplaced_variables
 from cuda_dap.mi.quoting import evaluate
 from cuda_dap.mi.records import Reply
 
@@ -78,6 +78,7 @@ async def local_values(
     snapshot: Snapshot, peers: list[Peer], radix: int = 10
 ) -> dict[tuple[str, int], dict[int, Reading]]:
     """Returns each scalar local in each position. Its key is its name, and how many outer variables it hides."""
+    await memory_guard.install(snapshot)
     present = [peer for peer in peers if peer.place]
     command = in_radix(radix, "-stack-list-variables --simple-values")
     outcomes = await snapshot.sweep([(peer.place, command) for peer in present])
@@ -101,13 +102,17 @@ async def local_values(
 async def with_true_values(
     snapshot: Snapshot, place: Place, rows: list[dict[str, str]], radix: int
 ) -> list[dict[str, str]]:
-    """Returns cuda-gdb's list of a frame's variables, with the values of the misplaced ones put right."""
+    """Returns cuda-gdb's list of a frame's variables, with the values that it gets wrong put right."""
     rows = list(rows)
     for name, expression in (await misplaced_variables.find(snapshot, place)).items():
         index = next((index for index, row in enumerate(rows) if row["name"] == name), None)
-        if expression and index is not None:
+        if expression and index is not None and "value" in rows[index]:
             (reply,) = without_radix(radix, await snapshot.read(place, *in_radix(radix, evaluate(expression))))
             rows[index] = {**rows[index], "value": reply.value if reply.ok else f"<error: {reply.error}>"}
+    for index, row in enumerate(rows):
+        is_suspect = eight_bit_floats.may_be_misread(row.get("value", ""))
+        if is_suspect and await eight_bit_floats.is_one(snapshot, place, row["name"], row.get("type", "")):
+            rows[index] = {**row, "value": eight_bit_floats.corrected(row["value"])}
     return rows
 
 

@@ -4,13 +4,14 @@ import re
 
 from cuda_dap.debugger.coords import GpuThread, Place
 from cuda_dap.debugger.core.snapshot import Snapshot, per_stop
-from cuda_dap.debugger.state import frames, misplaced_variables
+from cuda_dap.debugger.state import foreign_arguments, frames, misplaced_variables
 from cuda_dap.mi.quoting import evaluate
 
 _OVERWRITTEN = "lost: the CUDA runtime has reused its register"
 _MISPLACED = "not known: the debug information names a register that holds another value here, and no other has it"
-_SHOWN_WRONG = "in another register than the debug information says; a watch shows its true value"
+_SHOWN_WRONG = "in another place than the debug information says; a watch shows its true value"
 _NUMBA_ZERO = "unknown: Numba's debug information gives 0 for a kernel's scalar argument, whatever it holds"
+_SYCL_CALLER = "not known: in the frame that SYCL wraps around a kernel, cuda-gdb reads other bytes for it"
 
 # These call into the driver, whose frames cuda-gdb hides without restoring the registers that they overwrote.
 _SYSTEM_CALL = re.compile(r"__assert_?fail|vprintf|malloc|free|__cuda_syscall\w*")
@@ -59,7 +60,13 @@ async def _lost_in_frame(snapshot: Snapshot, place: Place, thread: GpuThread) ->
     stack = await frames.rows(snapshot, thread)
     if place.level and await is_in_system_call(snapshot, thread):
         return dict.fromkeys(await registers_of_variables(snapshot, place), _OVERWRITTEN)
+    if place.level == len(stack) - 1 and place.level and stack[-1].get("func", "").startswith("_ZTS"):
+        known = await foreign_arguments.true_values(snapshot, place)
+        return {
+            row["name"]: _SYCL_CALLER for row in await frames.variables(snapshot, place) if row["name"] not in known
+        }
     if place.level == len(stack) - 1 and stack[-1].get("file", "").endswith(".py"):
-        rows = await frames.variables(snapshot, place)
+        known = await foreign_arguments.true_values(snapshot, place)
+        rows = [row for row in await frames.variables(snapshot, place) if row["name"] not in known]
         return {row["name"]: _NUMBA_ZERO for row in rows if "arg" in row and row.get("value") in ("0", "0x0", "false")}
     return {}

@@ -20,6 +20,7 @@ from cuda_dap.system.errors import CudaDapError
 PAGE = 4096
 WINDOW = 1 << 24  # The size of the ranges of generic addresses that lead to shared and to local memory.
 _STRING_CHUNK = 64 * 1024
+_LARGEST_AS_TEXT = 64 * 1024  # More bytes than this come quicker through a file.
 _END_OF_MEMORY = 1 << 64
 _LOCAL_MAPPING = re.compile(r"(?m)^([0-9a-f]+)-([0-9a-f]+) ---p \S+ \S+ 0 *$")
 _REMOTE_MAPPING = re.compile(r"(?m)^\s*0x([0-9a-f]+)\s+0x([0-9a-f]+)\s+\S+\s+\S+\s+---p *$")
@@ -38,7 +39,7 @@ class Address:
 
 
 @per_stop
-async def _reserved_ranges(snapshot: Snapshot) -> list[int]:
+async def reserved_edges(snapshot: Snapshot) -> list[int]:
     """Returns the starts and ends of the inaccessible mappings that may stand for device memory, in order."""
     if pid := snapshot.debuggee.local_pid:
         found = _LOCAL_MAPPING.findall(procfs.read(pid, "maps"))
@@ -53,7 +54,7 @@ async def _region(snapshot: Snapshot, address: int) -> tuple[bool, int]:
         return True, _END_OF_MEMORY
     if not snapshot.debuggee.uses_cuda:
         return False, _END_OF_MEMORY
-    edges = await _reserved_ranges(snapshot)
+    edges = await reserved_edges(snapshot)
     index = bisect_right(edges, address)
     return index % 2 == 1, edges[index] if index < len(edges) else _END_OF_MEMORY
 
@@ -92,6 +93,8 @@ async def read_mbarrier(snapshot: Snapshot, place: Place, address: int) -> int |
 
 
 async def read_host(snapshot: Snapshot, start: int, size: int) -> bytes:
+    if size > _LARGEST_AS_TEXT and (data := await dump(snapshot, None, f"memory {{}} {start:#x} {start + size:#x}")):
+        return data
     (reply,) = await snapshot.read(None, f"-data-read-memory-bytes {start:#x} {size}")
     blocks = reply.records() if reply.ok else []
     data = bytes.fromhex(blocks[0]["contents"]) if blocks and int(blocks[0]["begin"], 16) == start else b""
@@ -108,20 +111,36 @@ def host_write(start: int, data: bytes) -> str:
 async def _read_device(snapshot: Snapshot, address: Address, size: int) -> bytes:
     data, step = b"", size
     # cuda-gdb refuses a range with one bad byte; halving the step finds where the readable part ends.
+    # It also refuses a range that reaches from one allocation into the next, so the step must be able to grow again.
     while step and len(data) < size:
         step = min(step, size - len(data))
         if part := await _dump(snapshot, address + len(data), step):
             data += part
+            step *= 2
         elif not data and step == size and not await _dump(snapshot, address, 1):
             break  # Not even the first byte is readable.
         else:
             step //= 2
-    return data
+    return data + await _from_last_page(snapshot, address.value + len(data), size - len(data))
+
+
+@per_stop
+async def last_pages(snapshot: Snapshot) -> dict[int, bytes]:
+    """Returns the pages that `last_page.py` has had the driver copy, by their addresses."""
+    return {}
+
+
+async def _from_last_page(snapshot: Snapshot, address: int, size: int) -> bytes:
+    page, offset = divmod(address, PAGE)
+    return (await last_pages(snapshot)).get(page * PAGE, b"")[offset : offset + size]
 
 
 async def _dump(snapshot: Snapshot, address: Address, size: int) -> bytes:
     value = f"*(@{address.space or 'global'} unsigned char(*)[{size}]){address.value:#x}"
-    return await dump(snapshot, address.place, f"value {{}} {value}")
+    data = await dump(snapshot, address.place, f"value {{}} {value}")
+    if not data and address.space == "generic":  # See `spaces.py` for why cuda-gdb may refuse that word.
+        return await _dump(snapshot, replace(address, space="global"), size)
+    return data
 
 
 async def dump(snapshot: Snapshot, place: Place | None, what: str) -> bytes:

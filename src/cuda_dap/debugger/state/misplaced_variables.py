@@ -13,8 +13,8 @@ from cuda_dap.binary.sass import INSTRUCTION_BYTES
 from cuda_dap.debugger.coords import GpuThread, Place
 from cuda_dap.debugger.core import symbols
 from cuda_dap.debugger.core.focus import Unreachable
-from cuda_dap.debugger.core.snapshot import Snapshot, per_session
-from cuda_dap.debugger.state import frames, grid
+from cuda_dap.debugger.core.snapshot import Snapshot, per_session, per_stop
+from cuda_dap.debugger.state import caller_variables, foreign_arguments, frames, grid, large_functions
 from cuda_dap.mi.quoting import console
 
 if TYPE_CHECKING:
@@ -31,7 +31,9 @@ async def find(snapshot: Snapshot, place: Place) -> dict[str, str | None]:
         address = await _code_address(snapshot, place)
     except Unreachable:  # Whoever reads the thread's values will say so.
         return {}
-    return await snapshot.remember((find, address, place.level), lambda: _find(snapshot, place, address))
+    # Which register is right follows from the code alone, but whether a caller's is misread depends on the values.
+    key = (find, place.thread if place.level else place.thread.kernel, address, place.level)
+    return await snapshot.remember(key, lambda: _find(snapshot, place, address))
 
 
 async def _code_address(snapshot: Snapshot, place: Place) -> int:
@@ -45,19 +47,46 @@ async def _code_address(snapshot: Snapshot, place: Place) -> int:
 
 
 async def _find(snapshot: Snapshot, place: Place, address: int) -> dict[str, str | None]:
+    if not await frames.variables(snapshot, place):
+        return {}
+    assert isinstance(place.thread, GpuThread)
+    found: dict[str, str | None] = dict(await foreign_arguments.true_values(snapshot, place))
+    if place.level and address != await _code_address(snapshot, Place(place.thread)):
+        found = {**await caller_variables.true_values(snapshot, place, address), **found}
+    moving = await _moving_variables(snapshot, place)
+    if moving and not await large_functions.around(snapshot, address):
+        function = await _function_at(snapshot, address)
+        for name, (type_name, ranges) in moving.items():
+            registers = function.true_registers(ranges, address) if function else None
+            if registers is not None:
+                found[name] = _value_in(registers, type_name)
+    return found
+
+
+async def unchecked(snapshot: Snapshot, place: Place) -> list[str]:
+    """Returns the variables that could be misplaced, in a function whose PTX would take many seconds to read."""
+    if not isinstance(place.thread, GpuThread):
+        return []
+    moving = await _moving_variables(snapshot, place)
+    return (
+        list(moving) if moving and await large_functions.around(snapshot, await _code_address(snapshot, place)) else []
+    )
+
+
+@per_stop
+async def _moving_variables(snapshot: Snapshot, place: Place) -> dict[str, tuple[str, list[range]]]:
+    """Returns the variables that change their registers, each with its type and the ranges of its location list."""
     types: dict[str, str] = {}
     for row in await frames.variables(snapshot, place):
         if "value" in row and not row["value"].startswith("<"):
             types.setdefault(row["name"], row.get("type", ""))
     replies = await snapshot.read(place, *(console(f"info address {name}") for name in types)) if types else []
-    found = {}
+    moving = {}
     for name, reply in zip(types, replies, strict=True):
         ranges = [range(int(start, 16), int(end, 16)) for start, end in _RANGE.findall(reply.output)]
-        function = await _function_at(snapshot, address) if len(ranges) > 1 else None
-        registers = function.true_registers(ranges, address) if function else None
-        if registers is not None:
-            found[name] = _value_in(registers, types[name])
-    return found
+        if len(ranges) > 1:
+            moving[name] = types[name], ranges
+    return moving
 
 
 async def _function_at(snapshot: Snapshot, address: int) -> "LoadedFunction | None":

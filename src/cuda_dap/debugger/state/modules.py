@@ -9,6 +9,7 @@ import anyio.to_thread
 from cuda_dap.binary import elf
 from cuda_dap.binary.device_code import FLAGS
 from cuda_dap.debugger.core.debuggee import Debuggee
+from cuda_dap.debugger.core.snapshot import Snapshot, per_stop
 from cuda_dap.mi.gdb import Gdb
 
 
@@ -40,6 +41,15 @@ async def source_files(gdb: Gdb) -> list[str]:
     rows = (await gdb.run("-file-list-exec-source-files")).records()
     paths = (row.get("fullname", row["file"]) for row in rows)
     return sorted({os.path.normpath(path) for path in paths if os.path.isabs(path)})
+
+
+@per_stop
+async def full_path(snapshot: Snapshot, file: str) -> str:
+    """Returns the absolute path for a source file's name as the compiler was given it, if only one file has that."""
+    if os.path.isabs(file):
+        return file
+    paths = [path for path in await source_files(snapshot.gdb) if path.endswith(f"/{os.path.normpath(file)}")]
+    return paths[0] if len(paths) == 1 else file
 
 
 def _host_module(path: str) -> Module:

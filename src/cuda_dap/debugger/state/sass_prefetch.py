@@ -12,6 +12,7 @@ import anyio
 
 from cuda_dap.debugger.core import symbols
 from cuda_dap.debugger.core.snapshot import Snapshot, per_session
+from cuda_dap.debugger.state import large_functions
 from cuda_dap.system.children import capture
 from cuda_dap.system.errors import CudaDapError
 
@@ -23,7 +24,9 @@ async def prefetch(snapshot: Snapshot, address: int) -> None:
     """Disassembles the device function around `address`. After a failure, cuda-gdb runs cuobjdump by itself."""
     with suppress(CudaDapError, OSError):
         function = await symbols.symbol_at(snapshot.gdb, address)
-        if function and function.module and function.on_device:
+        if large := await large_functions.around(snapshot, address):
+            await large_functions.near(snapshot, large, address)
+        elif function and function.module and function.on_device:
             await _write_listing(snapshot, function.module, function.section.removeprefix(".text."))
 
 

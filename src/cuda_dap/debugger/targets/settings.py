@@ -23,6 +23,7 @@ BASE = [
     "-gdb-set debuginfod enabled off",
     # The cache answers with the last value that cuda-gdb happened to see, which the thread may have changed since.
     "-gdb-set cuda ptx_cache off",
+    "-gdb-set cuda printf_flushing on",  # Otherwise a kernel's output waits for the next synchronisation.
     "-enable-pretty-printing",
     # Distributions keep libstdc++'s pretty printers in this folder. Their own gdb trusts it too.
     console("add-auto-load-scripts-directory /usr/share/gdb/auto-load"),

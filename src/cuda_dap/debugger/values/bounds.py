@@ -6,7 +6,7 @@ from dataclasses import dataclass
 
 from cuda_dap.debugger.coords import Place
 from cuda_dap.debugger.core.snapshot import Snapshot
-from cuda_dap.debugger.values import evaluation, library_types, syntax
+from cuda_dap.debugger.values import evaluation, library_types, syntax, tensors
 from cuda_dap.debugger.values.syntax import Expression, Kind
 from cuda_dap.debugger.values.type_names import type_of
 
@@ -49,12 +49,15 @@ def _indices_always_read(node: Expression) -> Iterator[tuple[Expression, list[Ex
     if node.kind is Kind.SUBSCRIPT:
         yield node.operands[0], [node.operands[1]]
     elif node.kind is Kind.REPEAT and node.operands[0].kind is Kind.SUBSCRIPT:
-        array, first = node.operands[0].operands
+        array, first, *_ = node.operands[0].operands
         yield array, [syntax.binary("-", syntax.binary("+", first, node.operands[1]), syntax.literal(1))]
 
 
 async def _length(snapshot: Snapshot, place: Place, array: Expression) -> int | None:
-    type_name = await type_of(snapshot, place, await evaluation.resolve(snapshot, place, array))
+    source = await evaluation.resolve(snapshot, place, array)
+    if elements := await tensors.elements_of(snapshot, place, source):
+        return elements.shape.size if len(elements.shape.axes) == 1 else None  # Other indices are checked in reading.
+    type_name = await type_of(snapshot, place, source)
     if layout := library_types.layout_of(type_name):
         return await _number(snapshot, place, layout.length_of(array))
     match = _OUTERMOST_LENGTH.fullmatch(type_name)

@@ -4,9 +4,30 @@ import re
 from collections.abc import Callable
 from dataclasses import replace
 
-from cuda_dap.debugger.values import arrays, classes, contents, library_types, numba_arrays, syntax
+from cuda_dap.debugger.values import (
+    arrays,
+    classes,
+    contents,
+    inherited_members,
+    library_types,
+    library_values,
+    number_types,
+    pointer_classes,
+    syntax,
+    tensor_rows,
+)
 from cuda_dap.debugger.values.gdb_objects import FrameQueries, Item, Row
-from cuda_dap.debugger.values.model import Array, MoreChildren, NumbaArray, Pointer, Struct, Variable, Vector
+from cuda_dap.debugger.values.model import (
+    Array,
+    Collection,
+    MoreChildren,
+    Optional,
+    Pointer,
+    Struct,
+    Tensor,
+    Variable,
+    Vector,
+)
 from cuda_dap.debugger.values.page import Page
 from cuda_dap.debugger.values.parser import parse
 from cuda_dap.debugger.values.syntax import Expression, Kind
@@ -25,8 +46,10 @@ def element_count(variable: Variable) -> int | None:
             return _ELEMENTS_OF_UNSIZED_ARRAY
         case Array(length=length) | Vector(length=length):
             return length
-        case NumbaArray(shape=shape):
-            return shape[0] if min(shape) > 0 else 0
+        case Tensor(elements=elements):
+            return elements.shape.lengths[0] if elements.shape.size else 0
+        case Collection(nodes=nodes):
+            return nodes.size
     return None
 
 
@@ -37,8 +60,12 @@ async def read(frame: FrameQueries, variable: Variable, page: Page) -> list[Vari
             return await contents.read(frame, await arrays.elements(frame, variable.item, indices))
         case Vector(data=data):
             return await contents.read(frame, await arrays.elements(frame, data, indices))
-        case NumbaArray() as array:
-            return await numba_arrays.children(frame, array, indices)
+        case Tensor() as tensor:
+            return await _parts_of_tensor(frame, tensor, indices)
+        case Collection(nodes=nodes):
+            return await contents.read(frame, await library_values.entries(frame, nodes, indices))
+        case Optional(value=value):
+            return await contents.read(frame, [value] if value else [])
         case Pointer():
             return await _pointee(frame, variable.item)
         case MoreChildren(start=start):
@@ -48,6 +75,12 @@ async def read(frame: FrameQueries, variable: Variable, page: Page) -> list[Vari
     return await _members(frame, variable.item)
 
 
+async def _parts_of_tensor(frame: FrameQueries, tensor: Tensor, indices: range) -> list[Variable]:
+    if len(tensor.elements.shape.axes) > 1:
+        return await tensor_rows.rows(frame, tensor, indices)
+    return await contents.read(frame, await tensor_rows.items(frame, tensor, indices))
+
+
 async def _pointee(frame: FrameQueries, pointer: Item) -> list[Variable]:
     """Returns the members of a struct, to save the user a click, and anything else as one child."""
     assert pointer.source
@@ -55,7 +88,7 @@ async def _pointee(frame: FrameQueries, pointer: Item) -> list[Variable]:
     try:
         source = await frame.resolve(syntax.dereference(pointer.source))
         target = await frame.create(name, path, source)
-        if not _is_plain_struct(target):
+        if not _is_plain_struct(target) or await _is_librarys(frame, target):
             return await contents.read(frame, [target])
         # Without this probe, a bad pointer would give a list of members that each fail.
         (await frame.evaluate(source if "@" in target.type else f"*(char*)&{source}")).checked()
@@ -63,7 +96,9 @@ async def _pointee(frame: FrameQueries, pointer: Item) -> list[Variable]:
             return await _members(frame, derived)
         if source.contains(Kind.COPY):
             return await _members(frame, target)
-        return await contents.read(frame, await _list_members(frame, target, pointer, arrow=True))
+        plain = await pointer_classes.smart_pointers_own(frame.snapshot, frame.place, pointer.source)
+        owner = replace(pointer, source=plain or pointer.source)
+        return await contents.read(frame, await _list_members(frame, target, owner, arrow=True))
     except RequestAborted:
         raise
     except CudaDapError as error:
@@ -72,6 +107,13 @@ async def _pointee(frame: FrameQueries, pointer: Item) -> list[Variable]:
 
 def _is_plain_struct(item: Item) -> bool:
     return item.is_aggregate and item.length is None and item.printer is None and not library_types.layout_of(item.type)
+
+
+async def _is_librarys(frame: FrameQueries, item: Item) -> bool:
+    """Whether a struct stands for something else than its members."""
+    assert item.source
+    is_float = number_types.library_float(await frame.definition_of(item.source))
+    return bool(is_float or await library_values.recognise(frame, item))
 
 
 async def _members(frame: FrameQueries, struct: Item) -> list[Variable]:
@@ -93,11 +135,20 @@ async def _list_members(frame: FrameQueries, group: Item, owner: Item, arrow: bo
         elif name == row.get("type") or not re.fullmatch(r"[\w$]+", name):
             items.append(await _base_class(frame, row, owner, arrow))
         else:
-            path, source = (
-                syntax.member(whole, name, arrow) if whole else None for whole in (owner.path, owner.source)
-            )
-            items.append(Item.of(row, re.sub(r"^__b_\d+", "", name), path, source))  # nvcc adds this prefix.
+            source = syntax.member(owner.source, name, arrow) if owner.source else None
+            path = await _path_to_member(frame, owner, name, arrow)
+            is_base = name.startswith(inherited_members.BASE_PREFIX)
+            item = Item.of(row, inherited_members.base_name(name) if is_base else name, path, source)
+            items.append(replace(item, is_base=is_base))
     return items
+
+
+async def _path_to_member(frame: FrameQueries, owner: Item, name: str, arrow: bool) -> Expression | None:
+    if not owner.path:
+        return None
+    if frame.is_on_host or not owner.source:
+        return syntax.member(owner.path, name, arrow)
+    return await inherited_members.path_to(frame.snapshot, frame.place, owner.path, owner.source, name, arrow)
 
 
 async def _base_class(frame: FrameQueries, row: Row, owner: Item, arrow: bool) -> Item:

@@ -12,7 +12,8 @@ from cuda_dap.debugger.values.syntax import Expression, Kind, as_operand
 from cuda_dap.mi.quoting import console, evaluate
 
 
-def _spelled(name: str) -> str:
+def spelled(name: str) -> str:
+    """Returns a class's name as cuda-gdb can parse it."""
     return name if re.fullmatch(r"[\w:]+", name) else f"'{name}'"
 
 
@@ -21,7 +22,7 @@ def as_class(expression: Expression, name: str) -> Expression:
 
     A cast of the value can't be assigned to and loses virtual bases, and 12.9's `dynamic_cast` gives garbage.
     """
-    return Expression(Kind.DEREFERENCE, "*", syntax.cast(f"{_spelled(name)}*", syntax.address_of(expression)))
+    return Expression(Kind.DEREFERENCE, "*", syntax.cast(f"{spelled(name)}*", syntax.address_of(expression)))
 
 
 async def derived_class(snapshot: Snapshot, place: Place, expression: Expression) -> str | None:

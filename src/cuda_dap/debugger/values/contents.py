@@ -4,9 +4,19 @@ import re
 from collections.abc import Sequence
 from dataclasses import replace
 
+from cuda_dap.debugger.core.reading import Reading
 from cuda_dap.debugger.state import memory
 from cuda_dap.debugger.state.memory import Address
-from cuda_dap.debugger.values import arrays, classes, library_types, numba_arrays, strings, syntax, type_names
+from cuda_dap.debugger.values import (
+    arrays,
+    classes,
+    library_types,
+    library_values,
+    small_floats,
+    strings,
+    syntax,
+    type_names,
+)
 from cuda_dap.debugger.values.gdb_objects import FrameQueries, Item
 from cuda_dap.debugger.values.model import Content, Pointer, PointsTo, Scalar, Struct, Variable
 from cuda_dap.debugger.values.syntax import Expression, Kind
@@ -58,6 +68,10 @@ async def _without_reference(frame: FrameQueries, item: Item) -> Item:
             return replace(item, value=f"<error: {error}>")
         match = _REFERENCE.fullmatch(fresh.value or "") or match
     is_scalar = match[2] and not match[2].startswith("{")
+    if not (is_scalar or frame.is_on_host) and item.source and item.type.endswith("@local"):
+        # cuda-gdb can't follow a reference that is itself on a GPU thread's stack, except to list it.
+        target = syntax.cast(f"typeof({syntax.address_of(item.source)})", syntax.literal(match[1]))
+        return await frame.create(item.name, item.path, syntax.group(Expression(Kind.DEREFERENCE, "*", target)))
     return replace(item, value=match[2] if is_scalar else None)
 
 
@@ -80,6 +94,8 @@ async def _content(frame: FrameQueries, item: Item, replies: list[Reply]) -> Con
         return await arrays.read_vector(frame, item, layout, replies)
     if item.length is not None:
         return await arrays.read_array(frame, item, replies)
+    if known := await library_values.recognise(frame, item):
+        return await _scalar_or_pointer(frame, known) if isinstance(known, Item) else known
     if not replies or "max-value-size" in replies[0].error:
         return Struct(frame.reading(item.value or "{...}"), item)
     return await _object(frame, item, replies[0].value)
@@ -101,9 +117,9 @@ async def _scalar_or_pointer(frame: FrameQueries, item: Item) -> Scalar | Pointe
         return Scalar(frame.reading((await frame.evaluate(item.source)).value))
     match = _POINTER.fullmatch(text)
     if not match or not await _is_pointer(frame, item):
-        return Scalar(frame.reading(text))
+        return Scalar(await _with_true_floats(frame, item, text))
     number = int(match[1], 16)
-    address = arrays.address_in(frame, number, item.type)
+    address = arrays.address_in(frame, number, item.type, item.source)
     pointer = Pointer(
         value=frame.reading(text),
         address=address,
@@ -132,12 +148,16 @@ async def _target_of(frame: FrameQueries, address: Address) -> PointsTo:
 
 async def _object(frame: FrameQueries, item: Item, printed: str) -> Content:
     """Tells library types from plain structs by their printed members, since an alias hides a type's name."""
-    if array := await numba_arrays.recognise(frame, item.type, printed):
-        return array
     if string := await strings.recognise_std_string(frame.snapshot, printed):
         return string
     if (base := library_types.vector_base_in(printed)) and library_types.layout_of(base):
         return (await read(frame, [replace(item, type=base)]))[0].content
     if "_vptr" in printed and (derived := await as_derived(frame, item)) and derived.source:
         item, printed = derived, (await frame.evaluate(derived.source)).value
-    return Struct(frame.reading(printed), item)
+    return Struct(await _with_true_floats(frame, item, printed), item)
+
+
+async def _with_true_floats(frame: FrameQueries, item: Item, printed: str) -> Reading:
+    if item.source:
+        printed = await small_floats.in_printed(frame.snapshot, frame.place, item.source, printed)
+    return frame.reading(printed)

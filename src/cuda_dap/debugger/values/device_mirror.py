@@ -13,10 +13,10 @@ import anyio.to_thread
 from cuda_dap.debugger.coords import HostThread, Place
 from cuda_dap.debugger.core import symbols
 from cuda_dap.debugger.core.snapshot import Snapshot, per_stop
-from cuda_dap.debugger.state import memory
+from cuda_dap.debugger.state import last_page, memory, memory_guard
 from cuda_dap.debugger.state.memory import Address
 from cuda_dap.debugger.state.modules import cubin_paths
-from cuda_dap.debugger.values.syntax import Expression
+from cuda_dap.debugger.values.syntax import Expression, Kind
 from cuda_dap.mi.quoting import evaluate
 from cuda_dap.system.errors import CudaDapError
 
@@ -25,6 +25,14 @@ PREVIEW_BYTES = 64 * 1024
 
 class OnlyPlaceholder(CudaDapError):
     """The host holds a placeholder for a device variable whose real bytes can't be found."""
+
+
+class NotReadable(CudaDapError):
+    """Some of an object's bytes can't be read from the device."""
+
+    def __init__(self, address: int, why: str) -> None:
+        super().__init__(f"Cannot read {address:#x}{why}")
+        self.address = address
 
 
 @dataclass(frozen=True)
@@ -44,8 +52,13 @@ def applies(snapshot: Snapshot) -> bool:
 async def make_readable(snapshot: Snapshot, place: Place, expression: Expression) -> None:
     """Copies the device memory that the expression reads, once no assignment to such memory is under way."""
     if isinstance(place.thread, HostThread) and applies(snapshot):
-        async with snapshot.mirroring:
-            await copy_to_host(snapshot, place, expression)
+        try:
+            async with snapshot.mirroring:
+                await copy_to_host(snapshot, place, expression)
+        except NotReadable as error:
+            if not await last_page.fetch(snapshot, place, error.address):
+                raise
+            await make_readable(snapshot, place, expression)
 
 
 async def copy_to_host(snapshot: Snapshot, place: Place, expression: Expression) -> list[Copy]:
@@ -53,11 +66,20 @@ async def copy_to_host(snapshot: Snapshot, place: Place, expression: Expression)
     copies: list[Copy] = []
     if not (isinstance(place.thread, HostThread) and applies(snapshot)):
         return copies
-    for text in dict.fromkeys(part.text for part in expression.objects_read() if not part.has_effects):
-        where, size = await snapshot.read(place, evaluate(f"(unsigned long)&({text})"), evaluate(f"sizeof({text})"))
+    parts = [part for part in expression.objects_read() if not part.has_effects]
+    for start, length in dict.fromkeys(map(_start_and_length, parts)):
+        where, size = await snapshot.read(place, evaluate(start), evaluate(length))
         if where.ok and size.ok and (copy := await fill(snapshot, int(where.value, 0), int(size.value, 0))):
             copies.append(copy)
     return copies
+
+
+def _start_and_length(part: Expression) -> tuple[str, str]:
+    """Returns expressions for where an object's bytes are. To take the address of `A@N`, cuda-gdb would read it."""
+    if part.kind is Kind.REPEAT:
+        first, count = part.operands
+        return f"(unsigned long)&({first})", f"sizeof({first}) * ({count})"
+    return f"(unsigned long)&({part})", f"sizeof({part})"
 
 
 async def fill(snapshot: Snapshot, host: int, size: int) -> Copy | None:
@@ -70,10 +92,11 @@ async def fill(snapshot: Snapshot, host: int, size: int) -> Copy | None:
     size = min(size, PREVIEW_BYTES)
     data = await memory.read(snapshot, Address(device, "global"), size)
     if len(data) < size:
-        raise CudaDapError(
-            f"Cannot read {device + len(data):#x}: it is neither host memory nor a live device allocation."
-        )
+        if await last_page.may_hold(snapshot, device + len(data)):
+            raise NotReadable(device + len(data), f". {last_page.WHY}")
+        raise NotReadable(device + len(data), ": it is neither host memory nor a live device allocation.")
     if data:
+        await memory_guard.allow(snapshot, range(host, host + size))
         before = await memory.read_host(snapshot, host, size)
         snapshot.before_resuming(memory.host_write(host, before))
         await snapshot.act(None, memory.host_write(host, data))

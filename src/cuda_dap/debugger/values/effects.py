@@ -10,19 +10,13 @@ can't be split up so runs whole, as `$c = EXPRESSION`.
 
 from dataclasses import dataclass
 
-import anyio
-
 from cuda_dap.debugger.coords import HostThread, Place
 from cuda_dap.debugger.core import reading
 from cuda_dap.debugger.core.snapshot import Snapshot
+from cuda_dap.debugger.state import host_calls
 from cuda_dap.debugger.values import device_mirror, syntax, type_names
 from cuda_dap.debugger.values.syntax import Expression, Kind
-from cuda_dap.mi.quoting import console, evaluate
-from cuda_dap.mi.records import MiError
-from cuda_dap.system.errors import CudaDapError
-
-_CALL_SECONDS = 10
-_RESUME_IN_CALLS = "device_resume_on_cpu_dynamic_function_call"
+from cuda_dap.mi.quoting import evaluate
 
 
 async def has_hidden_call(snapshot: Snapshot, place: Place, expression: Expression) -> bool:
@@ -31,22 +25,6 @@ async def has_hidden_call(snapshot: Snapshot, place: Place, expression: Expressi
         return False
     (reply,) = await snapshot.read(place, evaluate(f"({expression}), 0"))
     return reading.from_error(reply.error).cause is reading.Cause.CALLS_SWITCHED_OFF
-
-
-async def settings_for_host_calls(snapshot: Snapshot) -> tuple[list[str], list[str]]:
-    """Returns the commands that go before a statement that may call a function, and those that undo them."""
-    before: list[str] = []
-    after: list[str] = []
-    # Editors evaluate watches at every stop, so a call that stopped at a breakpoint would never end.
-    if numbers := " ".join(snapshot.control.enabled_breakpoints()):
-        before.append(f"-break-disable {numbers}")
-        after.append(f"-break-enable {numbers}")
-    if snapshot.debuggee.uses_cuda:  # By default a host call lets the kernels run on, unseen.
-        (usual,) = await snapshot.read(None, f"-gdb-show cuda {_RESUME_IN_CALLS}")
-        if usual.ok and usual.value == "on":
-            before.append(console(f"set cuda {_RESUME_IN_CALLS} off"))
-            after.append(console(f"set cuda {_RESUME_IN_CALLS} on"))
-    return before, after
 
 
 @dataclass(frozen=True)
@@ -154,26 +132,10 @@ class Effects:
         return result
 
     async def _execute(self, statement: Expression) -> None:
-        before, after = (
-            await settings_for_host_calls(self.snapshot) if isinstance(self.place.thread, HostThread) else ([], [])
-        )
-        async with anyio.create_task_group() as tasks:
-            tasks.start_soon(self._interrupt_later)
-            try:
-                replies = await self.snapshot.act(self.place, *before, evaluate(f"{statement}, 0"), *after)
-                error = replies[len(before)].error
-            except CudaDapError as refusal:  # It is raised again below, outside the task group's ExceptionGroup.
-                error = str(refusal)
-            tasks.cancel_scope.cancel()
-        self.snapshot.forget()
-        if "was signaled" in error or "received signal" in error:  # The words differ between versions.
-            raise CudaDapError(f"The call crashed, was paused, or took over {_CALL_SECONDS} s, and was abandoned.")
-        if error:
-            raise MiError(error)
-
-    async def _interrupt_later(self) -> None:
-        await anyio.sleep(_CALL_SECONDS)
-        self.snapshot.control.interrupt_call()
+        try:
+            await host_calls.run(self.snapshot, self.place, f"{statement}, 0")
+        finally:
+            self.snapshot.forget()
 
 
 def _arrow_call(smart_pointer: Expression) -> Expression:

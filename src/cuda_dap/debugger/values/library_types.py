@@ -33,6 +33,7 @@ _LAYOUTS = {
     rf"{_THRUST}(?:host_vector<|vector_base<)": Layout("m_storage.m_begin.m_iterator", size="m_size"),
 }
 _NUMBA_TYPES = {
+    "float16": "__half",
     "float32": "float",
     "float64": "double",
     "bool": "unsigned char",

@@ -6,6 +6,8 @@ from enum import Enum, auto
 from cuda_dap.debugger.core.reading import Missing, Reading
 from cuda_dap.debugger.state.memory import Address
 from cuda_dap.debugger.values.gdb_objects import Item
+from cuda_dap.debugger.values.library_objects import Elements
+from cuda_dap.debugger.values.standard_containers import Nodes
 from cuda_dap.debugger.values.syntax import Expression
 
 
@@ -90,16 +92,31 @@ class StdString:
 
 
 @dataclass(frozen=True)
-class NumbaArray:
-    """An array of Numba's, or one row of it. Its children are its rows or its elements."""
+class Tensor:
+    """A library's array of any number of dimensions, or a part of one. Its children are its rows or its elements."""
 
-    dtype: str
-    c_type: str
-    address: Address
-    shape: tuple[int, ...]
-    strides: tuple[int, ...]
-    preview: tuple[Reading, ...] = ()
-    is_row: bool = False
+    elements: Elements
+    element_type: str
+    path: Expression | None  # What the user would type for the whole array.
+    indices: tuple[int, ...] = ()  # Those that lead from the whole array to this part.
+    preview: Preview | None = None
+    address: Address | None = None
+
+
+@dataclass(frozen=True)
+class Collection:
+    """A map, a set or a list. Its children are its elements."""
+
+    nodes: Nodes
+    first: tuple[str, ...]  # Its first entries, as cuda-gdb prints them.
+
+
+@dataclass(frozen=True)
+class Optional:
+    """A `std::optional`. Its child is its value, if it has one."""
+
+    value: Item | None
+    text: str
 
 
 @dataclass(frozen=True)
@@ -117,7 +134,20 @@ class MoreChildren:
     start: int
 
 
-Content = Scalar | Pointer | Array | Vector | DamagedVector | StdString | NumbaArray | Struct | MoreChildren | Missing
+Content = (
+    Scalar
+    | Pointer
+    | Array
+    | Vector
+    | DamagedVector
+    | StdString
+    | Tensor
+    | Collection
+    | Optional
+    | Struct
+    | MoreChildren
+    | Missing
+)
 
 
 @dataclass(frozen=True)
@@ -148,6 +178,6 @@ class Variable:
         value: object = self.content
         if isinstance(value, Scalar | Struct):
             value = value.value
-        elif isinstance(value, Array | Vector) and value.preview:
+        elif isinstance(value, Array | Vector | Tensor) and value.preview:
             value = value.preview.elements
         return value if isinstance(value, Missing) else None

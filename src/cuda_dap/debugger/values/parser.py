@@ -140,7 +140,7 @@ class _TreeBuilder:
             return Kind.ADDRESS if node.children[0].type == "&" else Kind.DEREFERENCE, children
         if node.type == "field_expression":
             return Kind.MEMBER, children[:1]
-        if node.type == "subscript_expression" and len(indices := _operands(children[1])) == 1:
+        if node.type == "subscript_expression" and (indices := _operands(children[1])):
             return Kind.SUBSCRIPT, [children[0], *indices]
         return self._classify_infix(node, children)
 

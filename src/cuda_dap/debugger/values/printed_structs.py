@@ -2,6 +2,8 @@
 
 import re
 
+from cuda_dap.debugger.values.inherited_members import BASE_PREFIX, base_name
+
 _STD_STRING = re.compile(
     r"""\{_M_dataplus = [^"]*?_M_p = 0x[0-9a-f]+ (["'].*?)\}, """
     r"_M_string_length = (\w+).*?_M_allocated_capacity = \w+\}\}"
@@ -11,7 +13,7 @@ _STD_VECTOR = re.compile(r"\{<std::_Vector_base<.*?_M_end_of_storage = \w+\}, <N
 
 
 def without_internals(printed: str) -> str:
-    printed = re.sub(r"\b__b_\d+(\w+) = ", r"\1 = ", printed)  # nvcc adds this prefix to some members.
+    printed = re.sub(rf"\b{BASE_PREFIX}\w+(?= = )", lambda member: base_name(member[0]), printed)
     printed = re.sub(r"_vptr\.\w+ = 0x[0-9a-f]+(?: <[^{}=]*>)?(?:, )?", "", printed)
     return _STD_VECTOR.sub("{…}", _STD_STRING.sub(_std_string, printed))
 

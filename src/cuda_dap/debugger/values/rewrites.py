@@ -1,40 +1,62 @@
 """Rewrites the parts of an expression that cuda-gdb would answer wrongly, or not at all. Nothing here runs code."""
 
-from cuda_dap.debugger.coords import GpuThread, HostThread, Place
+from functools import partial
+
+from cuda_dap.debugger.coords import GpuThread, Place
 from cuda_dap.debugger.core.snapshot import Snapshot
 from cuda_dap.debugger.state import lost_variables, misplaced_variables
-from cuda_dap.debugger.values import device_containers, effects, library_types, maths, syntax
+from cuda_dap.debugger.values import (
+    cuda_types,
+    effects,
+    inherited_members,
+    kernel_arguments,
+    maths,
+    pointer_classes,
+    small_floats,
+    spaces,
+    syntax,
+    tensors,
+)
 from cuda_dap.debugger.values.syntax import Expression, Kind
-from cuda_dap.debugger.values.type_names import definition_of, is_object, space_of, type_of
+from cuda_dap.debugger.values.type_names import definition_of, is_object, type_of
 from cuda_dap.mi.quoting import evaluate
 from cuda_dap.system.errors import CudaDapError
 
 _COPY = "$_cuda_dap_copy"
-_ADDRESS_TYPE = "unsigned long"
 
 
 async def rewrite(snapshot: Snapshot, place: Place, expression: Expression) -> Expression:
     """Returns an expression of the same meaning. Rewriting that again changes nothing."""
+    await cuda_types.make_known(snapshot, place, expression.text)
     expression = expression.with_spaced_comparisons()
     if isinstance(place.thread, GpuThread):
         expression = await _rewrite_for_device(snapshot, place, expression)
     else:
-        expression = await _index_containers(snapshot, place, expression)
+        expression = await expression.rewritten(partial(_without_library_code, snapshot, place))
     return await _write_out_maths(snapshot, place, expression) if expression.contains(Kind.MATHS) else expression
+
+
+async def _without_library_code(snapshot: Snapshot, place: Place, node: Expression) -> Expression:
+    """Does for one node what a library's operator would do."""
+    node = await pointer_classes.without_operator(snapshot, place, node)
+    node = await tensors.without_operator(snapshot, place, node)
+    return await small_floats.in_arithmetic(snapshot, place, node)
 
 
 async def _rewrite_for_device(snapshot: Snapshot, place: Place, expression: Expression) -> Expression:
     lost = await lost_variables.lost_variables(snapshot, place)
     if used := lost.keys() & expression.names():
         raise CudaDapError(f"`{min(used)}` is {lost[min(used)]}.")
+
+    async def change(node: Expression) -> Expression:
+        node = await inherited_members.spelled_out(snapshot, place, node)
+        return await _without_library_code(snapshot, place, await spaces.added_to_cast(snapshot, place, node))
+
     expression = await _use_true_registers(snapshot, place, expression)
-    expression = await expression.rewritten(lambda node: device_containers.without_operator(snapshot, place, node))
-    if snapshot.debuggee.may_run_python:  # These are for Numba's arrays.
-        expression = await _index_containers(snapshot, place, expression)
+    expression = await (await _use_launch_arguments(snapshot, place, expression)).rewritten(change)
     if snapshot.debuggee.dump:
         expression = await _read_constants_as_global(snapshot, place, expression)
     if any(node.is_pointer_cast for node in expression.walk()):
-        expression = await _add_spaces_to_casts(snapshot, place, expression)
         expression = await _copy_cast_structs(snapshot, place, expression)
     return expression
 
@@ -47,6 +69,25 @@ async def _use_true_registers(snapshot: Snapshot, place: Place, expression: Expr
     async def change(node: Expression) -> Expression:
         true_value = misplaced.get(node.text) if node.kind is Kind.NAME else None
         return syntax.literal(true_value) if true_value else node
+
+    return await expression.rewritten(change)
+
+
+async def _use_launch_arguments(snapshot: Snapshot, place: Place, expression: Expression) -> Expression:
+    """Lets a kernel without variables have the names of its arguments."""
+    if not expression.names():
+        return expression
+    values = {each.name: each.value for each in await kernel_arguments.of_frame(snapshot, place)}
+    for name in sorted(values.keys() & expression.names()):
+        if not values[name]:
+            raise CudaDapError(f"The kernel's argument `{name}` can't be read.")
+        if expression.assigns:
+            raise CudaDapError(
+                f"`{name}` can't be in an assignment: without -G, only the launch's copy of it is known."
+            )
+
+    async def change(node: Expression) -> Expression:
+        return (values.get(node.text) if node.kind is Kind.NAME else None) or node
 
     return await expression.rewritten(change)
 
@@ -68,23 +109,6 @@ async def _write_out_maths(snapshot: Snapshot, place: Place, expression: Express
     return await expression.rewritten(change)
 
 
-async def _index_containers(snapshot: Snapshot, place: Place, expression: Expression) -> Expression:
-    """Makes `v[3]` work without operator[], which is often inlined away, and which a hover may not call."""
-
-    async def change(node: Expression) -> Expression:
-        if node.kind is not Kind.SUBSCRIPT:
-            return node
-        container, index = node.operands
-        type_name = await type_of(snapshot, place, container)
-        if isinstance(place.thread, HostThread) and (layout := library_types.layout_of(type_name)):
-            container = layout.data_of(container)
-        elif (element := library_types.numba_element(type_name)) and ", 1d, C)" in type_name:
-            container = syntax.group(syntax.cast(f"@generic {element[1]}*", syntax.member(container, "data")))
-        return node.with_operands([container, index])
-
-    return await expression.rewritten(change)
-
-
 async def _read_constants_as_global(snapshot: Snapshot, place: Place, expression: Expression) -> Expression:
     """Before 13.0, cuda-gdb can't read `__constant__` data in a dump, except by its address in global memory."""
     # The first node of a walk is the leftmost, as `a` is in `&a[i]`.
@@ -100,27 +124,8 @@ async def _read_constants_as_global(snapshot: Snapshot, place: Place, expression
         (probe,) = await snapshot.read(place, evaluate(f"*(@constant char*){address}"))
         if "INVALID_WARP" not in probe.error:
             return node
-        pointer = syntax.cast(pointer_type.replace("@constant", "@global"), syntax.cast(_ADDRESS_TYPE, address))
+        pointer = syntax.cast(pointer_type.replace("@constant", "@global"), syntax.cast(spaces.ADDRESS_TYPE, address))
         return syntax.group(syntax.dereference(pointer))
-
-    return await expression.rewritten(change)
-
-
-async def _add_spaces_to_casts(snapshot: Snapshot, place: Place, expression: Expression) -> Expression:
-    """On the device, `(float4*)p` drops the address space and reads host memory, or a parameter's own address."""
-
-    async def change(node: Expression) -> Expression:
-        if not node.is_pointer_cast:
-            return node
-        target, operand = node.operands
-        if not _names_a_space(node):
-            if not await type_of(snapshot, place, f"({target})0"):
-                raise CudaDapError(f"There is no type `{target}` here. Only types that the program uses are known.")
-            space = space_of(await type_of(snapshot, place, f"&*({operand})")) or "generic"
-            target = Expression(Kind.TYPE, f"@{space} {target}")
-        if not (operand.ungrouped.kind is Kind.CAST and operand.ungrouped.operands[0].text == _ADDRESS_TYPE):
-            operand = syntax.group(syntax.cast(_ADDRESS_TYPE, operand))
-        return node.with_operands([target, operand])
 
     return await expression.rewritten(change)
 
@@ -132,7 +137,7 @@ async def _copy_cast_structs(snapshot: Snapshot, place: Place, expression: Expre
         if node.kind is not Kind.MEMBER:
             return node
         (owner,) = node.operands
-        if owner.contains(Kind.COPY) or not any(map(_names_a_space, owner.walk())):
+        if owner.contains(Kind.COPY) or not any(map(spaces.names_a_space, owner.walk())):
             return node
         return syntax.member(_copy_of(syntax.dereference(owner) if node.is_arrow else owner), node.member_name)
 
@@ -143,10 +148,6 @@ async def _copy_cast_structs(snapshot: Snapshot, place: Place, expression: Expre
     if expression.assigns:
         raise CudaDapError("cuda-gdb can't change a member through a cast on the device. Cast to the member's type.")
     return expression
-
-
-def _names_a_space(node: Expression) -> bool:
-    return node.kind is Kind.CAST and "@" in node.operands[0].text
 
 
 def _copy_of(struct: Expression) -> Expression:

@@ -37,6 +37,8 @@ class Kind(Enum):
     REPEAT = auto()  # A@B, gdb's array of B values that starts at A
     TYPED_MEMORY = auto()  # {A}B, gdb's value of type A at address B
     COPY = auto()  # ($_cuda_dap_copy = A), which is ours and changes nothing of the user's
+    REINTERPRETED = auto()  # ((short[2])A), and our other ways to take the bits of A for another type
+    THREADS_NUMBER = auto()  # 12, which we have worked out for one thread, and which may not hold for others
     UNPARSED = auto()  # Anything else. Its operands are the parts of it that could be parsed.
 
 
@@ -46,7 +48,7 @@ _IN_MEMORY = (
 )
 _BINDS_TIGHTLY = (
     *(Kind.NAME, Kind.GDB_VARIABLE, Kind.GROUP, Kind.SUBSCRIPT),
-    *(Kind.MEMBER, Kind.CALL, Kind.MATHS, Kind.COPY),
+    *(Kind.MEMBER, Kind.CALL, Kind.MATHS, Kind.COPY, Kind.REINTERPRETED),
 )
 
 
@@ -101,6 +103,9 @@ class Expression:
         for operand in self.operands:
             yield from operand.walk()
         yield self
+
+    def calls(self, function: str) -> bool:
+        return self.kind is Kind.CALL and self.operands[0].text == function
 
     def contains(self, *kinds: Kind) -> bool:
         return any(node.kind in kinds for node in self.walk())
@@ -185,6 +190,18 @@ def address_of(operand: Expression) -> Expression:
     return Expression(Kind.ADDRESS, "&", as_operand(operand))
 
 
+def pointer_to(element: Expression) -> Expression:
+    """Like `address_of`, but cuda-gdb can tell the type of the result even after a cast."""
+    element = element.ungrouped
+    if element.kind is Kind.SUBSCRIPT:
+        return binary("+", *element.operands)
+    return binary("+", element.operands[0], literal(0)) if element.kind is Kind.DEREFERENCE else address_of(element)
+
+
+def size_of(operand: Expression) -> Expression:
+    return Expression(Kind.UNEVALUATED, f"sizeof({operand})")
+
+
 def member(owner: Expression, path: str, arrow: bool = False) -> Expression:
     """Returns a member of the owner. The path may lead through several, as in `a.b`."""
     for part in path.split("."):
@@ -196,8 +213,8 @@ def member(owner: Expression, path: str, arrow: bool = False) -> Expression:
 def element(array: Expression, index: int) -> Expression:
     """Returns one element. Of `p[0]@N` that is `p[index]`, because the others may lie where there is no memory."""
     if array.kind is Kind.REPEAT and array.operands[0].kind is Kind.SUBSCRIPT:
-        pointer, start = array.operands[0].operands
-        if start.text == "0":
+        pointer, *start = array.operands[0].operands
+        if [index.text for index in start] == ["0"]:
             array = pointer
     return Expression(Kind.SUBSCRIPT, as_operand(array), "[", literal(index), "]")
 

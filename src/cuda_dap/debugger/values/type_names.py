@@ -3,8 +3,8 @@
 import re
 
 from cuda_dap.debugger.coords import Place
-from cuda_dap.debugger.core.snapshot import Snapshot
-from cuda_dap.debugger.values.syntax import Expression
+from cuda_dap.debugger.core.snapshot import Snapshot, per_stop
+from cuda_dap.debugger.values.syntax import Expression, Kind
 
 _SPACE = re.compile(r"@(global|generic|shared|local|constant)\b")
 
@@ -16,6 +16,11 @@ async def type_of(snapshot: Snapshot, place: Place | None, expression: Expressio
 
 async def definition_of(snapshot: Snapshot, place: Place | None, expression: Expression | str) -> str:
     """Returns the type with its aliases resolved and its members listed, or nothing if the expression is wrong."""
+    return await _definition_of(snapshot, place, str(expression))
+
+
+@per_stop
+async def _definition_of(snapshot: Snapshot, place: Place | None, expression: str) -> str:
     return (await snapshot.text(place, f"ptype {expression}")).removeprefix("type = ").strip()
 
 
@@ -23,6 +28,17 @@ def space_of(type_name: str) -> str | None:
     """Returns the memory that an object of the type is in, or that a pointer of the type leads to."""
     match = _SPACE.search(type_name)
     return match[1] if match else None
+
+
+def space_of_value(type_name: str, value: Expression | None) -> str | None:
+    """Like `space_of`, but also knows the space that a cast names. A live cuda-gdb omits that for built-in types."""
+    while value and value.operands and not space_of(type_name):
+        if value.kind is Kind.CAST:
+            return space_of(value.operands[0].text)
+        if value.kind is Kind.MEMBER:
+            break
+        value = value.operands[0]
+    return space_of(type_name)
 
 
 def is_pointer(type_name: str) -> bool:

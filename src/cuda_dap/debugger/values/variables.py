@@ -1,14 +1,26 @@
 """The way in to typed values: a frame's locals, the value of an expression, and assignment."""
 
+import re
 from collections import Counter
 
 from cuda_dap.debugger.core.reading import Cause, Missing, Unreadable
-from cuda_dap.debugger.state import frames, lanes, lost_variables, misplaced_variables
-from cuda_dap.debugger.values import contents, effects, evaluation, syntax, type_names
+from cuda_dap.debugger.state import frames, lanes, last_page, lost_variables, memory_guard, misplaced_variables
+from cuda_dap.debugger.values import (
+    arrays,
+    contents,
+    effects,
+    evaluation,
+    library_objects,
+    rewrites,
+    syntax,
+    tensor_rows,
+    tensors,
+    type_names,
+)
 from cuda_dap.debugger.values.gdb_objects import FrameQueries, Item, Row
 from cuda_dap.debugger.values.model import Scalar, Variable
 from cuda_dap.debugger.values.parser import parse
-from cuda_dap.debugger.values.syntax import Expression
+from cuda_dap.debugger.values.syntax import Expression, Kind
 from cuda_dap.mi.records import MiError
 from cuda_dap.system.errors import CudaDapError
 
@@ -18,6 +30,7 @@ _SPECIAL_FLOATS = {"nan": "0.0/0.0", "inf": "1.0/0.0", "-inf": "-1.0/0.0"}
 
 async def read_locals(frame: FrameQueries) -> list[Variable]:
     """Returns the arguments, and then the other locals with those of inner blocks first."""
+    await memory_guard.install(frame.snapshot)
     rows = await lanes.with_true_values(frame.snapshot, frame.place, await _list_locals(frame), frame.radix)
     misplaced = await misplaced_variables.find(frame.snapshot, frame.place)
     lost = await lost_variables.lost_variables(frame.snapshot, frame.place)
@@ -46,21 +59,53 @@ async def read_locals(frame: FrameQueries) -> list[Variable]:
 async def evaluate(frame: FrameQueries, expression: Expression, name: str, may_run: bool = True) -> Variable:
     """Returns the value, or raises. Unless it `may_run`, an expression that needs a call is refused."""
     try:
+        if part := await _part_of_tensor(frame, expression, name):
+            return part
         if may_run:
             source = await evaluation.run_once(frame.snapshot, frame.place, expression)
         else:
             source = await frame.resolve(expression)
+            if source.has_effects:
+                raise CudaDapError(f"`{expression}` assigns or calls, and here only reading is possible.")
             if await effects.has_hidden_call(frame.snapshot, frame.place, source):
                 raise Unreadable(Missing(Cause.CALLS_SWITCHED_OFF, f"`{expression}` needs a call."))
+        if long_array := await arrays.read_long_array(frame, name, expression, source):
+            return long_array
         item = await frame.create(name, expression, source)
     except MiError as error:
-        raise Unreadable(frame.missing(error)) from None
+        raise Unreadable(await _why_missing(frame, str(error))) from None
     return (await contents.read(frame, [item]))[0]
+
+
+async def _why_missing(frame: FrameQueries, error: str) -> Missing:
+    address = re.search(r"(?:address|from) (0x[0-9a-f]+)", error)
+    if address and frame.snapshot.debuggee.uses_cuda and await last_page.may_hold(frame.snapshot, int(address[1], 16)):
+        return Missing(Cause.OTHER, f"Cannot read {address[1]}. {last_page.WHY}")
+    return frame.missing(error)
+
+
+async def would_run_code(frame: FrameQueries, expression: Expression) -> bool:
+    """Whether its syntax shows an effect. `md(i, j)` and `$matrix(...)` only look like calls."""
+    if not expression.has_effects:
+        return False
+    source = await rewrites.rewrite(frame.snapshot, frame.place, expression)
+    return source.has_effects and not await tensors.elements_of(frame.snapshot, frame.place, source)
+
+
+async def _part_of_tensor(frame: FrameQueries, expression: Expression, name: str) -> Variable | None:
+    """Reads a row of a tensor or a `$matrix`, for which cuda-gdb has no expression."""
+    if expression.ungrouped.kind not in (Kind.SUBSCRIPT, Kind.CALL):
+        return None
+    source = await rewrites.rewrite(frame.snapshot, frame.place, expression)
+    elements = await tensors.elements_of(frame.snapshot, frame.place, source)
+    if not elements or await library_objects.of(frame.snapshot, frame.place, source):
+        return None
+    return Variable(Item(name, "", None, expression, None), await tensor_rows.read(frame, elements, expression))
 
 
 async def assign(frame: FrameQueries, target: Expression, value: str, name: str) -> None:
     frame.snapshot.debuggee.require_writable()
-    if target.has_effects:
+    if await would_run_code(frame, target):
         raise CudaDapError(f"`{target}` has effects of its own, so it can't be set. Assign to it in the console.")
     word = value.strip()
     if word in _SPECIAL_FLOATS and not await _is_numeric_variable(frame, word.lstrip("-")):

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from cuda_dap.debugger.coords import Dim3, GpuThread, Place
 from cuda_dap.debugger.core.snapshot import Snapshot
 from cuda_dap.debugger.state import frames, lost_variables
-from cuda_dap.debugger.values import library_types, rewrites, syntax, type_names
+from cuda_dap.debugger.values import pointer_classes, rewrites, syntax, tensors, type_names
 from cuda_dap.debugger.values.parser import parse
 from cuda_dap.debugger.values.syntax import Expression, Kind
 from cuda_dap.system.errors import CudaDapError
@@ -33,6 +33,11 @@ class Watch:
     expression: Expression
     hex: bool
     across: str | None  # "lanes" or "block", if it stood inside `$lanes(...)` or `$block(...)`.
+
+    @property
+    def is_our_own(self) -> bool:
+        """Whether it is one of our functions, which only read."""
+        return self.expression.calls("$matrix") or self.expression.calls("$diff")
 
 
 def parse_coordinates(text: str) -> Dim3:
@@ -94,12 +99,12 @@ async def as_array(snapshot: Snapshot, place: Place, expression: Expression) -> 
     pointer, count = sides
     if not is_comma and (pointer.text.startswith("*") or pointer.text.endswith("]")):
         return expression  # This is gdb's own form, as in `rows[0]@2`.
-    typed = pointer
-    if any(node.is_pointer_cast for node in pointer.walk()) and not pointer.has_effects:
-        typed = await rewrites.rewrite(snapshot, place, pointer)
+    typed = await rewrites.rewrite(snapshot, place, pointer)
     decayed = await type_names.type_of(snapshot, place, syntax.binary("+", typed, syntax.literal(0)))
-    if type_names.is_pointer(decayed) or library_types.layout_of(await type_names.type_of(snapshot, place, typed)):
+    if type_names.is_pointer(decayed) or await pointer_classes.pointer_in(snapshot, place, typed) is not typed:
         return syntax.elements(pointer, 0, count)
+    if await tensors.elements_of(snapshot, place, typed):
+        return syntax.elements(await tensors.first_element_at(snapshot, place, typed), 0, count)
     if is_comma and count.text.isdigit() and not pointer.has_effects and decayed:
         raise CudaDapError(f"`{pointer}` is no pointer, array or vector, so it has no {count} elements.")
     return expression

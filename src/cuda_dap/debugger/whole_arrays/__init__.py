@@ -1,0 +1,1 @@
+"""Arrays of numbers of any size, read in bulk: their statistics, their differences, and their files."""

@@ -1,0 +1,73 @@
+"""What an array of numbers offers, wherever it is kept, and the way through all of it in bounded memory."""
+
+import math
+from collections.abc import AsyncIterator, Callable, Iterator
+from contextlib import asynccontextmanager
+from typing import TYPE_CHECKING, Any, Protocol, TypeAlias
+
+import anyio
+
+from cuda_dap.debugger.core.snapshot import Snapshot
+from cuda_dap.debugger.values.number_types import NumberType
+from cuda_dap.system.errors import CudaDapError
+
+if TYPE_CHECKING:
+    import numpy
+
+Values: TypeAlias = "numpy.ndarray[Any, Any]"
+
+_CHUNK_ELEMENTS = 1 << 21
+
+
+class Numbers(Protocol):
+    """An array whose elements are numbered from 0, with the last axis fastest."""
+
+    @property
+    def number(self) -> NumberType: ...
+
+    @property
+    def lengths(self) -> tuple[int, ...]: ...
+
+    async def read(self, numbers: "range | Values") -> Values:
+        """Returns these elements. Raises CutShort if some can't be read."""
+
+
+class CutShort(CudaDapError):
+    """An element can't be read. `values` has those that were asked for before it."""
+
+    def __init__(self, why: str, values: Values) -> None:
+        super().__init__(why)
+        self.values = values
+
+
+def size_of(array: Numbers) -> int:
+    return math.prod(array.lengths)
+
+
+async def readable_part(array: Numbers, numbers: "range | Values") -> tuple[Values, str]:
+    """Returns the elements up to the first that can't be read, and why that one can't."""
+    try:
+        return await array.read(numbers), ""
+    except CutShort as error:
+        return error.values, str(error)
+
+
+def widened(values: Values) -> Values:
+    """Returns the same numbers in a type that NumPy computes with quickly and knows how to save."""
+    is_small_float = "float" in values.dtype.name and values.dtype.itemsize < 4
+    return values.astype("float32") if is_small_float else values
+
+
+@asynccontextmanager
+async def in_chunks(snapshot: Snapshot, title: str, size: int) -> AsyncIterator[Iterator[range]]:
+    """Yields the parts of a long task. The user sees its progress, and can cancel it."""
+    with anyio.CancelScope() as scope, snapshot.output.progress(title, scope.cancel) as report:
+        yield _chunks(size, report)
+    if scope.cancelled_caught:
+        raise CudaDapError("cancelled")
+
+
+def _chunks(size: int, report: Callable[[str], None]) -> Iterator[range]:
+    for start in range(0, size, _CHUNK_ELEMENTS):
+        report(f"{100 * start // size}%")
+        yield range(start, min(start + _CHUNK_ELEMENTS, size))
