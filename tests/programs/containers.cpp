@@ -49,6 +49,8 @@ int main() {
     for (int k = 0; k < count; k++) data[k] = k % 1000;
     data[3000001] = data[count - 1] = NAN;
     data[5] = -INFINITY;
+    using Floats = std::vector<float>;
+    Floats aliased{1, 2, 3, NAN};
     std::span<float> window(data + 10, 3);
     int64_t big[9] = {INT64_MAX, INT64_MAX - 1}, other[9] = {INT64_MAX - 1, INT64_MAX - 1};
     double huge[9] = {1e308, 1e308, 1e308, 1e308, 1e308, 1e308, 1e308, 1e308, 1e308};

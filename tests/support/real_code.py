@@ -52,6 +52,7 @@ def check_tensors(client):
     check(client, {"acc_frag.x[2]": "16.5", "a_frag[15]": "1", "brains[3]": "3.5", "aligned[1]": "9", "fixed[1]": "5"})
     check(client, {"owned(4)": "104", "owned[5]": "105", "whole(_, 3)(2)": "35", "nested[1][0]": "3", "*wrapped": "0"})
     check(client, {"$lanes(floats[1])": "10..41", "$lanes(shared(1, t))": "32..63", "wrapped@3": "{0, 1, 2}"})
+    check(client, {"cube.size(1)": "3", "fixed.size()": "4", "*(wrapped + 3)": "3", "fixed.data()[0]": "4"})
     check(client, {"e4": "1.75", "e5": "-3", "cutlass_e5": "-0.5", "mixed": "{weight = 1.5, bias = -2.25, count = 7}"})
     assert client.value("brain@64").endswith("1.75, …} (min 0, max 15.75, mean 7.875)")
     assert client.value("$diff(shared, $matrix(data, 8, 32))") == "none of 256 elements differs"

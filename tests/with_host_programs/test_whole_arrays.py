@@ -127,6 +127,7 @@ def test_bad_comparisons_name_their_cause(start, tmp_path):
         'big, "zipped.npz"': ".npy format",
         'big, "objects.npy"': ".npy format",
         'big, "complex.npy"': "complex128",
+        "big, {1, 2}": "not an array in the program",
         "big, absent": 'No symbol "absent"',
         "$matrix(data, 0, 3), data": "A matrix has 1 to",
         "data++@4, data": "only reading",
@@ -147,3 +148,23 @@ def test_the_request_gives_a_window(start):
     assert client.request("cuda/array", expression="$diff(big, other)")["values"][:2] == [1, 0]
     assert "at most 262,144" in client.refusal("cuda/array", expression="data@count", count=[1 << 20])
     assert "one number for each axis" in client.refusal("cuda/array", expression="big", start=[0, 0])
+
+
+def test_an_array_inside_an_expression_is_made_of_elements_too(start):
+    client = start()
+    assert [client.value(text) for text in ("(data@20)[3]", "data@2@2")] == ["3", "{{0, 1}, {2, 3}}"]
+    assert "Give it one, as in `(float*)" in client.refusal("evaluate", expression="(void*)data@4")
+
+
+def test_a_vector_behind_an_alias(start):
+    client = start()
+    assert [client.value(text, "hover") for text in ("aliased[2]", "aliased@2")] == ["3", "{1, 2}"]
+    assert client.value("$matrix(aliased, 2, 2)") == "float32[2, 2] {{1, 2}, …} (1 NaN at [1][1], min 1, max 3, mean 2)"
+
+
+def test_what_lies_past_a_known_end_is_never_taken_for_elements(start):
+    client = start()
+    for text in ("aliased@16", "$matrix(aliased, 4, 4)", "window@16", "$matrix(big, 4, 4)"):
+        assert "(index 15 is outside" in client.value(text)
+        assert "min" not in client.value(text)
+        assert "Index 15 is outside" in client.refusal("cuda/array", expression=text)

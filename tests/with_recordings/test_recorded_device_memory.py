@@ -61,9 +61,23 @@ def test_the_last_page_of_a_large_allocation(recorded):
         assert "Cannot read" in client.refusal("evaluate", expression="data[1250000]")
         client.resume()
         assert client.value("data[1249279]") == "1249279"
-        for text in ("data[1249999]", "data[1249270]@20"):
-            assert "hides from debuggers" in client.refusal("evaluate", expression=text)
+        assert "hides from debuggers" in client.refusal("evaluate", expression="data[1249999]")
+        assert "[10] can't be read. It is past the end" in client.value("data[1249270]@20")
         assert "in the first 280 of 1,000: min 1249000, max 1249279" in client.value("$matrix(data + 1249000, 10, 100)")
         for text in ("$lanes(data[1249999])", "p data[1249999]", "x/2dw data + 1249998"):
             assert client.refusal("evaluate", expression=text, context="repl", frameId=client.frame["id"])
         assert client.finish() == 0
+
+
+def test_references_and_large_structs_never_show_zeros(recorded):
+    with recorded("references.cu") as client:
+        client.launch(mark("references.cu", "host"), mark("references.cu", "device"), **SERVER).stopped()
+        values = client.values("Locals")
+        assert (values["element"], values["row"]) == ("500000", "{600000, 600001, 600002, 600003}")
+        assert values["cell"].startswith("{tag = 700000, ")
+        assert '""' not in values["holder"]
+        assert client.values("Locals", "holder")["value"] == "5"
+        assert client.values("Locals", "medium")["last"] == "920000"
+        assert "zeros" in client.refusal("evaluate", expression="display element", context="repl")
+        client.resume()
+        assert client.values("Locals")["hidden"].startswith("<")

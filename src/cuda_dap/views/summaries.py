@@ -18,6 +18,7 @@ from cuda_dap.debugger.values.model import (
     Variable,
     Vector,
 )
+from cuda_dap.debugger.values.printed_structs import without_failed_strings
 from cuda_dap.views import wording
 
 _TARGETS = {
@@ -70,7 +71,8 @@ def _pointer(pointer: Pointer) -> str:
     if pointer.points_to in _TARGETS:
         return f"{address} ({_TARGETS[pointer.points_to]})"
     if pointer.device_text is None:
-        return wording.describe(pointer.value)
+        text = wording.describe(pointer.value)
+        return text if pointer.is_c_string else without_failed_strings(text)
     return f"{address} {wording.c_string(pointer.device_text)}" if pointer.device_text else address
 
 

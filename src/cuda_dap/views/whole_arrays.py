@@ -4,7 +4,6 @@ import math
 from dataclasses import replace
 
 from cuda_dap.debugger.values import syntax, tensor_rows
-from cuda_dap.debugger.values.arrays import PREVIEW_ELEMENTS
 from cuda_dap.debugger.values.model import Array, Tensor, Variable
 from cuda_dap.debugger.values.shapes import indices_of
 from cuda_dap.debugger.values.syntax import Expression, Kind
@@ -23,10 +22,14 @@ _NEIGHBOURS = 4
 async def with_summary(values: FrameValues, variable: Variable, node: Node) -> Node:
     """Adds the statistics to a watch of an array of numbers, unless its preview shows all of it."""
     is_text = isinstance(variable.content, Array) and variable.content.is_text
-    if is_text or not node.children or "…" not in node.value:
+    is_in_memory = not (variable.path and variable.path.kind is Kind.UNPARSED)  # A list in braces is not.
+    is_partly_shown = "…" in node.value or (
+        variable.missing and "memory at" in node.value
+    )  # Some of it may be readable.
+    if is_text or not (is_in_memory and node.children and is_partly_shown):
         return node
     buffer = await operands.of_variable(values.queries(Page()), variable)
-    if not buffer or size_of(buffer) <= PREVIEW_ELEMENTS:
+    if not buffer or not size_of(buffer):
         return node
     # The children of a declared array or a vector are its elements alone.
     has_more_children = isinstance(variable.content, Tensor) or bool(
@@ -46,7 +49,7 @@ async def with_summary(values: FrameValues, variable: Variable, node: Node) -> N
         named = [Node("(summary)", f"open to read all {size_of(buffer):,} elements", children=lazy(compute))]
         summary = "open (summary)" if has_more_children else f"watch `{variable.path}@{buffer.lengths[0]}`"
         summary += " for its range and NaNs"
-    children = replace(node.children, named=tuple(named) if has_more_children else ())
+    children = replace(node.children, named=tuple(named) if has_more_children and not variable.missing else ())
     return replace(node, value=f"{node.value} ({summary})", summary=f" ({summary})", children=children)
 
 

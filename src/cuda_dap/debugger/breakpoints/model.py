@@ -173,9 +173,11 @@ class Breakpoint:
 
     @property
     def is_plain(self) -> bool:
-        """Whether it stops every thread that gets to it."""
+        """Whether we know it to stop every thread that gets to it."""
         spec = self.spec
-        return spec.kind is not Kind.DATA and not (spec.condition or spec.hit_condition or spec.log_message)
+        return spec.kind not in (Kind.DATA, Kind.CONSOLE) and not (
+            spec.condition or spec.hit_condition or spec.log_message
+        )
 
     def device_addresses(self) -> set[int]:
         """Returns the addresses in kernels where it can halt the program now."""

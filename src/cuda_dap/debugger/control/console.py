@@ -9,9 +9,9 @@ from cuda_dap.debugger.coords import GpuThread, Place, Thread
 from cuda_dap.debugger.core.focus import Focus
 from cuda_dap.debugger.core.snapshot import Snapshot
 from cuda_dap.debugger.state import lost_variables, memory_guard
-from cuda_dap.debugger.values import evaluation, small_floats, type_names, watch
+from cuda_dap.debugger.values import evaluation, rewrites, small_floats, type_names, watch
 from cuda_dap.debugger.values.parser import parse
-from cuda_dap.debugger.values.syntax import Kind
+from cuda_dap.debugger.values.syntax import Expression, Kind
 from cuda_dap.mi.gdb import Gdb
 from cuda_dap.mi.quoting import console, quote
 from cuda_dap.mi.records import MiError
@@ -37,11 +37,11 @@ async def run(focus: Focus, snapshot: Snapshot | None, place: Place | None, text
         raise CudaDapError(
             "A GPU dump has no host threads, and asking for them can crash cuda-gdb. Try `info cuda threads`."
         )
-    if snapshot:
-        await memory_guard.install(snapshot)
+    if snapshot and place:
+        await memory_guard.install(snapshot, place)
     if snapshot and place and (printing := _PRINTING.fullmatch(text)):
         expression = parse(printing[2])
-        if not expression.contains(Kind.CALL):
+        if not expression.contains(Kind.CALL) or not await _calls_function(snapshot, place, expression):
             source = await evaluation.run_once(snapshot, place, await watch.as_array(snapshot, place, expression))
             if text.startswith("set ") and expression.has_effects:  # It has run, and prints nothing.
                 return Outcome("")
@@ -67,6 +67,11 @@ async def run(focus: Focus, snapshot: Snapshot | None, place: Place | None, text
     moved = bool(place and selected != place.thread) or "[Switching" in reply.output
     output = re.sub(r"(?m)^warning: \d+\t.*\n?", "", reply.output) or reply.body.removeprefix(",")
     return Outcome(output.rstrip("\n") + _caveats(text, output, lost), selected if moved else None)
+
+
+async def _calls_function(snapshot: Snapshot, place: Place, expression: Expression) -> bool:
+    """`md(i, j)` only looks like a call."""
+    return (await rewrites.rewrite(snapshot, place, expression)).contains(Kind.CALL)
 
 
 def _caveats(command: str, output: str, lost: dict[str, str]) -> str:

@@ -1,4 +1,4 @@
-"""Makes the console's `x`, `printf`, `dump` and `find` true in host frames, which read device memory as zeros."""
+"""Makes the console's `x`, `printf`, `dump`, `display` and `find` true in host frames, or refuses them."""
 
 import re
 
@@ -13,6 +13,7 @@ from cuda_dap.system.errors import CudaDapError
 _EXAMINE = re.compile(r"x\b\s*(?:/(-?\d*)([a-z]*))?\s*(.*)", re.DOTALL)
 _PRINTF = re.compile(r'printf\s*("(?:[^"\\]|\\.)*")\s*,(.*)', re.DOTALL)
 _DUMP = re.compile(r"(?:dump|append)\s+(?:\w+\s+)?(memory|value)\s+\S+\s+(.*)", re.DOTALL)
+_DISPLAY = re.compile(r"disp(?:lay)?\b\s*(?:/\w+)?(.+)", re.DOTALL)
 _FIND = re.compile(r"find\b\s*(?:/\S+\s+)*([^,]+),")
 _UNIT_BYTES = {"b": 1, "h": 2, "w": 4, "g": 8}
 _DEVICE_FORM = "*(@global unsigned char(*)[BYTES])ADDRESS"
@@ -30,9 +31,15 @@ async def made_true(snapshot: Snapshot, place: Place, command: str) -> str:
         start = parse(dump[2].split()[0]) if dump[1] == "memory" else syntax.address_of(parse(dump[2]))
         if "@global" not in command and await _device_address(snapshot, place, start):
             raise CudaDapError(f"That would write zeros for device data. Use `dump binary value FILE {_DEVICE_FORM}`.")
+    if (display := _DISPLAY.fullmatch(command)) and await _reads_device(snapshot, place, parse(display[1])):
+        raise CudaDapError("`display` would show zeros for device data. Add it as a watch instead.")
     if (find := _FIND.match(command)) and await _device_address(snapshot, place, parse(find[1])):
         raise CudaDapError("`find` can't search device memory, which it reads as zeros. Watch `POINTER@COUNT` instead.")
     return command
+
+
+async def _reads_device(snapshot: Snapshot, place: Place, expression: Expression) -> bool:
+    return any([await _device_address(snapshot, place, syntax.address_of(part)) for part in expression.objects_read()])
 
 
 async def _device_address(snapshot: Snapshot, place: Place, pointer: Expression) -> int | None:

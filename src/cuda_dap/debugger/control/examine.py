@@ -64,6 +64,9 @@ class Examiner:
             passed = {point.id for point in plain if cause.thread != step.request.thread or point not in elsewhere}
             if not (isinstance(cause.thread, GpuThread) and cause.breakpoints and passed.issuperset(cause.breakpoints)):
                 return examined
+        if filtered := next((hit for hit in self._waiting_hits if not hit.breakpoint.is_plain), None):
+            self._waiting_hits.remove(filtered)
+            return replace(examined, cause=stops.for_hits(snapshot, [filtered], {}))
         position = await _position_of_step(snapshot, examined.halt, step)
         addresses = {address for point in elsewhere for address in point.device_addresses()}
         move = await long_steps.next_move(snapshot, step, position, addresses) if position else None

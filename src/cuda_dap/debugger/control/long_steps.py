@@ -33,25 +33,30 @@ async def prefetch(snapshot: Snapshot, address: int) -> None:
 async def first_move(stop: Stop, request: StepRequest) -> Move:
     """Returns the first move of any step: one of ours where that is needed, and otherwise cuda-gdb's own."""
     now = await stepping.read_position(stop.snapshot, request.thread)
-    if request.thread == stop.origin:
-        request = replace(request, level=max(request.level, stop.calls_not_begun))
-    return await _first_long_move(stop.snapshot, request, now) or stepping.first_move(request, now)
+    hidden = stop.calls_not_begun if request.thread == stop.origin else 0
+    if move := await _first_long_move(stop.snapshot, request, now, hidden):
+        return move
+    goes_over_line = request.kind in (Kind.OVER, Kind.UNTIL_LATER_LINE) and not request.by_instruction
+    if hidden and goes_over_line and (leaving := stepping.next_move(Step(request, now.caller(hidden)), now)):
+        return leaving
+    return stepping.first_move(replace(request, level=max(request.level, hidden)), now)
 
 
-async def _first_long_move(snapshot: Snapshot, request: StepRequest, now: Position) -> Move | None:
+async def _first_long_move(snapshot: Snapshot, request: StepRequest, now: Position, hidden: int) -> Move | None:
+    """`hidden` counts the innermost frames that the user isn't shown."""
     is_over_line = request.kind is Kind.OVER and not request.by_instruction and request.count == 1
-    own = now.frames[request.level].line if is_over_line else None
+    own = now.frames[hidden].line if is_over_line else None
     if not (isinstance(request.thread, GpuThread) and own):
         return None
     calls = await inlined_frames.calls_of_module(snapshot, now.pc)
-    line = SteppedLine(os.path.basename(own[0]), int(own[1]), now.inlined_depth - request.level, ())
+    line = SteppedLine(os.path.basename(own[0]), int(own[1]), now.inlined_depth - hidden, ())
     on_line = [call for call in calls if (os.path.basename(call.file), call.line) == (line.file, line.number)]
     if not (on_line or (calls and await large_functions.around(snapshot, now.pc))):
         return None
     end = await _end_of_line(snapshot, line, now.pc)
     ahead = sum(len(call.addresses) for call in on_line if now.pc < call.addresses.stop <= end)
     # In a large function cuda-gdb would first disassemble all of it.
-    if ahead < _LONG_CALL_BYTES and not request.level and not await large_functions.around(snapshot, now.pc):
+    if ahead < _LONG_CALL_BYTES and not hidden and not await large_functions.around(snapshot, now.pc):
         return None
     return await _move(snapshot, Step(request, now, line=line), now.pc, end)
 
@@ -95,7 +100,12 @@ async def _end_of_line(snapshot: Snapshot, line: SteppedLine, address: int) -> i
         row = await symbols.line_at(snapshot.gdb, address)
         if not (row and row.end and row.end > address):
             break
-        if row.start == address and os.path.basename(row.file) == line.file and row.line != line.number:
+        # The jump into an inlined call often has a line of the callee's.
+        jumps_in = row.end == address + INSTRUCTION_BYTES and any(
+            call.addresses.start == row.end and call.line != row.line for call in calls
+        )
+        is_other_line = os.path.basename(row.file) == line.file and row.line != line.number
+        if row.start == address and is_other_line and not jumps_in:
             break
         edges = [call.addresses.start for call in calls] + [call.addresses.stop for call in around]
         address = min([row.end, *(edge for edge in edges if edge > address)])

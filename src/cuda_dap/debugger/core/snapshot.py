@@ -8,7 +8,7 @@ from typing import Any, Concatenate, ParamSpec, Protocol, TypeVar
 
 import anyio
 
-from cuda_dap.debugger.coords import Place, Thread
+from cuda_dap.debugger.coords import GpuThread, Place, Thread
 from cuda_dap.debugger.core.debuggee import Debuggee
 from cuda_dap.debugger.core.focus import Focus, Unreachable, Visit
 from cuda_dap.debugger.core.memo import Memo
@@ -64,7 +64,8 @@ class Snapshot:
         self.session_memo = session_memo
         self.control = control
         self.mirroring = anyio.Lock(fast_acquire=True)  # Whoever copies device memory to the host holds it.
-        self.mirrored: list[range] = []  # The host's addresses that such copies have filled.
+        self.around_device_reads: tuple[str, str] | None = None  # Commands of `memory_guard.py`, once it is set up.
+        self.last_pages: dict[int, bytes] = {}  # What `last_page.py` has had the driver copy, by address.
         self.output = output
         self._focus = focus
         self._memo = Memo()
@@ -72,7 +73,7 @@ class Snapshot:
         self._cleanup: list[str] = []
 
     async def read(self, place: Place | None, *commands: str) -> list[Reply]:
-        if isinstance(outcome := (await self._focus.read([(place, commands)], self._check))[0], Unreachable):
+        if isinstance(outcome := (await self._read([(place, commands)]))[0], Unreachable):
             raise outcome
         return outcome
 
@@ -87,7 +88,7 @@ class Snapshot:
     async def sweep(self, visits: Sequence[Visit]) -> list[list[Reply] | Unreachable]:
         outcomes = []
         for start in range(0, len(visits), _VISITS_PER_TURN):
-            outcomes += await self._focus.read(visits[start : start + _VISITS_PER_TURN], self._check)
+            outcomes += await self._read(visits[start : start + _VISITS_PER_TURN])
         return outcomes
 
     async def act(self, place: Place | None, *commands: str) -> list[Reply]:
@@ -96,7 +97,10 @@ class Snapshot:
 
     async def run_users_commands(self, place: Place | None, *commands: str) -> tuple[list[Reply], Thread | None]:
         """Runs commands that may do anything. Also returns the thread that they left selected."""
-        return await self._focus.follow(place, commands, self._check)
+        if not (around := self._around(place)):
+            return await self._focus.follow(place, commands, self._check)
+        replies, selected = await self._focus.follow(place, [around[0], *commands, around[1]], self._check)
+        return replies[1:-1], selected
 
     def new_name(self, cleanup: str | None = None) -> str:
         """A name for an object in cuda-gdb. `cleanup`, with `{}` for the name, runs before the program resumes."""
@@ -114,11 +118,27 @@ class Snapshot:
 
     def forget(self) -> None:
         """Drops what was read, after a write or a console command."""
+        self.last_pages.clear()
         self._memo.clear()
 
     async def remember(self, key: Hashable, compute: Callable[[], Awaitable[T]]) -> T:
         self._check()
         return await self._memo.get(key, compute)
+
+    async def _read(self, visits: Sequence[Visit]) -> list[list[Reply] | Unreachable]:
+        if not (around := self._around(visits[0][0])):
+            return await self._focus.read(visits, self._check)
+        batch = [(place, list(commands)) for place, commands in visits]
+        batch[0][1].insert(0, around[0])
+        batch[-1][1].append(around[1])
+        outcomes = await self._focus.read(batch, self._check)
+        for outcome, position in ((outcomes[0], 0), (outcomes[-1], -1)):
+            if not isinstance(outcome, Unreachable):
+                del outcome[position]
+        return outcomes
+
+    def _around(self, place: Place | None) -> tuple[str, str] | None:
+        return self.around_device_reads if place and isinstance(place.thread, GpuThread) else None
 
     def _check(self) -> None:
         if self.expired:

@@ -7,11 +7,12 @@ from itertools import takewhile
 from cuda_dap.debugger.coords import GpuThread, Place, RecordedThread, Thread
 from cuda_dap.debugger.core import symbols
 from cuda_dap.debugger.core.snapshot import Snapshot, per_stop
-from cuda_dap.debugger.state import disassembly, grid
+from cuda_dap.debugger.state import disassembly, grid, memory_guard
 from cuda_dap.debugger.state.frame_model import Corrections, Frame, SourceCall
 from cuda_dap.debugger.state.inlined_frames import calls_inlined_at, has_only_lines, with_inlined_calls
 
 _FRAMES_PER_PAGE = 64
+_LIST_VARIABLES = "-stack-list-variables --simple-values"
 
 
 async def stack(snapshot: Snapshot, thread: Thread, corrections: Corrections, depth: int = 1) -> list[Frame]:
@@ -32,7 +33,11 @@ async def depth_of(snapshot: Snapshot, thread: Thread) -> int:
 @per_stop
 async def variables(snapshot: Snapshot, place: Place) -> list[dict[str, str]]:
     """Returns a frame's arguments and locals, inner blocks first. Structs and arrays come without a value."""
-    return (await snapshot.ask(place, "-stack-list-variables --simple-values")).records()
+    reply = await snapshot.ask(place, _LIST_VARIABLES)
+    if 'value="@0x' in reply.body and isinstance(place.thread, GpuThread):  # cuda-gdb has followed a reference.
+        await memory_guard.install(snapshot, place)
+        reply = await snapshot.ask(place, _LIST_VARIABLES)
+    return reply.records()
 
 
 async def rows(snapshot: Snapshot, thread: Thread) -> list[dict[str, str]]:

@@ -78,8 +78,9 @@ async def local_values(
     snapshot: Snapshot, peers: list[Peer], radix: int = 10
 ) -> dict[tuple[str, int], dict[int, Reading]]:
     """Returns each scalar local in each position. Its key is its name, and how many outer variables it hides."""
-    await memory_guard.install(snapshot)
     present = [peer for peer in peers if peer.place]
+    if present and present[0].place:
+        await memory_guard.install(snapshot, present[0].place)  # cuda-gdb follows the references that it lists.
     command = in_radix(radix, "-stack-list-variables --simple-values")
     outcomes = await snapshot.sweep([(peer.place, command) for peer in present])
     values: dict[tuple[str, int], dict[int, Reading]] = {}

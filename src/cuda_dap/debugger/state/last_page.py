@@ -23,17 +23,20 @@ WHY = (
 async def may_hold(snapshot: Snapshot, address: int) -> bool:
     """Whether an address that can't be read lies right after enough memory that can."""
     page = address - address % PAGE
-    if snapshot.debuggee.dump or page < _LARGE or page in await memory.last_pages(snapshot):
+    if snapshot.debuggee.dump or page < _LARGE or page in snapshot.last_pages:
+        return False
+    if not await memory.is_reserved(snapshot, page - 1):  # That is pinned or managed memory.
         return False
     replies = await snapshot.read(None, *(memory.probe("global", at) for at in (page - _LARGE, page - 1, page)))
     return [reply.ok for reply in replies] == [True, True, False]
 
 
 async def fetch(snapshot: Snapshot, place: Place | None, address: int) -> bool:
-    """Tries to make an address readable for `memory.read`, and returns whether there is more to read now."""
+    """Tries to make an address readable for `memory.read`, and returns whether the driver has answered."""
     if not (place and await may_hold(snapshot, address) and await _can_call_driver(snapshot, place)):
         return False
     page = address - address % PAGE
+    known = dict(snapshot.last_pages)
     try:
         async with snapshot.control.calling():
             data = await _copy(snapshot, place, page)
@@ -41,8 +44,10 @@ async def fetch(snapshot: Snapshot, place: Place | None, address: int) -> bool:
         raise
     except CudaDapError:
         return False
-    (await memory.last_pages(snapshot))[page] = data
-    return bool(data)
+    finally:
+        snapshot.forget()  # The program's other threads have run meanwhile.
+    snapshot.last_pages.update({**known, page: data})
+    return True
 
 
 async def read(snapshot: Snapshot, place: Place | None, address: Address, count: int) -> bytes:
@@ -67,6 +72,9 @@ async def _copy(snapshot: Snapshot, place: Place, page: int) -> bytes:
 
     buffer = int(await host_calls.run(snapshot, place, f"((long(*)(long))malloc)({PAGE})"))
     try:
+        # A copy would spoil a graph that is being captured, and would run the work that waits in the default stream.
+        if not (await call("cuStreamIsCapturing", 0, buffer, 0) and await call("cuStreamQuery", 0, 0, 0)):
+            raise CudaDapError("The default stream is not idle.")
         # Asking for the allocation's bounds first keeps the copy from failing, which the program's tools would report.
         if not await call("cuMemGetAddressRange_v2", buffer, buffer + 8, page - 1):
             raise CudaDapError("The driver knows no allocation there.")

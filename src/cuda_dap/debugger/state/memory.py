@@ -121,18 +121,8 @@ async def _read_device(snapshot: Snapshot, address: Address, size: int) -> bytes
             break  # Not even the first byte is readable.
         else:
             step //= 2
-    return data + await _from_last_page(snapshot, address.value + len(data), size - len(data))
-
-
-@per_stop
-async def last_pages(snapshot: Snapshot) -> dict[int, bytes]:
-    """Returns the pages that `last_page.py` has had the driver copy, by their addresses."""
-    return {}
-
-
-async def _from_last_page(snapshot: Snapshot, address: int, size: int) -> bytes:
-    page, offset = divmod(address, PAGE)
-    return (await last_pages(snapshot)).get(page * PAGE, b"")[offset : offset + size]
+    page, offset = divmod(address.value + len(data), PAGE)
+    return data + snapshot.last_pages.get(page * PAGE, b"")[offset : offset + size - len(data)]
 
 
 async def _dump(snapshot: Snapshot, address: Address, size: int) -> bytes:
@@ -146,7 +136,7 @@ async def _dump(snapshot: Snapshot, address: Address, size: int) -> bytes:
 async def dump(snapshot: Snapshot, place: Place | None, what: str) -> bytes:
     """Runs `dump binary`, with a file in our memory for the `{}`. Returns the bytes, or none if any is unreadable."""
     with open(os.memfd_create("cuda-dap"), "rb") as file:
-        command = f"dump binary {what.format(f'/proc/{os.getpid()}/fd/{file.fileno()}')}"
+        command = f"dump binary {what.replace('{}', f'/proc/{os.getpid()}/fd/{file.fileno()}', 1)}"
         with anyio.CancelScope(shield=True):  # cuda-gdb must be done with the descriptor before its number is reused.
             (reply,) = await snapshot.read(place, console(f"with max-value-size unlimited -- {command}"))
         return file.read() if reply.ok else b""

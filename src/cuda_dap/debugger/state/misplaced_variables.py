@@ -1,6 +1,7 @@
-"""Variables that the compiler's debug information puts in the wrong register.
+"""Variables that cuda-gdb reads from the wrong place.
 
-After `target = c ? 64 : i`, it names the register of `target` for `i` too, and cuda-gdb shows that value.
+After `target = c ? 64 : i`, the debug information names the register of `target` for `i` too.
+`find` also takes in the two other kinds of misread variable, from `caller_variables.py` and `foreign_arguments.py`.
 """
 
 import os

@@ -9,7 +9,7 @@ from cuda_dap.debugger.core.focus import Unreachable
 from cuda_dap.debugger.core.reading import Cause, Missing, Reading, Unreadable
 from cuda_dap.debugger.core.snapshot import Snapshot
 from cuda_dap.debugger.state import lanes, misplaced_variables
-from cuda_dap.debugger.values import evaluation, small_floats
+from cuda_dap.debugger.values import evaluation, small_floats, tensors
 from cuda_dap.debugger.values.syntax import Expression, Kind
 from cuda_dap.debugger.values.tensors import IndexOutside
 from cuda_dap.mi.quoting import evaluate
@@ -34,6 +34,8 @@ async def read_across(
             groups += [alike[1:]] if alike[1:] else []
             continue
         if source.has_effects:
+            if await tensors.elements_of(snapshot, alike[0], source):
+                raise CudaDapError(f"Across threads, `{expression}` needs an index for each axis.")
             raise CudaDapError(f"`{expression}` assigns or calls; across threads only reading is possible.")
         if source.contains(Kind.THREADS_NUMBER) and alike[1:]:
             groups.append(alike[1:])

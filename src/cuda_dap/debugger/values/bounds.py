@@ -1,12 +1,13 @@
 """Finds an index outside its array or vector. cuda-gdb reads on regardless, and past a shared array it may give 0."""
 
+import math
 import re
 from collections.abc import Iterator
 from dataclasses import dataclass
 
 from cuda_dap.debugger.coords import Place
 from cuda_dap.debugger.core.snapshot import Snapshot
-from cuda_dap.debugger.values import evaluation, library_types, syntax, tensors
+from cuda_dap.debugger.values import evaluation, pointer_classes, rewrites, syntax, tensors
 from cuda_dap.debugger.values.syntax import Expression, Kind
 from cuda_dap.debugger.values.type_names import type_of
 
@@ -25,6 +26,8 @@ class Overrun:
 
 async def overrun(snapshot: Snapshot, place: Place, expression: Expression) -> Overrun | None:
     """Returns the first such index. What else is wrong with the expression is left for its evaluation to say."""
+    if expression.calls("$matrix"):
+        return await _matrix_overrun(snapshot, place, expression)
     if expression.has_effects:
         return None
     for array, indices in _indices_always_read(expression):
@@ -57,11 +60,30 @@ async def _length(snapshot: Snapshot, place: Place, array: Expression) -> int | 
     source = await evaluation.resolve(snapshot, place, array)
     if elements := await tensors.elements_of(snapshot, place, source):
         return elements.shape.size if len(elements.shape.axes) == 1 else None  # Other indices are checked in reading.
-    type_name = await type_of(snapshot, place, source)
-    if layout := library_types.layout_of(type_name):
+    if layout := await pointer_classes.vector_layout(snapshot, place, source):
         return await _number(snapshot, place, layout.length_of(array))
-    match = _OUTERMOST_LENGTH.fullmatch(type_name)
+    match = _OUTERMOST_LENGTH.fullmatch(await type_of(snapshot, place, source))
     return int(match[1]) if match else None
+
+
+async def _flat_length(snapshot: Snapshot, place: Place, array: Expression) -> int | None:
+    """Returns how many elements `$matrix` finds in a buffer, which may have several dimensions."""
+    source = await evaluation.resolve(snapshot, place, array)
+    if elements := await tensors.elements_of(snapshot, place, source):
+        return elements.shape.size
+    type_name = await type_of(snapshot, place, source)
+    if _OUTERMOST_LENGTH.fullmatch(type_name):
+        return math.prod(map(int, re.findall(r"\[(\d+)\]", type_name)))
+    return await _length(snapshot, place, array)
+
+
+async def _matrix_overrun(snapshot: Snapshot, place: Place, call: Expression) -> Overrun | None:
+    matrix = await tensors.elements_of(snapshot, place, await rewrites.rewrite(snapshot, place, call))
+    length = await _flat_length(snapshot, place, call.operands[1])
+    if not matrix or length is None:
+        return None
+    last = matrix.shape.offset(matrix.shape.size - 1)
+    return None if 0 <= last < length else Overrun(call.operands[1], last, length)
 
 
 async def _number(snapshot: Snapshot, place: Place, expression: Expression) -> int | None:

@@ -8,6 +8,7 @@ from cuda_dap.debugger.values import (
     arrays,
     classes,
     contents,
+    device_mirror,
     inherited_members,
     library_types,
     library_values,
@@ -98,7 +99,7 @@ async def _pointee(frame: FrameQueries, pointer: Item) -> list[Variable]:
             return await _members(frame, target)
         plain = await pointer_classes.smart_pointers_own(frame.snapshot, frame.place, pointer.source)
         owner = replace(pointer, source=plain or pointer.source)
-        return await contents.read(frame, await _list_members(frame, target, owner, arrow=True))
+        return await _read_members(frame, source, await _list_members(frame, target, owner, arrow=True))
     except RequestAborted:
         raise
     except CudaDapError as error:
@@ -120,7 +121,17 @@ async def _members(frame: FrameQueries, struct: Item) -> list[Variable]:
     if struct.source:  # An object that was made earlier keeps the values that it had then.
         await frame.resolve(struct.source)
         struct = await frame.create(struct.name, struct.path, struct.source)
-    return await contents.read(frame, await _list_members(frame, struct, struct, arrow=False))
+    return await _read_members(frame, struct.source, await _list_members(frame, struct, struct, arrow=False))
+
+
+async def _read_members(frame: FrameQueries, struct: Expression | None, members: list[Item]) -> list[Variable]:
+    """A host frame has a copy of only the start of a large struct on the device, so each member is copied itself."""
+    if struct and frame.is_on_host and await device_mirror.is_copied_in_part(frame.snapshot, frame.place, struct):
+        members = [
+            await frame.create(each.name, each.path, await frame.resolve(each.source)) if each.source else each
+            for each in members
+        ]
+    return await contents.read(frame, members)
 
 
 async def _list_members(frame: FrameQueries, group: Item, owner: Item, arrow: bool) -> list[Item]:

@@ -61,6 +61,8 @@ async def _cutlass_array(container: LibraryObject) -> Elements:
     length, storage = container.type.integers[0], await container.member("storage")
     number = number_types.of_name(container.type.arguments[0].name)
     if number and number.size < 4:
+        if number.size * length != await container.integer(syntax.size_of(storage)):  # Booleans take one bit each.
+            raise NotUnderstood()
         array = f"{number.c_name}[{length}]"
         storage = await spaces.reinterpreted(container.snapshot, container.place, container.source, array)
     if await container.length_of(storage) != length:

@@ -25,6 +25,7 @@ from cuda_dap.mi.records import Reply
 from cuda_dap.system.errors import CudaDapError, RequestAborted
 
 _POINTER = re.compile(r"(?:\(.*\) )?(0x[0-9a-f]+)(?: .*)?", re.DOTALL)
+_EMPTY_STRING = re.compile(r'(0x[0-9a-f]+) ""')
 _REFERENCE = re.compile(r"(?:\(.*\) )?@(0x[0-9a-f]+)(?:: (.*))?", re.DOTALL)
 
 
@@ -58,21 +59,28 @@ async def as_derived(frame: FrameQueries, item: Item) -> Item | None:
 
 async def _without_reference(frame: FrameQueries, item: Item) -> Item:
     """cuda-gdb lists a reference as `@address: value`. This keeps the value, and gets it from the device if need be."""
+    if item.source and frame.is_on_host and await _refers_to_device(frame, item):
+        try:
+            item = await frame.create(item.name, item.path, await frame.resolve(item.source))
+        except CudaDapError as error:
+            return replace(item, value=f"<error: {error}>")
     match = _REFERENCE.fullmatch(item.value or "")
     if not match:
         return item
-    if item.source and await frame.is_device_memory(int(match[1], 16)):
-        try:
-            fresh = await frame.create(item.name, item.path, await frame.resolve(item.source))
-        except CudaDapError as error:
-            return replace(item, value=f"<error: {error}>")
-        match = _REFERENCE.fullmatch(fresh.value or "") or match
     is_scalar = match[2] and not match[2].startswith("{")
     if not (is_scalar or frame.is_on_host) and item.source and item.type.endswith("@local"):
         # cuda-gdb can't follow a reference that is itself on a GPU thread's stack, except to list it.
         target = syntax.cast(f"typeof({syntax.address_of(item.source)})", syntax.literal(match[1]))
         return await frame.create(item.name, item.path, syntax.group(Expression(Kind.DEREFERENCE, "*", target)))
     return replace(item, value=match[2] if is_scalar else None)
+
+
+async def _refers_to_device(frame: FrameQueries, item: Item) -> bool:
+    is_reference = type_names.is_reference(item.type) or _REFERENCE.fullmatch(item.value or "")
+    if not (item.source and is_reference and frame.snapshot.debuggee.uses_cuda):
+        return False
+    where = await frame.evaluate(syntax.cast("unsigned long", syntax.address_of(item.source)))
+    return where.ok and await frame.is_device_memory(int(where.value, 0))
 
 
 def _first_questions(item: Item) -> list[Expression]:
@@ -154,6 +162,9 @@ async def _object(frame: FrameQueries, item: Item, printed: str) -> Content:
         return (await read(frame, [replace(item, type=base)]))[0].content
     if "_vptr" in printed and (derived := await as_derived(frame, item)) and derived.source:
         item, printed = derived, (await frame.evaluate(derived.source)).value
+    for address in set(_EMPTY_STRING.findall(printed)):
+        if await frame.is_device_memory(int(address, 16)):  # cuda-gdb has read the host's zeros there.
+            printed = printed.replace(f'{address} ""', address)
     return Struct(await _with_true_floats(frame, item, printed), item)
 
 

@@ -35,7 +35,7 @@ async def elements(tensor: LibraryObject) -> Elements:
     return Elements(data, shape, takes_call=True, takes_one_index=True, layout=notation)
 
 
-def _way_to_data(engine: TypeName, storage: Part) -> str:
+def _way_to_data(engine: TypeName, storage: Part) -> tuple[str, ...]:
     if engine.name == "ArrayEngine":
         return storage.first(lambda part: part.name == "__elems_")[1]
     iterator = engine.arguments[0]

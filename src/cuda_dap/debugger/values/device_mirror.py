@@ -13,7 +13,7 @@ import anyio.to_thread
 from cuda_dap.debugger.coords import HostThread, Place
 from cuda_dap.debugger.core import symbols
 from cuda_dap.debugger.core.snapshot import Snapshot, per_stop
-from cuda_dap.debugger.state import last_page, memory, memory_guard
+from cuda_dap.debugger.state import last_page, memory
 from cuda_dap.debugger.state.memory import Address
 from cuda_dap.debugger.state.modules import cubin_paths
 from cuda_dap.debugger.values.syntax import Expression, Kind
@@ -58,6 +58,7 @@ async def make_readable(snapshot: Snapshot, place: Place, expression: Expression
         except NotReadable as error:
             if not await last_page.fetch(snapshot, place, error.address):
                 raise
+            # This raises again if the allocation turns out to end before the object does.
             await make_readable(snapshot, place, expression)
 
 
@@ -74,11 +75,19 @@ async def copy_to_host(snapshot: Snapshot, place: Place, expression: Expression)
     return copies
 
 
+async def is_copied_in_part(snapshot: Snapshot, place: Place, value: Expression) -> bool:
+    if not applies(snapshot):
+        return False
+    where, size = await snapshot.read(place, *map(evaluate, _start_and_length(value)))
+    is_large = where.ok and size.ok and int(size.value, 0) > PREVIEW_BYTES
+    return is_large and await device_address(snapshot, int(where.value, 0)) is not None
+
+
 def _start_and_length(part: Expression) -> tuple[str, str]:
-    """Returns expressions for where an object's bytes are. To take the address of `A@N`, cuda-gdb would read it."""
+    """Returns expressions for where an object's bytes are. cuda-gdb refuses to give those of a large `A@N`."""
     if part.kind is Kind.REPEAT:
         first, count = part.operands
-        return f"(unsigned long)&({first})", f"sizeof({first}) * ({count})"
+        return f"(unsigned long)&({first})", f"sizeof({first}) * (long)({count})"
     return f"(unsigned long)&({part})", f"sizeof({part})"
 
 
@@ -96,7 +105,6 @@ async def fill(snapshot: Snapshot, host: int, size: int) -> Copy | None:
             raise NotReadable(device + len(data), f". {last_page.WHY}")
         raise NotReadable(device + len(data), ": it is neither host memory nor a live device allocation.")
     if data:
-        await memory_guard.allow(snapshot, range(host, host + size))
         before = await memory.read_host(snapshot, host, size)
         snapshot.before_resuming(memory.host_write(host, before))
         await snapshot.act(None, memory.host_write(host, data))
@@ -110,6 +118,8 @@ async def write_back(snapshot: Snapshot, copies: list[Copy]) -> None:
     for copy in copies:
         if (now := await memory.read_host(snapshot, copy.host, len(copy.data))) != copy.data:
             changed = [index for index, (new, old) in enumerate(zip(now, copy.data, strict=True)) if new != old]
+            if await last_page.may_hold(snapshot, copy.device + changed[-1]):
+                raise CudaDapError("The driver lets no debugger write the last, partial 4 KiB of a large allocation.")
             await memory.write(snapshot, Address(copy.device + changed[0], "global"), now[changed[0] : changed[-1] + 1])
 
 

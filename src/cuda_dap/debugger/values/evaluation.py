@@ -10,7 +10,7 @@ from cuda_dap.debugger.values.syntax import Expression
 
 async def resolve(snapshot: Snapshot, place: Place, expression: Expression) -> Expression:
     """Returns the expression as cuda-gdb must get it, with the memory that it reads in place. It runs no code."""
-    await memory_guard.install(snapshot)
+    await memory_guard.install(snapshot, place)
     expression = await rewrites.rewrite(snapshot, place, expression)
     await device_mirror.make_readable(snapshot, place, expression)
     return expression
@@ -18,5 +18,5 @@ async def resolve(snapshot: Snapshot, place: Place, expression: Expression) -> E
 
 async def run_once(snapshot: Snapshot, place: Place, expression: Expression) -> Expression:
     """Like `resolve`, but runs the calls and assignments. The expression that it returns has none left."""
-    await memory_guard.install(snapshot)
+    await memory_guard.install(snapshot, place)
     return await Effects(snapshot, place).run(await rewrites.rewrite(snapshot, place, expression))

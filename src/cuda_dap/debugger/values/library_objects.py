@@ -6,7 +6,8 @@ from dataclasses import dataclass
 from cuda_dap.debugger.coords import Place
 from cuda_dap.debugger.core import symbols
 from cuda_dap.debugger.core.snapshot import Snapshot
-from cuda_dap.debugger.values import inherited_members, printed_values, syntax, template_names, type_names
+from cuda_dap.debugger.values import classes, inherited_members, printed_values, syntax, template_names, type_names
+from cuda_dap.debugger.values.printed_structs import without_failed_strings
 from cuda_dap.debugger.values.printed_values import Part
 from cuda_dap.debugger.values.shapes import Shape
 from cuda_dap.debugger.values.syntax import Expression, Kind
@@ -59,6 +60,7 @@ class LibraryObject:
 
     async def printed(self, expression: Expression) -> Part:
         text = await self.snapshot.text(self.place, f"with print max-depth unlimited -- output/r {expression}")
+        text = without_failed_strings(text)
         if not text or "<optimized out>" in text or "<error" in text:
             raise NotUnderstood()
         return printed_values.parse(text)
@@ -76,9 +78,12 @@ class LibraryObject:
         mangled = base.name.replace(inherited_members.BASE_PREFIX, "_Z", 1)
         return template_names.parse(await symbols.demangled(self.snapshot.gdb, mangled))
 
-    def at(self, path: str) -> Expression:
-        """Returns the member that `Part.walk` has given the way to."""
-        return syntax.member(self.source, path.removeprefix("."))
+    def at(self, steps: tuple[str, ...]) -> Expression:
+        """Returns the member that `Part.walk` has given the way to. Several base classes may have one of its name."""
+        found = self.source
+        for step in steps:
+            found = classes.as_class(found, step[1:-1]) if step.startswith("<") else syntax.member(found, step)
+        return found
 
     async def _member(self, name: str) -> Expression:
         first, _, rest = name.partition(".")

@@ -23,7 +23,7 @@ class NumberType:
     def c_name(self) -> str:
         """The name for a cast."""
         if self.is_float or self == BOOL:
-            return next(name for name, number in _PLAIN.items() if number == self)
+            return {number: name for name, number in reversed(_PLAIN.items())}[self]
         return f"{'unsigned' if self.name.startswith('u') else 'signed'} {_INTEGERS[self.size]}"
 
     @property
@@ -66,6 +66,9 @@ _LIBRARY_FLOATS = {
     "BFloat16": LibraryFloat(BFLOAT16, "x"),
     "Float8_e4m3fn": LibraryFloat(E4M3, "x"),
     "Float8_e5m2": LibraryFloat(E5M2, "x"),
+    "Float8_e4m3fnuz": LibraryFloat(NumberType("float8_e4m3fnuz", 1), "x"),
+    "Float8_e5m2fnuz": LibraryFloat(NumberType("float8_e5m2fnuz", 1), "x"),
+    "Float8_e8m0fnu": LibraryFloat(NumberType("float8_e8m0fnu", 1), "x"),
     "half_t": LibraryFloat(FLOAT16, "storage"),
     "bfloat16_t": LibraryFloat(BFLOAT16, "storage"),
     "float_e4m3_t": LibraryFloat(E4M3, "storage"),

@@ -12,7 +12,13 @@ _ESCAPE = re.compile(r"\\(?:[0-7]{3}|.)")
 _STD_VECTOR = re.compile(r"\{<std::_Vector_base<.*?_M_end_of_storage = \w+\}, <No data fields>\}\}, <No data fields>\}")
 
 
+def without_failed_strings(printed: str) -> str:
+    """cuda-gdb looks for a string behind every pointer to bytes, and on the host even for one of the device's."""
+    return re.sub(r"(0x[0-9a-f]+) <error: [^<>]*>", r"\1", printed)
+
+
 def without_internals(printed: str) -> str:
+    printed = without_failed_strings(printed)
     printed = re.sub(rf"\b{BASE_PREFIX}\w+(?= = )", lambda member: base_name(member[0]), printed)
     printed = re.sub(r"_vptr\.\w+ = 0x[0-9a-f]+(?: <[^{}=]*>)?(?:, )?", "", printed)
     return _STD_VECTOR.sub("{…}", _STD_STRING.sub(_std_string, printed))

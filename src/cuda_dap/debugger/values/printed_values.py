@@ -4,7 +4,7 @@ import re
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field
 
-_TOKEN = re.compile(r""""(?:[^"\\]|\\.)*"|'(?:[^'\\]|\\.)+'|<.*?>(?= = |[,}]|$)|[{},]| = |\.\.\.""")
+_TOKEN = re.compile(r""""(?:[^"\\]|\\.)*"|'(?:[^'\\]|\\.)+'|[<>{},]| = """)
 _REPEATS = re.compile(r"\s*<repeats (\d+) times>")
 
 
@@ -24,21 +24,17 @@ class Part:
         """Whether it is a base class. In device code, that is a member with this prefix."""
         return self.name.startswith(("<", "__b_"))
 
-    def walk(self, path: str = "") -> Iterator[tuple["Part", str]]:
-        """Yields itself and all that is inside it, each with the operators that lead there, such as `.a[0].b`.
-
-        Every element is given as the first, which has the same type.
-        """
-        yield self, path
+    def walk(self, steps: tuple[str, ...] = ()) -> Iterator[tuple["Part", tuple[str, ...]]]:
+        """Yields itself and all that is inside it, each with the names of the parts that lead there."""
+        yield self, steps
         for part in self.parts:
-            step = "" if part.name.startswith("<") else f".{part.name}" if part.name else "[0]"
-            yield from part.walk(path + step)
+            yield from part.walk((*steps, part.name))
 
     @property
     def is_pointer(self) -> bool:
         return self.text.startswith("0x")
 
-    def first(self, is_wanted: Callable[["Part"], bool]) -> tuple["Part", str]:
+    def first(self, is_wanted: Callable[["Part"], bool]) -> tuple["Part", tuple[str, ...]]:
         """Returns the first such part at any depth, with the way to it. Raises LookupError if there is none."""
         for part, path in self.walk():
             if is_wanted(part):
@@ -56,7 +52,7 @@ class Part:
 def parse(text: str) -> Part:
     top = Part("", 0)
     open_parts = [top]
-    for token in _TOKEN.finditer(text):
+    for token in _outside_angle_brackets(text):
         current = open_parts[-1]
         if token[0] == " = ":
             current.name, current.start = text[current.start : token.start()].strip(), token.end()
@@ -64,12 +60,21 @@ def parse(text: str) -> Part:
             open_parts.append(Part("", token.end()))
         elif token[0] in (",", "}") and len(open_parts) > 1:
             _close(open_parts.pop(), text, token.start())
-            if current.text and current.text != "<No data fields>":
+            if current.text and current.text != "<No data fields>" and not current.name.startswith("static "):
                 open_parts[-1].parts.append(current)
             if token[0] == ",":
                 open_parts.append(Part("", token.end()))
     _close(top, text, len(text))
     return top
+
+
+def _outside_angle_brackets(text: str) -> Iterator[re.Match[str]]:
+    """Those hold a base class's name, a symbol or a note, and their commas separate no parts."""
+    depth = 0
+    for token in _TOKEN.finditer(text):
+        depth = max(depth + (token[0] == "<") - (token[0] == ">"), 0)
+        if not depth:
+            yield token
 
 
 def _close(part: Part, text: str, end: int) -> None:

@@ -28,7 +28,9 @@ async def in_printed(snapshot: Snapshot, place: Place, source: Expression, print
     pieces, done = [], 0
     for part, path in printed_values.parse(printed).walk():
         if part.start >= done and (eight_bit_floats.may_be_misread(part.text) or _bits_in(part) is not None):
-            definition = await definition_of(snapshot, place, f"{syntax.as_operand(source)}{path}")
+            # Every element has the type of the first, and on the host C++ looks into base classes by itself.
+            way = "".join(f".{step}" if step else "[0]" for step in path if not step.startswith("<"))
+            definition = await definition_of(snapshot, place, f"{syntax.as_operand(source)}{way}")
             if number := _true_text(part, definition):
                 pieces += [printed[done : part.start], number]
                 done = part.end
@@ -66,7 +68,7 @@ async def as_number(snapshot: Snapshot, place: Place, expression: Expression) ->
     if not expression.ungrouped.may_be_in_memory or expression.has_effects:
         return expression
     definition = await definition_of(snapshot, place, expression)
-    if known := number_types.library_float(definition):
+    if (known := number_types.library_float(definition)) and known.number in _FORMATS:
         bits = await inherited_members.spelled_out(snapshot, place, syntax.member(expression, known.member))
         return _from_bits(bits, known.number)
     if number_types.bare(definition) == "__nv_fp8_e4m3":

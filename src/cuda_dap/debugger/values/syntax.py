@@ -214,8 +214,10 @@ def element(array: Expression, index: int) -> Expression:
     """Returns one element. Of `p[0]@N` that is `p[index]`, because the others may lie where there is no memory."""
     if array.kind is Kind.REPEAT and array.operands[0].kind is Kind.SUBSCRIPT:
         pointer, *start = array.operands[0].operands
-        if [index.text for index in start] == ["0"]:
+        if [each.text for each in start] == ["0"]:
             array = pointer
+        elif len(start) == 1 and start[0].text.isdecimal() and not start[0].text.startswith("0"):
+            array, index = pointer, int(start[0].text) + index
     return Expression(Kind.SUBSCRIPT, as_operand(array), "[", literal(index), "]")
 
 

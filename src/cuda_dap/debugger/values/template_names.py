@@ -58,5 +58,5 @@ def of_class(definition: str) -> str:
     """Returns the name in the first line of what cuda-gdb's `ptype` prints for a class, or nothing for other types."""
     if not re.search(r"\}(?: |&|@\w+|const)*$", definition):
         return ""
-    match = re.match(r"(?:@\w+ |const |volatile )*(?:struct|class) (.+?)(?: \[with .*| : .*| \{)", definition)
+    match = re.match(r"(?:@\w+ |const |volatile )*(?:struct|class) (.+?)(?: : | \{)", definition)
     return match[1] if match else ""

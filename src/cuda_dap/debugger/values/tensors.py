@@ -5,7 +5,7 @@ cuda-gdb can call no operator on the device, and a hover may call none anywhere.
 
 from dataclasses import replace
 
-from cuda_dap.debugger.coords import Place
+from cuda_dap.debugger.coords import GpuThread, Place
 from cuda_dap.debugger.core.snapshot import Snapshot
 from cuda_dap.debugger.values import containers, device_mirror, library_objects, pointer_classes, syntax, type_names
 from cuda_dap.debugger.values.library_objects import Elements, NotUnderstood
@@ -39,6 +39,8 @@ async def elements_of(snapshot: Snapshot, place: Place, expression: Expression) 
         elements = await read(container)
     except (NotUnderstood, LookupError, ValueError):  # The program has a class of its own under that name.
         return None
+    if not await container.definition_of(syntax.element(elements.data, 0)):  # Before 13.2, some bases can't be named.
+        return None
     is_constructed = min(elements.shape.lengths, default=-1) >= 0 and elements.shape.size <= limits.ARRAY_ELEMENTS
     return elements if is_constructed else None
 
@@ -49,7 +51,7 @@ async def without_operator(snapshot: Snapshot, place: Place, node: Expression) -
         return node
     whole = await elements_of(snapshot, place, node.operands[0])
     if not whole:
-        return node
+        return await _without_method(snapshot, place, node)
     indices = _indices(node)
     if len(indices) == len(whole.shape.axes) == 1 and whole.shape.is_packed and not whole.shape.start:
         return Expression(Kind.SUBSCRIPT, syntax.as_operand(whole.data), "[", indices[0], "]")
@@ -58,6 +60,24 @@ async def without_operator(snapshot: Snapshot, place: Place, node: Expression) -
         return node
     offset = Expression(Kind.THREADS_NUMBER, str(part.shape.offset(0)))
     return Expression(Kind.SUBSCRIPT, syntax.as_operand(part.data), "[", offset, "]")
+
+
+async def _without_method(snapshot: Snapshot, place: Place, node: Expression) -> Expression:
+    """Answers the containers' usual questions on the device, where nothing can be called."""
+    method, *arguments = node.operands
+    if not (node.kind is Kind.CALL and method.kind is Kind.MEMBER and isinstance(place.thread, GpuThread)):
+        return node
+    owner = syntax.dereference(method.operands[0]) if method.is_arrow else method.operands[0]
+    elements, name = await elements_of(snapshot, place, owner), method.member_name
+    if elements and name == "data" and not arguments:
+        return syntax.group(syntax.binary("+", elements.data, syntax.literal(0)))
+    if elements and name == "size" and not arguments:
+        return Expression(Kind.THREADS_NUMBER, str(elements.shape.size))
+    if elements and name in ("size", "extent") and len(arguments) == 1:
+        axis = await integer(snapshot, place, arguments[0])
+        if 0 <= axis < len(elements.shape.axes):
+            return Expression(Kind.THREADS_NUMBER, str(elements.shape.lengths[axis]))
+    return node
 
 
 def _indices(node: Expression) -> tuple[Expression, ...]:
@@ -90,6 +110,10 @@ async def integer(snapshot: Snapshot, place: Place, expression: Expression) -> i
         return int(expression.text)
     if expression.has_effects:
         raise CudaDapError(f"`{expression}` assigns or calls, which this index or length may not.")
+    if constant := await library_objects.of(snapshot, place, expression):
+        if constant.type.name != "C" or not constant.type.integers:  # CuTe keeps its static integers in their types.
+            raise CudaDapError(f"`{expression}` is no integer.")
+        return constant.type.integers[0]
     await device_mirror.make_readable(snapshot, place, expression)
     return int((await snapshot.ask(place, evaluate(syntax.cast("long", expression).text))).value)
 
@@ -101,7 +125,7 @@ async def _matrix(snapshot: Snapshot, place: Place, arguments: tuple[Expression,
     if min(rows, columns) < 1 or rows * columns > limits.ARRAY_ELEMENTS:
         raise CudaDapError(f"A matrix has 1 to {limits.ARRAY_ELEMENTS:,} elements, not {rows:,} x {columns:,}.")
     if arguments[0].has_effects:
-        raise CudaDapError(f"`{arguments[0]}` assigns or calls, which the pointer of `$matrix` may not.")
+        raise CudaDapError(f"`$matrix` can't run `{arguments[0]}`. It takes a vector or a smart pointer as it is.")
     data = await first_element_at(snapshot, place, arguments[0])
     return Elements(data, Shape.strided([rows, columns], [stride[0] if stride else columns, 1]))
 

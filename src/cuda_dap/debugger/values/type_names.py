@@ -21,7 +21,8 @@ async def definition_of(snapshot: Snapshot, place: Place | None, expression: Exp
 
 @per_stop
 async def _definition_of(snapshot: Snapshot, place: Place | None, expression: str) -> str:
-    return (await snapshot.text(place, f"ptype {expression}")).removeprefix("type = ").strip()
+    """Without `/r`, a cuda-gdb with Python gives only a short name for a class of the standard library."""
+    return (await snapshot.text(place, f"ptype/r {expression}")).removeprefix("type = ").strip()
 
 
 def space_of(type_name: str) -> str | None:

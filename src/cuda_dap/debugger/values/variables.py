@@ -4,7 +4,7 @@ import re
 from collections import Counter
 
 from cuda_dap.debugger.core.reading import Cause, Missing, Unreadable
-from cuda_dap.debugger.state import frames, lanes, last_page, lost_variables, memory_guard, misplaced_variables
+from cuda_dap.debugger.state import frames, lanes, last_page, lost_variables, misplaced_variables
 from cuda_dap.debugger.values import (
     arrays,
     contents,
@@ -26,11 +26,11 @@ from cuda_dap.system.errors import CudaDapError
 
 # We show these words, so users type them. To cuda-gdb, `nan` is a function of libm's, and `inf` is nothing.
 _SPECIAL_FLOATS = {"nan": "0.0/0.0", "inf": "1.0/0.0", "-inf": "-1.0/0.0"}
+_NO_DATA_CALL = "A vector or a smart pointer needs no `.data()` or `.get()`."
 
 
 async def read_locals(frame: FrameQueries) -> list[Variable]:
     """Returns the arguments, and then the other locals with those of inner blocks first."""
-    await memory_guard.install(frame.snapshot)
     rows = await lanes.with_true_values(frame.snapshot, frame.place, await _list_locals(frame), frame.radix)
     misplaced = await misplaced_variables.find(frame.snapshot, frame.place)
     lost = await lost_variables.lost_variables(frame.snapshot, frame.place)
@@ -66,7 +66,9 @@ async def evaluate(frame: FrameQueries, expression: Expression, name: str, may_r
         else:
             source = await frame.resolve(expression)
             if source.has_effects:
-                raise CudaDapError(f"`{expression}` assigns or calls, and here only reading is possible.")
+                raise CudaDapError(
+                    f"`{expression}` assigns or calls, and here only reading is possible. {_NO_DATA_CALL}"
+                )
             if await effects.has_hidden_call(frame.snapshot, frame.place, source):
                 raise Unreadable(Missing(Cause.CALLS_SWITCHED_OFF, f"`{expression}` needs a call."))
         if long_array := await arrays.read_long_array(frame, name, expression, source):

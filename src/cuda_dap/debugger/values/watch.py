@@ -92,6 +92,19 @@ async def selected_place(snapshot: Snapshot, place: Place, selectors: Selectors)
 
 async def as_array(snapshot: Snapshot, place: Place, expression: Expression) -> Expression:
     """Makes `ptr@N` and `ptr,N` mean N elements. To cuda-gdb, `ptr@N` is N pointers, all but one of them garbage."""
+
+    async def in_parentheses(node: Expression) -> Expression:
+        is_repeat = node.kind is Kind.GROUP and node.operands[0].kind is Kind.REPEAT
+        return syntax.group(await _as_array(snapshot, place, node.operands[0])) if is_repeat else node
+
+    return await _as_array(snapshot, place, await expression.rewritten(in_parentheses))
+
+
+async def _as_array(snapshot: Snapshot, place: Place, expression: Expression) -> Expression:
+    if expression.kind is Kind.REPEAT and expression.operands[0].kind is Kind.REPEAT:  # `p@4@2` is two rows of four.
+        return expression.with_operands(
+            [await _as_array(snapshot, place, expression.operands[0]), expression.operands[1]]
+        )
     is_comma = expression.kind is Kind.COMMA and len(expression.operands) == 2
     sides = expression.operands if is_comma else _sides_of_repeat(expression)
     if not sides:
@@ -101,10 +114,15 @@ async def as_array(snapshot: Snapshot, place: Place, expression: Expression) -> 
         return expression  # This is gdb's own form, as in `rows[0]@2`.
     typed = await rewrites.rewrite(snapshot, place, pointer)
     decayed = await type_names.type_of(snapshot, place, syntax.binary("+", typed, syntax.literal(0)))
+    if re.search(r"\bvoid \*[^*]*$", decayed):
+        raise CudaDapError(f"`{pointer}` points to no known type. Give it one, as in `(float*){pointer}@{count}`.")
     if type_names.is_pointer(decayed) or await pointer_classes.pointer_in(snapshot, place, typed) is not typed:
         return syntax.elements(pointer, 0, count)
-    if await tensors.elements_of(snapshot, place, typed):
-        return syntax.elements(await tensors.first_element_at(snapshot, place, typed), 0, count)
+    if container := await tensors.elements_of(snapshot, place, typed):
+        is_flat = len(container.shape.axes) == 1 and container.shape.is_packed
+        return syntax.elements(pointer if is_flat else await tensors.first_element_at(snapshot, place, typed), 0, count)
+    if "_ptr<" in await type_names.type_of(snapshot, place, typed):
+        raise CudaDapError(f"This cuda-gdb can't reach the pointer in `{pointer}`. Watch that by its address instead.")
     if is_comma and count.text.isdigit() and not pointer.has_effects and decayed:
         raise CudaDapError(f"`{pointer}` is no pointer, array or vector, so it has no {count} elements.")
     return expression

@@ -35,6 +35,8 @@ def load(path: str) -> NpyFile:
 
     if not os.path.isfile(path):
         raise CudaDapError(f"There is no file {path}.")
+    if path.endswith(".npz"):
+        raise CudaDapError(f"{path} is an archive of arrays. Save the one to compare with in the .npy format.")
     try:
         values = open_memmap(path, mode="r")  # type: ignore[no-untyped-call, unused-ignore]
     except (OSError, ValueError) as error:

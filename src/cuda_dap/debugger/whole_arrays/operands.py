@@ -10,6 +10,7 @@ from cuda_dap.debugger.state import memory
 from cuda_dap.debugger.state.memory import Address
 from cuda_dap.debugger.values import (
     arrays,
+    bounds,
     device_mirror,
     number_types,
     pointer_classes,
@@ -69,9 +70,11 @@ async def _tolerance(frame: FrameQueries, expression: Expression) -> float:
 
 async def _value(frame: FrameQueries, expression: Expression) -> Variable | str:
     """Returns a path for a string, and the value of anything else."""
-    if re.fullmatch(r'"[^"]*"', expression.text):
+    if re.fullmatch(r""""[^"]*"|'[^']*\.npy'""", expression.text):
         return frame.snapshot.debuggee.locate(expression.text[1:-1])
     expression = await watch.as_array(frame.snapshot, frame.place, expression.ungrouped)
+    if found := await bounds.overrun(frame.snapshot, frame.place, expression):
+        raise CudaDapError(f"Index {found.index} is outside `{found.array}`, whose size is {found.length}.")
     return await variables.evaluate(frame, expression, expression.text, may_run=False)
 
 
@@ -132,6 +135,8 @@ async def _where(frame: FrameQueries, data: Expression) -> Address | bytes:
     snapshot, place = frame.snapshot, frame.place
     pointer = syntax.address_of(syntax.element(data, 0))
     reply = await frame.evaluate(syntax.cast(spaces.ADDRESS_TYPE, await frame.resolve(pointer)))
+    if not reply.ok and data.kind is Kind.UNPARSED:
+        raise CudaDapError(f"`{data}` is not an array in the program. Save such values to a .npy file instead.")
     if not reply.ok or data.contains(Kind.REINTERPRETED):
         return await memory.dump(snapshot, place, f"value {{}} {await frame.resolve(data)}")
     number = int(reply.value)
