@@ -5,7 +5,7 @@
 
 __global__ void fill(float *out, long first) {
     out[first + threadIdx.x] = 1;  // mark: store
-    __threadfence();  // A warp that exits at once can lose its fault.
+    asm volatile("membar.gl;");  // A warp that exits at once can lose its fault.
     out[first] = 2;
 }
 

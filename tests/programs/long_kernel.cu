@@ -23,7 +23,7 @@ __global__ void stir(float *out, Counter rounds) {
     }
     float *target = threadIdx.x == 5 ? (float *)0xdead0000 : out + threadIdx.x;
     *target = x;  // mark: store
-    __threadfence();
+    asm volatile("membar.gl;");  // A warp that runs on can lose its fault.
 }
 
 int main() {

@@ -43,3 +43,9 @@ def test_starting_loads_nothing_for_old_paths():
     loaded = subprocess.check_output([sys.executable, "-c", script], text=True).split()
     assert "cuda_dap.debugger.debugger" in loaded
     assert not {"cuda_dap._old_functions", *(f"cuda_dap.{path}" for path in _moved.MODULES)} & set(loaded)
+
+
+def test_starting_loads_no_heavy_library():
+    script = "import sys, cuda_dap.adapter.dispatch; print(*sys.modules)"
+    loaded = subprocess.check_output([sys.executable, "-c", script], text=True).split()
+    assert not {"numpy", "ml_dtypes", "elftools", "tree_sitter"} & set(loaded)

@@ -57,7 +57,7 @@ def test_casts_in_a_program_that_uses_thrust(client, build):
 def test_a_release_build(client, build):
     client.launch(mark("arguments.cu", "callee"), program=build("arguments.cu", *BUILDS["lineinfo"])).stopped()
     real_code.check_arguments(client)
-    assert client.values("Locals")["box"] == "{width = 3, depth = 4.5, corner = {6, 7}}"  # The host's symbols have it.
+    assert client.values("Locals")["mode"] == "Mode::fast"  # The host's symbols have its type.
 
 
 def test_device_output_is_shown_at_a_stop(client, build):
@@ -87,3 +87,10 @@ def test_a_step_over_a_long_inlined_call_keeps_its_thread_in_a_large_grid(client
     thread = client.thread
     assert client.resume("next")["reason"] == "step"
     assert (client.thread, client.line, client.value("sum")) == (thread, mark("inlined_calls.cu", "twice").line, "496")
+
+
+def test_a_page_that_the_driver_hides_never_reads_as_zeros(client, build):
+    client.launch(mark("tail.cu", "device"), program=build("tail.cu")).stopped()
+    assert client.value("data[1249279]") == "1249279"
+    assert "hides from debuggers" in client.refusal("evaluate", expression="data[1249999]")
+    assert "in the first 1,249,280 of 1,250,000: min 0, max 1249279" in client.value("data@count")

@@ -17,7 +17,11 @@ from cuda_dap.mi.quoting import console, evaluate
 if TYPE_CHECKING:
     from cuda_dap.binary.register_table import RegisterTable
 
-_PLACE = re.compile(r"(?:Range (0x[0-9a-f]+)-(0x[0-9a-f]+): a|is a) variable in (%[rf]d\d+)")
+# Only some versions can name a PTX register, but with this setting all give its number.
+_LOCATION_OF = "maint with dwarf always-disassemble on -- info address {}"
+_PLACE = re.compile(
+    r"(?:Range (0x\w+)-(0x\w+): a|is a) complex DWARF expression:\s+0: DW_OP_regx (\d+) \[.*\]\n(?! +\d)"
+)
 
 
 async def true_values(snapshot: Snapshot, place: Place, call: int) -> dict[str, str]:
@@ -26,7 +30,7 @@ async def true_values(snapshot: Snapshot, place: Place, call: int) -> dict[str, 
     for row in await frames.variables(snapshot, place):
         types.setdefault(row["name"], row.get("type", ""))
     names = [name for name, type_name in types.items() if "@register" in type_name]
-    replies = await snapshot.read(place, *(console(f"info address {name}") for name in names)) if names else []
+    replies = await snapshot.read(place, *(console(_LOCATION_OF.format(name)) for name in names)) if names else []
     values = {}
     for name, reply in zip(names, replies, strict=True):
         if bits := await _bits(snapshot, reply.output, call):
@@ -49,9 +53,12 @@ def _expressions(name: str, type_name: str, bits: str) -> tuple[str, str, str]:
 
 
 async def _bits(snapshot: Snapshot, location: str, address: int) -> str | None:
-    """Returns an expression for the pair of registers that `info address` has named by its name in the PTX."""
+    """Returns an expression for a variable's registers at an address, if it has a pair of them."""
+    from cuda_dap.ptx.debug_info import register_name
+
     places = _PLACE.findall(location)
-    here = [name for start, end, name in places if not start or int(start, 16) <= address < int(end, 16)]
+    numbers = [int(number) for start, end, number in places if not start or int(start, 16) <= address < int(end, 16)]
+    here = [name for name in map(register_name, numbers) if name.startswith(("%rd", "%fd"))]
     symbol = await symbols.symbol_at(snapshot.gdb, address) if here else None
     if not (symbol and symbol.module):
         return None
