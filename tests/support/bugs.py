@@ -58,7 +58,7 @@ FAULTS = {
     "bulk_copy_tensor_map": Bug("addresses.cu", OPTIMISED, "tensor_map", ("TMA",), "tensor_map", "(0,0,0) (5,0,0)"),
     "host_object_this": Bug("host_object.cu", DEBUG, "this", ("host memory", "host's `this`"), "member"),
     "host_object_virtual": Bug("host_object.cu", OPTIMISED, "virtual", ("host's vtable",), "virtual", _FIRST),
-    "address_null": Bug("addresses.cu", DEBUG, "null", ("a null pointer plus 16 bytes",), "store"),
+    "address_null": Bug("addresses.cu", DEBUG, "null", ("a null pointer plus 16 bytes",), "store", _FIRST),
     "address_heap": Bug("addresses.cu", OPTIMISED, "heap", ("host memory", "cudaMalloc"), "store", _FIRST),
     "address_past": Bug(
         "addresses.cu", OPTIMISED, "past", ("first one past", "Check the index"), "store", "(0,0,0) (31,0,0)"

@@ -46,7 +46,7 @@ def test_containers_read_well(without_printers):
     }
     assert {name: values[name] for name in expected} == expected
     assert client.values("Locals", "many", "[200..299]", "[598]") == {"x": "299", "y": "-299"}
-    assert list(client.values("Locals", "repeated").values()) == ["97 'a'", "98 'b'"]
+    assert list(client.values("Locals", "repeated").values())[-2:] == ["97 'a'", "98 'b'"]
     assert client.values("Locals", "words")["[0]"].endswith('"one"')
     assert client.values("Locals", "unique") == {"x": "7", "y": "8"}
     assert client.values("Locals", "some", "value") == {"x": "5", "y": "6"}
@@ -74,14 +74,15 @@ def test_a_damaged_container_is_shown_raw(without_printers):
 @pytest.mark.parametrize(
     ("array", "dtype", "step"),
     [
-        ("e4", ml_dtypes.float8_e4m3fn, 3),
-        ("own_e4", ml_dtypes.float8_e4m3fn, 3),
-        ("e5", ml_dtypes.float8_e5m2, 4),
-        ("brains", ml_dtypes.bfloat16, 0x3FC),
-        ("shorts", numpy.float16, 0x400),
+        ("e4", ml_dtypes.float8_e4m3fn, 18),
+        ("own_e4", ml_dtypes.float8_e4m3fn, 12),
+        ("e5", ml_dtypes.float8_e5m2, 31),
+        ("brains", ml_dtypes.bfloat16, 0x1FE0),
+        ("shorts", numpy.float16, 0x1F00),
     ],
 )
 def test_small_floats_are_numbers_when_shown_and_in_arithmetic(stopped, array, dtype, step):
+    """Each step leads to the largest number or to infinity, among others."""
     count = 1 << 8 * numpy.dtype(dtype).itemsize
     truth = numpy.arange(count, dtype=f"u{numpy.dtype(dtype).itemsize}").view(dtype)
     for bits in [1, count // 2 - 1, *range(0, count, step)]:

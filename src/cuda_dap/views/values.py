@@ -10,6 +10,7 @@ from cuda_dap.debugger.values import children, variables
 from cuda_dap.debugger.values.gdb_objects import FrameQueries
 from cuda_dap.debugger.values.model import (
     Array,
+    Collection,
     MoreChildren,
     Optional,
     Pointer,
@@ -84,7 +85,10 @@ class FrameValues:
         count = children.element_count(variable)
         if count is None:
             return Children(fetch) if _has_named_children(variable) else None
-        return Children(fetch, min(count, _MOST_CHILDREN)) if count else None
+        full_type = _type(variable) or ""
+        is_folded = isinstance(variable.content, Collection) and wording.shorten(full_type) != full_type
+        named = (Node("(type)", full_type),) if is_folded else ()
+        return Children(fetch, min(count, _MOST_CHILDREN), named) if count else None
 
 
 def _has_named_children(variable: Variable) -> bool:
