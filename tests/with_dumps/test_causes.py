@@ -2,12 +2,14 @@
 
 import lzma
 import re
+import struct
 from pathlib import Path
 
 import pytest
 from support.bugs import FAULTS, HANGS
 from support.programs import cli, dump, mark, triage
 
+from cuda_dap.binary.dump_sections import SectionKind, Sections
 from cuda_dap.debugger.diagnosis import exceptions
 
 
@@ -23,6 +25,20 @@ def test_a_fault_has_its_own_cause(open_dump, name):
 @pytest.mark.parametrize("name", HANGS)
 def test_a_hang_says_what_each_group_waits_for(open_dump, name):
     HANGS[name].check_hang(open_dump(name).output("console"))
+
+
+@pytest.mark.parametrize("instructions_back", [3, 10, 15, 20])
+def test_an_mbarrier_is_found_from_anywhere_in_its_loop(connect, tmp_path, instructions_back):
+    """A pause can catch warps anywhere in the loop, so this moves them from where the dump caught them."""
+    data = bytearray(lzma.decompress(Path(dump("mbarrier_hang")).read_bytes()))
+    for lanes in Sections(data).of_kind(SectionKind.LANES):
+        for row in lanes.rows if len(lanes.rows) == 32 else ():
+            pcs = struct.unpack_from("<2Q", data, row)
+            struct.pack_into("<2Q", data, row, *(pc - 16 * instructions_back for pc in pcs))
+    (tmp_path / "moved.nvcudmp").write_bytes(data)
+    client = connect().launch(coreFile=str(tmp_path / "moved.nvcudmp"))
+    client.stopped()
+    HANGS["mbarrier_hang"].check_hang(client.output("console"))
 
 
 @pytest.mark.parametrize(

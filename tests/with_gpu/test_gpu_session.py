@@ -56,6 +56,7 @@ def test_a_step_moves_the_thread_that_the_request_names(client, build):
     assert "has exited the kernel" in stop["text"]
 
 
+@pytest.mark.alone  # It fills the GPU, and on a shared one its kernel may not have begun at the pause.
 def test_pausing_a_hang_lands_in_the_kernel(client, build, tmp_path):
     client.launch(program=build("hang.cu"), args="1056 256", cwd=str(tmp_path)).wait_for_output("launched")
     assert client.set_breakpoints(mark("hang.cu", "spin").path, 25)[0]["verified"]

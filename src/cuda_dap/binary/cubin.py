@@ -5,6 +5,7 @@ import re
 from dataclasses import dataclass
 
 from elftools.elf.elffile import ELFFile
+from elftools.elf.relocation import RelocationSection
 from elftools.elf.sections import SymbolTableSection
 
 from cuda_dap.binary.line_table import line_rows
@@ -56,6 +57,20 @@ def read_shared_variables(path: str, kernel: str) -> list[Symbol]:
     """Returns a kernel's variables in shared memory. Only -G keeps their symbols."""
     with open(path, "rb") as file:
         return [symbol for symbol in symbols(ELFFile(file)) if symbol.section == f".nv.shared.{kernel}"]
+
+
+def read_uses(path: str, section: str, name: str) -> list[int]:
+    """Returns the offsets in a code section that refer to a symbol with `name` in its own.
+
+    That tells what a call goes to, where the disassembly shows only an address that is filled in at load time.
+    """
+    with open(path, "rb") as file:
+        image = ELFFile(file)
+        relocations = image.get_section_by_name(f".rela{section}") or image.get_section_by_name(f".rel{section}")
+        if not isinstance(relocations, RelocationSection):
+            return []
+        indices = {symbol.index for symbol in symbols(image) if name in symbol.name}
+        return [each["r_offset"] for each in relocations.iter_relocations() if each["r_info_sym"] in indices]
 
 
 def source_lines(image: ELFFile) -> dict[str, set[int]]:

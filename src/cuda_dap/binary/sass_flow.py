@@ -87,6 +87,24 @@ def copied_register(instruction: Instruction) -> str | None:
     return match[1] + match[2] if match and len(instruction.may_write()) == 1 else None
 
 
+def unchanging_source(function: Function, address: int, register: str, plain_calls: set[int]) -> str | None:
+    """Returns a register that the loop around `address` never changes, and copies to `register` in each round.
+
+    `plain_calls` are the addresses of calls that return their argument in its own register. Any other register that
+    the loop reads after such a call must have been kept by it.
+    """
+    loop = [each for each in loop_around(function, address) if each.address not in plain_calls]
+    if not loop or not always_precedes(function, loop[0].address, address):
+        return None
+    for earlier in reversed(loop):
+        if earlier.address < address and _may_change(earlier, register):
+            source = copied_register(earlier)
+            if not source or earlier.guard or not always_precedes(function, earlier.address, address):
+                return None
+            register = source
+    return None if any(_may_change(each, register) for each in loop) else register
+
+
 @dataclass(frozen=True)
 class Origin:
     """The instruction that made a value, and which of its result's registers got that value."""

@@ -116,10 +116,27 @@ async def _mbarrier_address(snapshot: Snapshot, thread: GpuThread, stack: list[F
         return None
     loop, registers = sass_flow.loop_around(function, pc), set(access.registers)
     is_fixed = test in loop and not any(each.may_write() & registers or each.opcode == "CALL" for each in loop)
-    if not (is_fixed or register_values.is_intact(function, test.address, pc, registers)):
+    if is_fixed or register_values.is_intact(function, test.address, pc, registers):
+        values = await register_values.read(snapshot, Place(thread), access.registers)
+        return access.address(values) if len(values) == len(registers) else None
+    if len(registers) > 1 or sass_flow.loop_around(function, test.address) != loop:
         return None
-    values = await register_values.read(snapshot, Place(thread), access.registers)
-    return access.address(values) if len(values) == len(registers) else None
+    # Under -G, a loop that converts the pointer in each round holds the address for only a few instructions.
+    (register,) = registers
+    source = sass_flow.unchanging_source(function, test.address, register, await _conversions_to_shared(snapshot, pc))
+    values = await register_values.read(snapshot, Place(thread), [source] if source else [])
+    return access.address({register: values[source]}) if source in values else None
+
+
+async def _conversions_to_shared(snapshot: Snapshot, pc: int) -> set[int]:
+    """Returns the calls of `__cvta_generic_to_shared` in the function around `pc`. They keep a pointer's low bits."""
+    from cuda_dap.binary.cubin import read_uses
+
+    function = await symbols.symbol_at(snapshot.gdb, pc)
+    if not (function and function.module and os.path.exists(function.module)):
+        return set()
+    offsets = await anyio.to_thread.run_sync(read_uses, function.module, function.section, "__cvta_generic_to_shared")
+    return {function.start + offset for offset in offsets}
 
 
 async def _shared_variable(snapshot: Snapshot, kernel_pc: int, address: int) -> str | None:
