@@ -114,4 +114,6 @@ class ClientBreakpoints:
 
         if (removed or added) and not debugger.execution.ended:
             await debugger.execution.while_halted(change)
+            if added and debugger.debuggee.unread_libraries and debugger.execution.stop:
+                await debugger.execution.peek(points.read_needed_symbols)
             await points.wait_for_status(list(added))

@@ -1,5 +1,6 @@
 """Just enough ELF to tell what a file is, without the cost of importing a full reader."""
 
+import mmap
 import os
 import struct
 from dataclasses import dataclass
@@ -11,6 +12,8 @@ CUDA = 190
 
 _HEADER = struct.Struct("<16xHH20xQ10xHHH")
 _SECTION = struct.Struct("<24xQQI20x")
+_TYPED_SECTION = struct.Struct("<4xI16xQQ24x")
+_STRING_TABLE = 3
 _MAX_NAMES = 256 * 1024 * 1024
 
 
@@ -69,6 +72,18 @@ def outline_of(path: str) -> Outline | None:
 def has_section(path: str, prefix: str) -> bool:
     found = outline_of(path)
     return bool(found and found.has_section(prefix))
+
+
+def mentions(path: str, text: str) -> bool:
+    """Whether the text is in the name of any symbol, or of a library that the file needs."""
+    try:
+        with open(path, "rb") as file, mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ) as data:
+            _, _, table, _, count, _ = _HEADER.unpack_from(data)
+            sections = _TYPED_SECTION.iter_unpack(data[table : table + count * _TYPED_SECTION.size])
+            tables = [(offset, offset + size) for kind, offset, size in sections if kind == _STRING_TABLE]
+            return any(data.find(text.encode(), start, end) >= 0 for start, end in tables)
+    except (OSError, ValueError, struct.error):
+        return False
 
 
 def links_to(path: str | None, library: str) -> bool:

@@ -30,11 +30,19 @@ class AtThrow:
     """Wherever host code throws a C++ exception."""
 
 
+@dataclass(frozen=True)
+class AtLibraryLoad:
+    """Whenever libraries have been loaded, before any of their code runs."""
+
+
+Where = AtFunction | AtAddress | AtThrow | AtLibraryLoad
+
+
 @dataclass(frozen=True, eq=False)
 class InternalBreakpoint:
     """Runs `on_hit` whenever the program gets to `location`. If that returns a stop, the user is shown it."""
 
-    location: AtFunction | AtAddress | AtThrow
+    location: Where
     on_hit: Callable[[Snapshot, Thread], Awaitable[Stop | None]]
     stays_enabled: bool = False  # The console's `disable` doesn't hold for it, since we would go wrong without it.
 
@@ -45,6 +53,15 @@ class InternalBreakpoints:
     def __init__(self, gdb: Gdb) -> None:
         self.by_number: dict[str, InternalBreakpoint] = {}
         self._gdb = gdb
+        self._kept: list[InternalBreakpoint] = []
+
+    def keep(self, breakpoint: InternalBreakpoint) -> None:
+        """Has `restore` set a breakpoint before each resume, also after the console's `delete` has removed it."""
+        self._kept.append(breakpoint)
+
+    async def restore(self) -> None:
+        for breakpoint in self._kept:
+            await self.add(breakpoint)
 
     async def add(self, breakpoint: InternalBreakpoint) -> None:
         if breakpoint not in self.by_number.values():
@@ -67,7 +84,9 @@ class InternalBreakpoints:
         return numbers
 
 
-def _insertion(location: AtFunction | AtAddress | AtThrow) -> str:
+def _insertion(location: Where) -> str:
+    if isinstance(location, AtLibraryLoad):
+        return "-catch-load ."
     if isinstance(location, AtThrow):
         return "-catch-throw"
     if isinstance(location, AtAddress):

@@ -6,7 +6,7 @@ from collections.abc import Callable, Iterator
 import anyio
 from anyio.abc import TaskGroup
 
-from cuda_dap.debugger.breakpoints import explanations
+from cuda_dap.debugger.breakpoints import explanations, needed_libraries
 from cuda_dap.debugger.breakpoints.insertion import Inserter
 from cuda_dap.debugger.breakpoints.internal import InternalBreakpoints
 from cuda_dap.debugger.breakpoints.model import Binding, Breakpoint, Change, Filter, Kind, Spec, Status, locations_of
@@ -14,6 +14,7 @@ from cuda_dap.debugger.breakpoints.status import status_of, status_of_device_wat
 from cuda_dap.debugger.breakpoints.watchpoints import Watchpoints
 from cuda_dap.debugger.core.debuggee import Debuggee
 from cuda_dap.debugger.core.output import Output
+from cuda_dap.debugger.core.snapshot import Snapshot
 from cuda_dap.mi.gdb import Gdb
 from cuda_dap.mi.records import DebuggerDied, Fields, Notice
 from cuda_dap.system.errors import CudaDapError
@@ -108,6 +109,13 @@ class Breakpoints:
         for breakpoint in self:
             if breakpoint.binding.in_kernel:
                 await self.inserter.set_suspended(breakpoint, False)
+
+    async def read_needed_symbols(self, snapshot: Snapshot) -> None:
+        await needed_libraries.read(snapshot, self)
+
+    async def before_resuming(self, snapshot: Snapshot) -> None:
+        await self.internal.restore()
+        await self.read_needed_symbols(snapshot)
 
     def refresh_status(self, breakpoint: Breakpoint) -> None:
         self._start_status_update(breakpoint)

@@ -8,7 +8,7 @@ from cuda_dap.debugger.control.command_line import as_mi, is_script_that_continu
 from cuda_dap.debugger.coords import GpuThread, Place, Thread
 from cuda_dap.debugger.core.focus import Focus
 from cuda_dap.debugger.core.snapshot import Snapshot
-from cuda_dap.debugger.state import lost_variables, memory_guard
+from cuda_dap.debugger.state import library_symbols, lost_variables, memory_guard
 from cuda_dap.debugger.values import evaluation, rewrites, small_floats, type_names, watch
 from cuda_dap.debugger.values.parser import parse
 from cuda_dap.debugger.values.syntax import Expression, Kind
@@ -20,6 +20,12 @@ from cuda_dap.system.errors import CudaDapError
 # A command that evaluates, with its options and its format; and then its expression.
 _PRINTING = re.compile(
     r"((?:p|print|output|inspect|call|set var(?:iable)?)\b\s*(?:(?:-.*\s)?--\s+)?(?:/\w+\b)?)(.+)", re.DOTALL
+)
+
+# These commands look through all libraries, or unwind stacks that we may not have listed.
+_NEEDS_ALL_SYMBOLS = re.compile(
+    r"(bt|backtrace|where|taas|rbreak|thread\s+apply)\b"
+    r"|i(nfo?)?\s+(addr|sym|func|var|line|types|thr|s\b|stack)"
 )
 
 
@@ -38,7 +44,7 @@ async def run(focus: Focus, snapshot: Snapshot | None, place: Place | None, text
             "A GPU dump has no host threads, and asking for them can crash cuda-gdb. Try `info cuda threads`."
         )
     if snapshot and place:
-        await memory_guard.install(snapshot, place)
+        await _prepare_for(snapshot, place, text)
     if snapshot and place and (printing := _PRINTING.fullmatch(text)):
         expression = parse(printing[2])
         if not expression.contains(Kind.CALL) or not await _calls_function(snapshot, place, expression):
@@ -67,6 +73,13 @@ async def run(focus: Focus, snapshot: Snapshot | None, place: Place | None, text
     moved = bool(place and selected != place.thread) or "[Switching" in reply.output
     output = re.sub(r"(?m)^warning: \d+\t.*\n?", "", reply.output) or reply.body.removeprefix(",")
     return Outcome(output.rstrip("\n") + _caveats(text, output, lost), selected if moved else None)
+
+
+async def _prepare_for(snapshot: Snapshot, place: Place, text: str) -> None:
+    unwinds_gpu_stack = isinstance(place.thread, GpuThread) and text.startswith(("bt", "backtrace", "where"))
+    if _NEEDS_ALL_SYMBOLS.match(text) and not unwinds_gpu_stack:
+        await library_symbols.read(snapshot, sorted(snapshot.debuggee.unread_libraries))
+    await memory_guard.install(snapshot, place)
 
 
 async def _calls_function(snapshot: Snapshot, place: Place, expression: Expression) -> bool:

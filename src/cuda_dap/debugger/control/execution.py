@@ -287,6 +287,7 @@ class Execution:
             self._enter_running()
 
     async def _send(self, resume: Resume, snapshot: Snapshot, from_console: bool = False) -> None:
+        await self._breakpoints.before_resuming(snapshot)
         await self._checks.before_resuming(snapshot, resume.place)
         await self._step_exits.set_for(resume.intent)
         thread = resume.only_warp_of

@@ -46,12 +46,14 @@ class Debuggee:
     is_local: bool  # Whether it is a process of this machine, which we can signal and look at in /proc.
 
     could_hold_accesses: bool = False  # Whether `instrument: always` would make its faults exact.
+    puts_off_symbols: bool = False  # See `state/library_symbols.py`.
 
     # These follow from what cuda-gdb reports.
     dump: DumpFacts | None = None
     pid: int | None = None
     threads: dict[int, str | None] = field(default_factory=dict)  # Host threads, with their names once read.
     libraries: dict[str, bool] = field(default_factory=dict)  # Whether each is still loaded.
+    unread_libraries: set[str] = field(default_factory=set)  # The loaded ones whose symbols we have put off reading.
     launches: dict[int, Kernel] = field(default_factory=dict)
     uses_cuda: bool = False
     forked: bool = False
@@ -101,10 +103,13 @@ class Debuggee:
         elif notice.name == "=library-loaded":
             path = library_path(notice)
             self.libraries[path] = True
+            if self.puts_off_symbols:
+                self.unread_libraries.add(path)
             self.uses_cuda |= "libcuda.so" in path
             self.driver_will_fork |= "libcudadebugger.so" in path
         elif notice.name == "=library-unloaded":
             self.libraries[library_path(notice)] = False
+            self.unread_libraries.discard(library_path(notice))
 
 
 def library_path(notice: Notice) -> str:

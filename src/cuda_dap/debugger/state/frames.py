@@ -7,7 +7,7 @@ from itertools import takewhile
 from cuda_dap.debugger.coords import GpuThread, Place, RecordedThread, Thread
 from cuda_dap.debugger.core import symbols
 from cuda_dap.debugger.core.snapshot import Snapshot, per_stop
-from cuda_dap.debugger.state import disassembly, grid, memory_guard
+from cuda_dap.debugger.state import disassembly, grid, library_symbols, memory_guard
 from cuda_dap.debugger.state.frame_model import Corrections, Frame, SourceCall
 from cuda_dap.debugger.state.inlined_frames import calls_inlined_at, has_only_lines, with_inlined_calls
 
@@ -47,7 +47,11 @@ async def rows(snapshot: Snapshot, thread: Thread) -> list[dict[str, str]]:
 
 @per_stop
 async def _rows(snapshot: Snapshot, thread: Thread, depth: int) -> list[dict[str, str]]:
-    return (await snapshot.ask(Place(thread), f"-stack-list-frames 0 {depth - 1}")).records()
+    while True:
+        listed = (await snapshot.ask(Place(thread), f"-stack-list-frames 0 {depth - 1}")).records()
+        if not (library := library_symbols.first_unread(snapshot.debuggee, listed)):
+            return listed
+        await library_symbols.read(snapshot, [library])
 
 
 @per_stop

@@ -2,6 +2,7 @@
 
 import os
 from dataclasses import dataclass
+from functools import partial
 from glob import escape, glob
 
 import anyio.to_thread
@@ -33,7 +34,8 @@ def cubin_paths(gdb: Gdb) -> list[str]:
 async def loaded(gdb: Gdb, debuggee: Debuggee) -> list[Module]:
     on_host = [debuggee.program] if debuggee.program else []
     on_host += [path for path, is_loaded in debuggee.libraries.items() if is_loaded]
-    return await anyio.to_thread.run_sync(lambda: [*map(_host_module, on_host), *map(_cubin, cubin_paths(gdb))])
+    host_module = partial(_host_module, set(debuggee.unread_libraries))
+    return await anyio.to_thread.run_sync(lambda: [*map(host_module, on_host), *map(_cubin, cubin_paths(gdb))])
 
 
 async def source_files(gdb: Gdb) -> list[str]:
@@ -52,7 +54,9 @@ async def full_path(snapshot: Snapshot, file: str) -> str:
     return paths[0] if len(paths) == 1 else file
 
 
-def _host_module(path: str) -> Module:
+def _host_module(unread: set[str], path: str) -> Module:
+    if path in unread:
+        return Module(os.path.basename(path), path, "Symbols are read when a breakpoint or a stack needs them")
     status = "Debug information loaded" if elf.has_section(path, "debug_info") else "No debug information in this file"
     return Module(os.path.basename(path), path, status)
 

@@ -16,10 +16,10 @@ _NOISE = re.compile(
     |(Temporary\ b|B)reakpoint\ [\d.]+,|Catchpoint\ \d+|Thread\ .*\ stopped\.
     |Program\ stopped|The\ program\ no\ longer
     |.*\)\ (at\ \S.*:\d+.*|from\ \S+)$|.*\ \(\)$
-    |Opening\ GPU\ coredump|\+echo\ \\036
+    |Symbols\ already\ loaded|Opening\ GPU\ coredump|\+echo\ \\036
     |No\ (source\ file\ named|compiled\ code|line\ \d)
     |Error\ in\ re-setting|Function\ ".*"\ not\ defined
-    |warning:\ failed\ to\ validate\ condition|\ \ \S
+    |warning:\ failed\ to\ validate\ condition|\ \ \S|\ {4}/\S
     # The driver reports these for calls that frameworks expect to fail.
     |(warning:\ )?Cuda\ Driver\ error\ detected""",
     re.VERBOSE,

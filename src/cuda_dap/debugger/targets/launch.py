@@ -20,11 +20,14 @@ class LaunchTarget(Target):
 
     async def load(self) -> None:
         await program.load_symbols(self)
+        if self.plan.runs_python:
+            await program.put_off_symbols(self)
 
     async def start(self) -> None:
         wrapper, tty = shlex.join(self._wrapper_command()), self._open_terminal().path
         await self.gdb.pipeline([console(f"set exec-wrapper {wrapper}"), f"-inferior-tty-set {quote(tty)}"])
         await program.add_internal_breakpoints(self)
+        await self.internal_breakpoints.restore()
         try:
             await self.execution.start(Continue(), "-exec-run")
         except MiError as error:

@@ -3,7 +3,7 @@
 import os
 
 from cuda_dap.binary import elf
-from cuda_dap.debugger.breakpoints.internal import AtFunction, InternalBreakpoint
+from cuda_dap.debugger.breakpoints.internal import AtFunction, AtLibraryLoad, InternalBreakpoint
 from cuda_dap.debugger.coords import Thread
 from cuda_dap.debugger.core.snapshot import Snapshot
 from cuda_dap.debugger.stop import Stop, StopReason
@@ -43,6 +43,17 @@ async def add_internal_breakpoints(target: Target) -> None:
         await target.internal_breakpoints.add(InternalBreakpoint(AtFunction("main", once=True), _stop_at_entry))
     if plan.runs_python or elf.links_to(plan.program, "libnvrtc.so"):
         await target.internal_breakpoints.add(KeptSources(target.resources).breakpoint())
+
+
+async def put_off_symbols(target: Target) -> None:
+    """Stops cuda-gdb from reading each library's symbols as it loads. `state/library_symbols.py` does that instead."""
+    await target.gdb.run("-gdb-set auto-solib-add off")
+    target.debuggee.puts_off_symbols = True
+    target.internal_breakpoints.keep(InternalBreakpoint(AtLibraryLoad(), _go_on, stays_enabled=True))
+
+
+async def _go_on(snapshot: Snapshot, thread: Thread) -> None:
+    """The halt itself is all that a load needs, since symbols are read before every resume."""
 
 
 async def _stop_at_entry(snapshot: Snapshot, thread: Thread) -> Stop:

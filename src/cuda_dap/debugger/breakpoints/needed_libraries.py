@@ -1,0 +1,35 @@
+"""Finds the libraries that a breakpoint could be in, among those whose symbols are not read yet."""
+
+import re
+from collections.abc import Iterable
+from functools import lru_cache
+
+from cuda_dap.binary import elf
+from cuda_dap.debugger.breakpoints.model import Breakpoint, Kind, Spec
+from cuda_dap.debugger.core.snapshot import Snapshot
+from cuda_dap.debugger.state import library_symbols
+
+
+async def read(snapshot: Snapshot, breakpoints: Iterable[Breakpoint]) -> None:
+    specs = [breakpoint.spec for breakpoint in breakpoints]
+    await library_symbols.read(
+        snapshot, [path for path in sorted(snapshot.debuggee.unread_libraries) if _is_needed(path, tuple(specs))]
+    )
+
+
+@lru_cache(maxsize=4096)
+def _is_needed(path: str, specs: tuple[Spec, ...]) -> bool:
+    return library_symbols.is_always_needed(path) or any(may_hold(path, spec) for spec in specs)
+
+
+def may_hold(path: str, spec: Spec) -> bool:
+    """It errs towards yes. Lines and inlined functions are only in debug information, which may be in another file."""
+    if spec.kind in (Kind.DATA, Kind.INSTRUCTION) or spec.where.endswith(".py"):
+        return False
+    if elf.has_section(path, "debug_info") or elf.has_section(path, ".gnu_debuglink"):
+        return True
+    if spec.kind is Kind.SOURCE:
+        return False
+    # A mangled name spells out each part of a plain one, except for operators.
+    names = re.findall(r"[A-Za-z_]\w*", re.split(r"[(<]|\boperator\b", spec.where.removeprefix("-function"))[0])
+    return not names or elf.mentions(path, names[-1])
