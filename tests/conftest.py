@@ -136,6 +136,23 @@ def job(connect):
 
 
 @pytest.fixture
+def family(connect):
+    def start(*points, **config):
+        """Returns the parent, and a function that starts the next child's session as an editor would."""
+        parent, asked = connect(supportsStartDebuggingRequest=True), []
+        parent.on_request = lambda message: asked.append(message["arguments"]["configuration"]) or {}
+        parent.launch(*points, subProcess=True, **config)
+
+        def next_child(*more_points):
+            eventually(lambda: asked, 60)
+            return connect().launch(*points, *more_points, **asked.pop(0))
+
+        return parent, next_child
+
+    return start
+
+
+@pytest.fixture
 def recorded(request, tmp_path, default_gdb):
     """`with recorded("tour.cu") as client` replays the test's recording, or makes it if CUDA_DAP_TEST_RECORD=1."""
     name = re.sub(r"\W+", "_", request.node.name.removeprefix("test_")).strip("_")

@@ -162,3 +162,67 @@ def test_python_log_messages(loop, message, line):
     client = loop(logMessage=message, condition="i == 4")
     assert client.finish() == 0
     assert line + "\n" in client.output()
+
+
+def run_script(client, folder, text, *lines, **config):
+    path = folder / "script.py"
+    path.write_text(text)
+    return client.launch(*(Mark(str(path), line) for line in lines), program=str(path), python=sys.executable, **config)
+
+
+def test_signals_that_python_handles_make_no_stop(client, tmp_path):
+    text = """import os, signal
+reading, writing = os.pipe()
+os.close(reading)
+signal.signal(signal.SIGUSR1, lambda *_: print("handled"))
+try:
+    os.write(writing, b"x")
+except BrokenPipeError:
+    print("broken")
+os.kill(os.getpid(), signal.SIGUSR1)
+os.kill(os.getpid(), signal.SIGUSR2)
+"""
+    assert run_script(client, tmp_path, text).stopped()["description"] == "SIGUSR2"
+    assert client.output("stdout") == "broken\nhandled\n"
+
+
+@pytest.mark.parametrize("name", ["queue.py", "json/__init__.py"])
+def test_a_scripts_own_module_wins_over_the_standard_librarys(connect, tmp_path, name):
+    (tmp_path / name).parent.mkdir(exist_ok=True)
+    (tmp_path / name).write_text("whose = 'mine'")
+    client = run_script(connect(), tmp_path, f"import {name[:-3].partition('/')[0]} as module\npass", 2)
+    client.stopped()
+    assert (client.value("module.whose"), client.finish()) == ("'mine'", 0)
+
+
+def test_the_environments_own_sitecustomize_still_runs(connect, tmp_path):
+    (tmp_path / "sitecustomize.py").write_text("print('customised')")
+    text = "import sys; print([entry for entry in sys.path if 'agent' in entry])"
+    client = run_script(connect(), tmp_path, text, env={"PYTHONPATH": str(tmp_path)})
+    assert (client.finish(), client.output("stdout")) == (0, "customised\n[]\n")
+
+
+def test_python_frames_follow_the_clients_path_format(connect, tmp_path):
+    (folder := tmp_path / "a b").mkdir()
+    client = run_script(connect(pathFormat="uri"), folder, "pass\npass", 2)
+    client.stopped()
+    assert (client.frame["source"]["path"], client.line) == ((folder / "script.py").as_uri(), 2)
+
+
+@pytest.mark.parametrize("steps", [["stepOut"], ["next", "next"]])
+def test_a_step_out_of_c_ends_in_python(client, script, steps):
+    client.launch(TRIPLE, **script()).stopped()
+    reasons = [client.resume(step)["reason"] for step in steps]
+    assert (reasons[-1], client.thread_name, client.line) == ("step", "Python MainThread", CALL.line)
+    client.resume("next")
+    assert (client.line, client.value("result"), client.finish()) == (DONE.line, "12", 12)
+
+
+def test_library_loads_are_still_seen_after_the_consoles_delete(connect, script):
+    client = connect().launch(stopAtEntry=True, **script())
+    client.stopped()
+    client.console("-exec delete")
+    client.set_breakpoints(TRIPLE.path, TRIPLE.line)
+    client.resume()
+    assert client.frame["name"] == "triple"
+    assert "Inferior loaded" not in client.output()

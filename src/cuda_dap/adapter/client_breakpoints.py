@@ -3,10 +3,13 @@
 import itertools
 from typing import Protocol
 
+import anyio
+
 from cuda_dap.adapter.sources import Sources
 from cuda_dap.debugger.breakpoints.model import Breakpoint, Kind, Spec
 from cuda_dap.debugger.debugger import Debugger
 from cuda_dap.protocol import types
+from cuda_dap.protocol.framing import Message
 
 
 class PythonBreakpoints(Protocol):
@@ -27,6 +30,9 @@ class ClientBreakpoints:
         self.new_id = itertools.count(1).__next__
         self.known_to_client: set[int] = set()
         self.python: PythonBreakpoints | None = None
+        self.version = 0  # It goes up with each change.
+        self.requests: dict[tuple[str, str], Message] = {}  # The latest of each kind and file, for children's adapters.
+        self._changed = anyio.Event()
         self._sources = sources
         self._groups: dict[str, dict[int, Spec]] = {}
 
@@ -43,7 +49,14 @@ class ClientBreakpoints:
         if debugger and not debugger.config.no_debug:
             await self._apply(debugger, list(removed), await self._set_python_breakpoints(group, wanted))
         self.known_to_client |= wanted.keys()
+        self.version += 1
+        self._changed.set()
+        self._changed = anyio.Event()
         return [self.describe(self._find(debugger, id) or Breakpoint(id, spec)) for id, spec in wanted.items()]
+
+    async def wait_for_change(self, since: int) -> None:
+        if self.version == since:
+            await self._changed.wait()
 
     def _find(self, debugger: Debugger | None, id: int) -> Breakpoint | None:
         if self.python and (breakpoint := self.python.get(id)):

@@ -6,6 +6,7 @@ from typing import Protocol
 
 from cuda_dap.adapter.session import Session
 from cuda_dap.debugger.breakpoints.model import Breakpoint, Change
+from cuda_dap.debugger.control.intents import Intent
 from cuda_dap.debugger.coords import Place
 from cuda_dap.debugger.core.output import Category
 from cuda_dap.debugger.core.snapshot import Snapshot
@@ -19,6 +20,8 @@ from cuda_dap.views.watch import watch
 
 class SecondDebugger(Protocol):
     """Another debugger in the same process, such as debugpy, which is frozen whenever cuda-gdb stops."""
+
+    async def approves(self, stop: Stop, intent: Intent) -> bool: ...
 
     def native_stopped(self) -> None: ...
 
@@ -39,6 +42,9 @@ class Reporter(Listener):
         self._session = session
         self._outbox = session.outbox
         self._on_death = on_death
+
+    async def approves(self, stop: Stop, intent: Intent) -> bool:
+        return not self.second_debugger or await self.second_debugger.approves(stop, intent)
 
     def stopped(self, stop: Stop) -> None:
         if self.muted:

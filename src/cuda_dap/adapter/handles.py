@@ -1,7 +1,7 @@
 """The frame and variable ids of one stop. They are invalid after it, and no id is ever used twice."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Callable
 from dataclasses import dataclass, field, replace
 
 from anyio import CancelScope
@@ -11,7 +11,10 @@ from cuda_dap.debugger.coords import Place
 from cuda_dap.debugger.state.frame_model import Frame
 from cuda_dap.debugger.state.memory import Address
 from cuda_dap.debugger.stop import Stop
+from cuda_dap.protocol.requests import VariablesArguments
+from cuda_dap.protocol.responses import VariablesBody
 from cuda_dap.protocol.types import Variable, VariablePresentationHint
+from cuda_dap.system import limits
 from cuda_dap.system.errors import CudaDapError
 from cuda_dap.views import wording
 from cuda_dap.views.tree import Children, Node, Page
@@ -27,42 +30,23 @@ class Container:
     shown: dict[str, Node] = field(default_factory=dict)
 
 
-class Handles:
-    """The frames and containers that the client has been given ids for at one stop."""
+class Containers:
+    """The variables with children that the client has been given ids for."""
 
-    def __init__(self, stop: Stop, counter: Iterator[int], threads: ThreadIds, client_pages: bool) -> None:
-        self.stop = stop
-        self.reads: set[CancelScope] = set()  # The requests under way that a resume cancels.
-        self._counter = counter
+    def __init__(self, new_id: Callable[[], int], threads: ThreadIds, client_pages: bool) -> None:
+        self._new_id = new_id
         self._threads = threads
         self._client_pages = client_pages
-        self._frames: dict[int, Frame] = {}
-        self._frame_ids: dict[tuple[Frame, int], int] = {}
         self._containers: dict[int, Container] = {}
 
-    def cancel_reads(self) -> None:
-        for scope in self.reads:
-            scope.cancel()
-
-    def frame_id(self, frame: Frame, index: int) -> int:
-        if (frame, index) not in self._frame_ids:
-            self._frame_ids[frame, index] = id = next(self._counter)
-            self._frames[id] = frame
-        return self._frame_ids[frame, index]
-
-    def frame(self, id: int) -> Frame:
-        if id not in self._frames:
-            raise CudaDapError(f"Frame {id} is not one of this stop.")
-        return self._frames[id]
-
-    def place(self, frame_id: int | None) -> Place:
-        return self.frame(frame_id).place if frame_id else Place(self.stop.thread)
+    def __contains__(self, id: object) -> bool:
+        return id in self._containers
 
     def publish(self, children: Children) -> int:
         """Returns a new `variablesReference` for the children."""
         if not self._client_pages and (children.length or 0) > _MAX_UNPAGED_CHILDREN:
             children = replace(_in_ranges(children, 0, children.length or 0), named=children.named)
-        id = next(self._counter)
+        id = self._new_id()
         self._containers[id] = Container(children)
         return id
 
@@ -70,6 +54,22 @@ class Handles:
         if id not in self._containers:
             raise CudaDapError(f"The variables {id} are not of this stop.")
         return self._containers[id]
+
+    async def children(self, args: VariablesArguments) -> VariablesBody:
+        container = self.container(args.variables_reference)
+        length, page = container.children.length, Page(args.start or 0, args.count or None, args.hex)
+        if args.filter == ("indexed" if length is None else "named"):
+            nodes = []
+        elif length is None:
+            nodes = list(page.of(await container.children.fetch(Page(hex=args.hex))))
+        elif len(page.of(range(length))) > limits.CHILDREN_PER_PAGE:
+            raise CudaDapError(f"Ask for at most {limits.CHILDREN_PER_PAGE:,} of these {length:,} children at a time.")
+        else:
+            nodes = await container.children.fetch(page)
+        if args.filter == "named" or not (args.filter or page.start or page.count):
+            nodes = [*container.children.named, *nodes]
+        container.shown.update((node.name, node) for node in nodes)
+        return VariablesBody(variables=[self.variable(node) for node in nodes])
 
     def variable(self, node: Node) -> Variable:
         length = node.children and node.children.length
@@ -94,6 +94,35 @@ class Handles:
         if address.space and address.place:
             return f"{address.value:#x}@{address.space}:{self._threads.id_of(address.place.thread)}"
         return f"{address.value:#x}"
+
+
+class Handles(Containers):
+    """The frames and containers that the client has been given ids for at one native stop."""
+
+    def __init__(self, stop: Stop, new_id: Callable[[], int], threads: ThreadIds, client_pages: bool) -> None:
+        super().__init__(new_id, threads, client_pages)
+        self.stop = stop
+        self.reads: set[CancelScope] = set()  # The requests under way that a resume cancels.
+        self._frames: dict[int, Frame] = {}
+        self._frame_ids: dict[tuple[Frame, int], int] = {}
+
+    def cancel_reads(self) -> None:
+        for scope in self.reads:
+            scope.cancel()
+
+    def frame_id(self, frame: Frame, index: int) -> int:
+        if (frame, index) not in self._frame_ids:
+            self._frame_ids[frame, index] = id = self._new_id()
+            self._frames[id] = frame
+        return self._frame_ids[frame, index]
+
+    def frame(self, id: int) -> Frame:
+        if id not in self._frames:
+            raise CudaDapError(f"Frame {id} is not one of this stop.")
+        return self._frames[id]
+
+    def place(self, frame_id: int | None) -> Place:
+        return self.frame(frame_id).place if frame_id else Place(self.stop.thread)
 
 
 def parse_memory_reference(text: str) -> tuple[int, str | None, int | None]:

@@ -70,6 +70,8 @@ class Run:
             raise CudaDapError("There is nothing to restart. Send `launch` or `attach` first.")
         if self.job or self.relay:
             raise SetupError("A job can't be restarted in place. Stop it, and start it again.")
+        if self.keys.get("__parent"):
+            raise SetupError("A child process can't be restarted alone. Restart its parent's session.")
         keys, self._is_terminated = new_keys or self.keys, False
         await _plan(parse_config(keys))  # A mistake in the new configuration must not end the running program.
         async with self.session.in_order:
@@ -121,6 +123,8 @@ class Run:
     async def _load(self, keys: dict[str, Any]) -> Debugger:
         session, config = self.session, self._read_configuration(keys)
         plan = await _plan(config)
+        if keys.get("__parent") and plan.kind == "attach":  # Another session has asked for this one, for its child.
+            plan.kind, plan.runs_python = "child", True
         owned: _OwnedDebugger = await session.tasks.start(self._keep_debugger_open, config, plan)
         self._owned, debugger = owned, owned.debugger
         session.use_debugger(debugger)
@@ -144,21 +148,22 @@ class Run:
 
     def _join_python(self, owned: _OwnedDebugger) -> None:
         from cuda_dap.adapter.python.router import Python
-        from cuda_dap.python.launch import with_debugpy
 
         debugger = owned.debugger
         self.python = owned.reporter.second_debugger = python = Python(self.session, debugger)
         self.session.breakpoints.python = python.breakpoints
-        if python.link:
-            debugger.plan.argv = with_debugpy(debugger.plan.argv, python.link.port)
-            debugger.start_task(python.serve)
 
     async def _start(self, debugger: Debugger) -> None:
         try:
             async with self.session.in_order:
                 if self._is_terminated:
                     raise CudaDapError("The session was ended before the program started.")
+                startup = self.python.startup if self.python else None
+                if startup:
+                    await startup.prepare(self.keys or {})
                 await debugger.start()
+                if startup:
+                    startup.finish()
         except CudaDapError as error:
             # LSP4IJ drops a launch error that comes after `initialized`.
             self.session.outbox.output(f"{error}\n", "stderr")

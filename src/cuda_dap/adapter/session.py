@@ -108,7 +108,7 @@ class Session:
             self.outbox.event("breakpoint", {"reason": change, "breakpoint": described})
 
     def show_stop(self, stop: Stop) -> None:
-        self.shown = Handles(stop, self._handle_ids, self.threads, bool(self.outbox.client.supports_variable_paging))
+        self.shown = Handles(stop, self.new_handle, self.threads, bool(self.outbox.client.supports_variable_paging))
         details = {
             "reason": stop.reason.value,
             "description": stop.description,

@@ -86,6 +86,14 @@ def mentions(path: str, text: str) -> bool:
         return False
 
 
+def contains(path: str, text: str) -> bool:
+    try:
+        with open(path, "rb") as file, mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ) as data:
+            return data.find(os.fsencode(text)) >= 0
+    except (OSError, ValueError):
+        return False
+
+
 def links_to(path: str | None, library: str) -> bool:
     """Whether a program names the library.
 

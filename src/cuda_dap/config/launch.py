@@ -141,6 +141,7 @@ class Config(_Section):
     module: Text | None = Field(None, description="A Python module to run, in place of `program`.")
     python: Text | None = Field(None, description="The Python interpreter; by default the active environment's.")
     just_my_code: bool = Field(True, description="In Python, skip the standard library and installed packages.")
+    sub_process: bool = Field(False, description="Debug the Python processes that a Python program starts, too.")
 
     launcher: list[Text | int] | Text = Field(
         [], description='What starts the ranks, such as `["mpirun", "-np", "4"]`.'

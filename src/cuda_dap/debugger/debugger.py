@@ -18,6 +18,7 @@ from cuda_dap.debugger.events import Listener
 from cuda_dap.debugger.targets import settings
 from cuda_dap.debugger.targets.attach import AttachTarget
 from cuda_dap.debugger.targets.base import Target
+from cuda_dap.debugger.targets.child import ChildTarget
 from cuda_dap.debugger.targets.dump import DumpTarget
 from cuda_dap.debugger.targets.exception_filters import ExceptionFilters
 from cuda_dap.debugger.targets.gdb_output import GdbOutput
@@ -34,6 +35,7 @@ from cuda_dap.system.trace import Trace
 _TARGETS: dict[str, type[Target]] = {
     "launch": LaunchTarget,
     "attach": AttachTarget,
+    "child": ChildTarget,
     "remote": RemoteTarget,
     "dump": DumpTarget,
 }
@@ -68,7 +70,7 @@ class Debugger:
         self.exception_filters = ExceptionFilters(gdb, config, internal, self.checks)
         self.kill_at_end = target_class.kills_by_default
         self.is_loaded = False
-        self._listener = listener
+        self.listener = listener
         self._tasks = tasks
         gdb.on_notice = self._observe
         gdb.on_text = GdbOutput(debuggee, listener.output, self.breakpoints.observe_line).take
@@ -77,12 +79,14 @@ class Debugger:
         """Sets cuda-gdb up, and loads the program or unpacks the dump. Breakpoints can be set after this."""
         gdb, config, users = self.gdb, self.config, self.execution.focus.users_settings
         await settings.apply_base(gdb, users)
-        await settings.apply(gdb, config, self._listener)
-        await settings.run_commands(users, "initCommands", config.init_commands, self._listener)
-        self.checks.prepare(can_rewrite=isinstance(self.target, LaunchTarget))
+        await settings.apply(gdb, config, self.listener)
+        await settings.run_commands(users, "initCommands", config.init_commands, self.listener)
+        self.checks.prepare(can_rewrite=isinstance(self.target, LaunchTarget | ChildTarget))
         self._warn_of_unused_sanitizer_keys()
+        if config.sub_process and not (config.is_python or isinstance(self.target, ChildTarget)):
+            self.listener.output("`subProcess` has no effect: it needs a Python program that cuda-dap launches.\n")
         await self.target.load()
-        await settings.run_commands(users, "setupCommands", config.setup_commands, self._listener)
+        await settings.run_commands(users, "setupCommands", config.setup_commands, self.listener)
         await self.exception_filters.apply_configuration()
         self.is_loaded = True
 
@@ -101,7 +105,7 @@ class Debugger:
         cause = await self.gdb.serve()
         if self.is_loaded and not self.execution.ended:
             self.execution.end()
-            self._listener.died(cause)
+            self.listener.died(cause)
 
     def start_task(self, work: Callable[[], Coroutine[Any, Any, None]]) -> None:
         """Runs a task for as long as the debugger lasts."""
@@ -111,21 +115,21 @@ class Debugger:
         if isinstance(self.target, SanitizerTarget):
             return
         if self.config.sanitizer_checks:
-            self._listener.output("compute-sanitizer's checks are not made: they need a launch on this machine.\n")
+            self.listener.output("compute-sanitizer's checks are not made: they need a launch on this machine.\n")
         elif self.config.sanitizer_args:
-            self._listener.output("`sanitizerArgs` has no effect, since `checks` has none of compute-sanitizer's.\n")
+            self.listener.output("`sanitizerArgs` has no effect, since `checks` has none of compute-sanitizer's.\n")
 
     def _observe(self, notice: Notice) -> None:
         try:
             self.debuggee.observe(notice)
             self.breakpoints.observe(notice)
             if notice.name in ("=thread-created", "=thread-exited") and not self.debuggee.dump:
-                self._listener.host_thread_changed(int(notice.fields["id"]), notice.name == "=thread-created")
+                self.listener.host_thread_changed(int(notice.fields["id"]), notice.name == "=thread-created")
             elif notice.name == "*stopped":
                 self.target.flush_output()
             self.execution.observe(notice)
         except (MiError, KeyError, ValueError) as error:
-            self._listener.output(f"Skipped a record from cuda-gdb that can't be read ({error}): {notice.name}\n")
+            self.listener.output(f"Skipped a record from cuda-gdb that can't be read ({error}): {notice.name}\n")
 
     async def _before_exit(self) -> None:
         self.target.flush_output()
@@ -143,6 +147,7 @@ def _new_debuggee(gdb: Gdb, config: Config, plan: Plan, target_class: type[Targe
         device_code=DeviceCode(find_tool("cuobjdump", beside=gdb.path)),
         nvdisasm=find_tool("nvdisasm", beside=gdb.path),
         runs_python=plan.runs_python,
+        debugs_children=config.sub_process and plan.runs_python,
         locate=config.locate,
         can_resume=target_class.can_resume,
         can_write=target_class.can_write,

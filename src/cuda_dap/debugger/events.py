@@ -1,6 +1,7 @@
 """What the debugger tells its owner."""
 
 from cuda_dap.debugger.breakpoints.model import Breakpoint, Change
+from cuda_dap.debugger.control.intents import Intent
 from cuda_dap.debugger.coords import Place
 from cuda_dap.debugger.core.output import Output
 from cuda_dap.debugger.core.snapshot import Snapshot
@@ -9,6 +10,10 @@ from cuda_dap.debugger.stop import Stop
 
 class Listener(Output):
     """Hears of everything that happens to the program. This base class ignores it, and owners override it."""
+
+    async def approves(self, stop: Stop, intent: Intent) -> bool:
+        """Comes before `stopped`, and may add to the stop. If it returns False, the program continues instead."""
+        return True
 
     def stopped(self, stop: Stop) -> None: ...
 

@@ -54,8 +54,17 @@ def with_debugpy(argv: list[str], port: int) -> list[str]:
 
     debugpy's folder is run as a script, so that nothing else of our environment gets onto the program's path.
     """
+    options = ["--connect", f"127.0.0.1:{port}", "--wait-for-client", "--configure-subProcess", "False"]
+    return [argv[0], "-X", "frozen_modules=off", _debugpy_folder(), *options, *argv[1:]]
+
+
+def details_for_agent(port: int) -> dict[str, object]:
+    """Returns what an agent needs in order to start debugpy in a process that is running already."""
+    return {"port": port, "debugpy_parent": os.path.dirname(_debugpy_folder()), "adapter_pid": os.getpid()}
+
+
+def _debugpy_folder() -> str:
     spec = importlib.util.find_spec("debugpy")
     if not (spec and spec.origin):
         raise SetupError("debugpy is missing from cuda-dap's own environment. Install cuda-dap again.")
-    options = ["--connect", f"127.0.0.1:{port}", "--wait-for-client", "--configure-subProcess", "False"]
-    return [argv[0], "-X", "frozen_modules=off", os.path.dirname(spec.origin), *options, *argv[1:]]
+    return os.path.dirname(spec.origin)

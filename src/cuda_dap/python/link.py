@@ -16,11 +16,15 @@ class Link:
     """Listens on `port` until debugpy connects, then sends it requests and passes its events to `on_event`."""
 
     def __init__(self, trace: Trace, on_event: Callable[[str, Message], None]) -> None:
+        self._trace = trace
+        self._on_event = on_event
+        self.listen()
+
+    def listen(self) -> None:
+        """Prepares for one connection, which `serve` then takes. An exec calls for another."""
         self.connected = anyio.Event()
         self._listener = tcp.listen("127.0.0.1", 0)
         self.port: int = self._listener.getsockname()[1]
-        self._trace = trace
-        self._on_event = on_event
         self._connection: Connection | None = None
 
     async def serve(self) -> None:

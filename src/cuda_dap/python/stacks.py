@@ -6,7 +6,7 @@ import re
 import shutil
 import subprocess
 import sysconfig
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any
 
 import anyio
@@ -14,7 +14,7 @@ import anyio
 from cuda_dap.system.errors import CudaDapError
 
 _SECONDS = 10
-_DEBUGPY_FILES = re.compile(r"/debugpy/|runpy")
+_DEBUGPY_FILES = re.compile(r"/debugpy/|/cuda_dap_agent/|runpy")
 
 
 @dataclass(frozen=True)
@@ -25,6 +25,7 @@ class PythonFrame:
     file: str
     line: int
     locals: dict[str, str]
+    addresses: dict[str, int] = field(default_factory=dict)  # Where the object of each of them is.
 
 
 async def read_stacks(pid: int) -> dict[str, list[PythonFrame]]:
@@ -60,4 +61,5 @@ def _main_thread(threads: list[dict[str, Any]], pid: int) -> dict[str, Any] | No
 
 def _frame(row: dict[str, Any]) -> PythonFrame:
     variables = {variable["name"]: variable["repr"] or "" for variable in row["locals"] or ()}
-    return PythonFrame(row["name"], row["filename"], row["line"], variables)
+    addresses = {variable["name"]: variable["addr"] for variable in row["locals"] or ()}
+    return PythonFrame(row["name"], row["filename"], row["line"], variables, addresses)

@@ -4,7 +4,9 @@ from contextlib import suppress
 
 import anyio
 
+from cuda_dap.adapter.python.debugpy_side import agent_call
 from cuda_dap.adapter.session import Session
+from cuda_dap.config.launch import Config
 from cuda_dap.debugger.breakpoints.model import Breakpoint, Spec, Status
 from cuda_dap.protocol.connection import RequestFailed
 from cuda_dap.protocol.framing import Message
@@ -19,7 +21,8 @@ _FILTERS = ("raised", "uncaught")
 class PythonBreakpoints:
     """Keeps debugpy's breakpoints equal to the client's, and sends changes as soon as it can take them."""
 
-    def __init__(self, session: Session, link: Link) -> None:
+    def __init__(self, session: Session, link: Link, config: Config) -> None:
+        self._config = config
         self._session = session
         self._link = link
         self._files: dict[str, list[Breakpoint]] = {}
@@ -27,8 +30,15 @@ class PythonBreakpoints:
         self._configured = False
         self._unsent: set[str] = set()
 
+    @property
+    def checks_nan(self) -> bool:
+        return "nan" in self._config.checks or "nan" in self._session.breakpoints.filters
+
+    def all(self) -> list[Breakpoint]:
+        return [point for points in self._files.values() for point in points]
+
     def get(self, id: int) -> Breakpoint | None:
-        return next((point for points in self._files.values() for point in points if point.id == id), None)
+        return next((point for point in self.all() if point.id == id), None)
 
     async def replace(self, path: str, specs: dict[int, Spec]) -> None:
         message = "Not bound yet: it binds when Python runs."
@@ -69,6 +79,11 @@ class PythonBreakpoints:
             with suppress(RequestFailed):
                 wanted = [name for name in _FILTERS if name in self._session.breakpoints.filters]
                 await self._link.request("setExceptionBreakpoints", {"filters": wanted})
+                answer = await self._link.request("evaluate", agent_call("set_checks_nan", self.checks_nan))
+                if answer["result"] == "false":
+                    self._session.outbox.output(
+                        "PyTorch's own operators are checked for NaNs from the next start on.\n"
+                    )
 
     def changed(self, theirs: Message) -> None:
         """Takes debugpy's description of a breakpoint, and tells the client if the status has changed."""

@@ -1,12 +1,17 @@
 """Shows Python's stacks at a native stop, where debugpy is frozen and py-spy reads them from outside."""
 
 import os
+import re
 
 from cuda_dap.adapter.session import Session
 from cuda_dap.protocol.framing import Message
+from cuda_dap.python import frozen_tensors
 from cuda_dap.python.stacks import PythonFrame, read_stacks
 from cuda_dap.system.errors import CudaDapError
-from cuda_dap.views.tree import Node, fixed
+from cuda_dap.views.tree import Node, lazy
+
+_ARRAY = re.compile(r"<(\w*Tensor|Parameter|(\w+\.)*ndarray) at 0x")
+_NEED_PYTHON = "can be read only at a Python stop"
 
 
 class FrozenStacks:
@@ -14,6 +19,7 @@ class FrozenStacks:
 
     def __init__(self, session: Session) -> None:
         self.frames: dict[int, PythonFrame] = {}  # By the ids that the client was given at this stop.
+        self.tensor_layout: Message = {}  # The agent sends it once PyTorch is imported.
         self._session = session
 
     async def stack_trace(self, thread_name: str, arguments: Message) -> Message:
@@ -29,9 +35,23 @@ class FrozenStacks:
         return {"stackFrames": list(map(self._describe, stack[start : start + count])), "totalFrames": len(stack)}
 
     def scopes(self, frame_id: int) -> Message:
-        variables = fixed(*(Node(name, value) for name, value in self.frames[frame_id].locals.items()))
-        reference = self._session.handles.publish(variables)
+        reference = self._session.handles.publish(lazy(lambda: self._locals(self.frames[frame_id])))
         return {"scopes": [{"name": "Locals", "variablesReference": reference, "expensive": False}]}
+
+    async def _locals(self, frame: PythonFrame) -> list[Node]:
+        if frame.function == "<module>":
+            return [Node("(no variables)", "A module's variables can be read only at a Python stop.")]
+        nodes, snapshot = [], self._session.handles.stop.snapshot
+        for name, value in frame.locals.items():
+            if _ARRAY.match(value):
+                heading = await frozen_tensors.describe(snapshot, self.tensor_layout, frame.addresses[name])
+                value = (
+                    f"{heading} (its values {_NEED_PYTHON})"
+                    if heading
+                    else f"{value} (its shape and values {_NEED_PYTHON})"
+                )
+            nodes.append(Node(name, value))
+        return nodes
 
     def _describe(self, frame: PythonFrame) -> Message:
         sources, id = self._session.sources, self._session.new_handle()

@@ -53,7 +53,7 @@ class PythonIds:
         if value.get("sourceReference"):
             translated["sourceReference"] += SOURCE_OFFSET
         elif key == "source" and value.get("path"):
-            translated["path"] = self._session.sources.map.to_editor(value["path"])
+            translated["path"] = self._session.sources.describe(value["path"]).path
         return translated
 
     def _new_id(self, debugpy_id: int, frame: int | None) -> int:

@@ -1,20 +1,29 @@
 """Sends each request to the debugger that it is for, debugpy or cuda-gdb, and merges their threads."""
 
+import tempfile
 from collections.abc import Awaitable, Callable
 from contextlib import suppress
 
 import anyio
 
+from cuda_dap.adapter.python import native_stops
+from cuda_dap.adapter.python.arrays import PythonArrays
 from cuda_dap.adapter.python.breakpoints import PythonBreakpoints
+from cuda_dap.adapter.python.debugpy_side import FROZEN_MESSAGE, DebugpySide
 from cuda_dap.adapter.python.frozen_stacks import FrozenStacks
+from cuda_dap.adapter.python.hidden_sessions import HiddenSessions
 from cuda_dap.adapter.python.ids import SOURCE_OFFSET, THREAD_OFFSET, PythonIds, is_python_thread
+from cuda_dap.adapter.python.startup import Startup
 from cuda_dap.adapter.session import Session
 from cuda_dap.adapter.threads import FIRST_GPU_ID
+from cuda_dap.debugger.control.intents import Intent
 from cuda_dap.debugger.core.snapshot import Snapshot
 from cuda_dap.debugger.debugger import Debugger
 from cuda_dap.debugger.state import grid
+from cuda_dap.debugger.stop import Stop
 from cuda_dap.protocol.connection import RequestFailed
 from cuda_dap.protocol.framing import Message
+from cuda_dap.protocol.responses import ExceptionDetails, ExceptionInfoBody
 from cuda_dap.python.expressions import has_effects, try_first
 from cuda_dap.python.link import Link
 from cuda_dap.system.errors import CudaDapError
@@ -23,51 +32,48 @@ Native = Callable[[], Awaitable[Message | None]]
 
 _PAUSE_SECONDS = 1.5
 _RESUMING = ("continue", "next", "stepIn", "stepOut")
-_FRAME_IS_OPTIONAL = ("evaluate", "completions", "setExpression")
-_FROZEN_MESSAGE = "cuda-gdb holds the whole process, so Python can't answer. Continue to a Python stop first."
+_FRAME_IS_OPTIONAL = ("evaluate", "completions", "setExpression", "cuda/array")
 
 
 class Python:
     """The Python side of a session. After an attach there is no link to debugpy, and only stacks can be read."""
 
     def __init__(self, session: Session, debugger: Debugger) -> None:
-        self.link = Link(session.outbox.connection.trace, self._on_event) if debugger.target.starts_program else None
-        self.breakpoints = PythonBreakpoints(session, self.link) if self.link else None
+        has_debugpy = debugger.plan.kind in ("launch", "child")
+        self.link = Link(session.outbox.connection.trace, self._on_event) if has_debugpy else None
+        self.breakpoints = PythonBreakpoints(session, self.link, debugger.config) if self.link else None
         self.stop: Message | None = None  # The `stopped` event, for as long as debugpy is at a stop.
         self._session = session
         self._debugger = debugger
+        self._debugpy = DebugpySide(session, self.link)
+        self._hidden = HiddenSessions(session, lambda: bool(self.stop or session.shown))
+        debugger.resources.callback(self._hidden.close)
+        # A launcher's own TMPDIR can be longer than a socket's name may be.
+        folder = debugger.resources.enter_context(tempfile.TemporaryDirectory(prefix="cuda-dap-", dir="/tmp"))
+        self.startup = None
+        if self.link and self.breakpoints:
+            self.startup = Startup(
+                session, debugger, self.link, self.breakpoints, self._hidden, folder, self._threads_known
+            )
+        self._arrays = PythonArrays(session, debugger, self._debugpy, folder)
         self._threads: dict[int, str] = {} if self.link else {1: "MainThread"}
         self._ids = PythonIds(session)
         self._frozen_stacks = FrozenStacks(session)
-        self._pending_requests: set[anyio.CancelScope] = set()  # Requests to debugpy, which a native stop cancels.
+        self._agents_reason: Message = {}  # Why the next stop happens, if it is the agent that makes it.
+        self._is_agents_stop = False
         self._stopped = anyio.Event()
 
-    async def serve(self) -> None:
-        if self.link:
-            async with anyio.create_task_group() as tasks:
-                tasks.start_soon(self.link.serve)
-                await self.link.connected.wait()
-                with suppress(RequestFailed):  # If debugpy fails here, the program's exit is reported anyway.
-                    await self._configure(self.link)
+    def _threads_known(self, threads: dict[int, str]) -> None:
+        self._threads = threads
 
-    async def _configure(self, link: Link) -> None:
-        assert self.breakpoints
-        config, client = self._debugger.config, self._session.outbox.client
-        await link.request("initialize", {**client.wire(), "adapterID": "debugpy", "supportsInvalidatedEvent": False})
-        options = {"justMyCode": config.just_my_code, "stopOnEntry": config.stop_at_entry, "showReturnValue": True}
-        await link.request("launch", {**options, "program": config.program, "cwd": config.folder})
-        # By default, a condition that raises counts as false, and a mistyped name isn't even reported.
-        report_errors: Message = {"skipSuspendOnBreakpointException": [], "skipPrintBreakpointException": []}
-        await link.request("setDebuggerProperty", report_errors)
-        await self.breakpoints.send_all()
-        await link.request("configurationDone")
-        for thread in (await link.request("threads")).get("threads", ()):
-            self._threads[thread["id"]] = thread["name"]
+    async def approves(self, stop: Stop, intent: Intent) -> bool:
+        await native_stops.add_launching_line(stop)
+        pending_call = self.startup and not self.stop and self.startup.step_end
+        return not (pending_call and await native_stops.end_step_in_python(stop, intent, pending_call))
 
     def native_stopped(self) -> None:
         self._frozen_stacks.frames.clear()
-        for scope in self._pending_requests:
-            scope.cancel()
+        self._debugpy.give_up_requests()
         if self.stop:
             self._announce_resume()
 
@@ -88,6 +94,9 @@ class Python:
 
     async def route(self, command: str, arguments: Message, native: Native) -> Message | None:
         """Answers a request through debugpy, or through `native` if it is for cuda-gdb."""
+        if self._hidden.takes(command):
+            return await self._hidden.forward(command, arguments)
+        await self._hidden.share_breakpoints(command, arguments)
         if command == "threads":
             return await self._list_threads(native)
         if self._session.shown:
@@ -108,7 +117,7 @@ class Python:
         if arguments.get("frameId") not in self._frozen_stacks.frames:
             return None
         if command != "scopes":
-            raise CudaDapError(_FROZEN_MESSAGE)
+            raise CudaDapError(FROZEN_MESSAGE)
         return self._frozen_stacks.scopes(arguments["frameId"])
 
     def _is_for_debugpy(self, command: str, arguments: Message) -> bool:
@@ -121,7 +130,8 @@ class Python:
             return bool(arguments.get("sourceReference", 0) >= SOURCE_OFFSET)
         if command in _FRAME_IS_OPTIONAL and not arguments.get("frameId"):
             return at_python_stop
-        return is_python_thread(arguments.get("threadId")) or self._ids.are_used_in(arguments)
+        is_about_python = is_python_thread(arguments.get("threadId")) or self._ids.are_used_in(arguments)
+        return is_about_python or self._arrays.has_children(arguments)
 
     async def _list_threads(self, native: Native) -> Message:
         """Lists GPU threads, Python's threads and host threads, in that order.
@@ -131,28 +141,20 @@ class Python:
         """
         if self.stop and not self._session.shown:
             with suppress(CudaDapError):
-                self._threads |= {t["id"]: t["name"] for t in (await self._ask("threads", {}))["threads"]}
+                self._threads |= {t["id"]: t["name"] for t in (await self._debugpy.ask("threads", {}))["threads"]}
         python_threads = [{"id": id + THREAD_OFFSET, "name": f"Python {name}"} for id, name in self._threads.items()]
         native_threads = (await native() or {})["threads"] if self._session.shown or not python_threads else []
         on_gpu = [thread for thread in native_threads if thread["id"] >= FIRST_GPU_ID]
         return {"threads": [*on_gpu, *python_threads, *native_threads[len(on_gpu) :]]}
 
-    async def _ask(self, command: str, arguments: Message) -> Message:
-        """Sends a request to debugpy and returns the answer. Raises if a native stop freezes debugpy first."""
-        if self.link and not self._session.shown:
-            with anyio.CancelScope() as scope:
-                self._pending_requests.add(scope)
-                try:
-                    return await self.link.request(command, arguments)
-                finally:
-                    self._pending_requests.discard(scope)
-        raise CudaDapError(
-            _FROZEN_MESSAGE if self.link else "After an attach, Python's stack can be read but not debugged."
-        )
-
     async def _forward(self, command: str, arguments: Message) -> Message | None:
         frame = self._ids.frame_of(arguments)
-        arguments = self._ids.for_debugpy(await self._checked_arguments(command, arguments, frame))
+        asked = await self._checked_arguments(command, arguments, frame)
+        if self._arrays.is_ours(command, asked):
+            return await self._arrays.answer(command, asked, frame or await self._top_frame())
+        if command == "exceptionInfo" and self.stop and self._is_agents_stop:
+            return _exception_info(self.stop)
+        arguments = self._ids.for_debugpy(asked)
         if "threadId" in arguments:
             thread = arguments["threadId"] if is_python_thread(arguments["threadId"]) else self._stopped_thread()
             arguments["threadId"] = thread - THREAD_OFFSET
@@ -160,7 +162,13 @@ class Python:
             arguments = {"sourceReference": arguments["sourceReference"] - SOURCE_OFFSET}
         if command in _RESUMING and not self._session.shown:
             return self._resume(command, arguments)
-        return dict(self._ids.for_client(await self._ask(command, arguments), frame))
+        body = dict(self._ids.for_client(await self._debugpy.ask(command, arguments), frame))
+        await self._arrays.put_into_words(body, asked, frame)
+        return body
+
+    async def _top_frame(self) -> int | None:
+        asked = {"threadId": self._stopped_thread() - THREAD_OFFSET, "levels": 1}
+        return next((frame["id"] for frame in (await self._debugpy.ask("stackTrace", asked))["stackFrames"]), None)
 
     def _stopped_thread(self) -> int:
         if not self.stop:
@@ -172,6 +180,7 @@ class Python:
         if not (stop and self.link):
             raise CudaDapError("Python is running. Pause it first.")
         self._ids.clear()
+        self._arrays.clear()
         # A kernel breakpoint may freeze debugpy before it answers, and the step has begun all the same.
         self._session.tasks.start_soon(self._send_resume, self.link, command, arguments, stop)
         return {"allThreadsContinued": True} if command == "continue" else None
@@ -194,7 +203,7 @@ class Python:
         if command not in ("setVariable", "setExpression"):
             return arguments
         trial, value = try_first(str(arguments.get("value")))
-        await self._ask("evaluate", {"expression": trial, "frameId": frame, "context": "watch"})
+        await self._debugpy.ask("evaluate", {"expression": trial, "frameId": frame, "context": "watch"})
         return {**arguments, "value": value}
 
     async def _pause(self, link: Link) -> None:
@@ -218,13 +227,11 @@ class Python:
     def _on_event(self, name: str, body: Message) -> None:
         outbox = self._session.outbox
         if name == "stopped" and not self.stop:
-            self._threads.setdefault(body["threadId"], f"thread {body['threadId']}")
-            self.stop = {key: body[key] for key in ("reason", "description", "text") if body.get(key)}
-            self.stop |= {"threadId": body["threadId"] + THREAD_OFFSET, "allThreadsStopped": True}
-            self._stopped.set()
-            self._debugger.target.flush_output()
-            if not self._session.shown:
-                outbox.event("stopped", self.stop)
+            self._on_stop(body)
+        elif name == "cudaDapStop":
+            self._agents_reason = body
+        elif name == "cudaDapTensorLayout":
+            self._frozen_stacks.tensor_layout = body
         elif name == "thread" and body["reason"] == "exited":
             self._threads.pop(body["threadId"], None)
         elif name == "output" and body.get("category") != "telemetry":
@@ -232,5 +239,23 @@ class Python:
         elif name == "breakpoint" and self.breakpoints:
             self.breakpoints.changed(body["breakpoint"])
 
+    def _on_stop(self, body: Message) -> None:
+        reason, self._agents_reason = self._agents_reason, {}
+        self._is_agents_stop = "text" in reason
+        self._threads.setdefault(body["threadId"], f"thread {body['threadId']}")
+        self.stop = reason or {key: body[key] for key in ("reason", "description", "text") if body.get(key)}
+        self.stop |= {"threadId": body["threadId"] + THREAD_OFFSET, "allThreadsStopped": True}
+        self._stopped.set()
+        self._debugger.target.flush_output()
+        if self._is_agents_stop:
+            self._session.outbox.output(reason["text"] + "\n", "stderr")
+        if not self._session.shown:
+            self._session.outbox.event("stopped", self.stop)
+
     def _announce_resume(self) -> None:
         self._session.outbox.event("continued", {"threadId": self._stopped_thread(), "allThreadsContinued": True})
+
+
+def _exception_info(stop: Message) -> Message:
+    details = ExceptionDetails(message=stop["text"], type_name=stop["description"])
+    return ExceptionInfoBody(exception_id=stop["description"], description=stop["text"], details=details).wire()

@@ -73,6 +73,8 @@ def _describe(session: Session, frame: Frame, id: int) -> types.StackFrame:
     source = session.sources.describe(frame.file) if frame.file else None
     if source and frame.file and session.sources.is_missing(frame.file):
         source.origin = "not on this machine"
+        if session.debugger.debuggee.runs_python and not isinstance(frame.place.thread, GpuThread):
+            source.presentation_hint = "deemphasize"  # It is the interpreter's, and the editor shouldn't open it.
         if frame.is_users and isinstance(frame.place.thread, GpuThread):
             session.sources.report_missing(frame.file)
     return types.StackFrame(
@@ -104,21 +106,7 @@ async def scopes(session: Session, args: ScopesArguments) -> ScopesBody:
 
 @request("variables", "supportsValueFormattingOptions", reads_stop=True)
 async def variables(session: Session, args: VariablesArguments) -> VariablesBody:
-    handles = session.handles
-    container = handles.container(args.variables_reference)
-    length, page = container.children.length, Page(args.start or 0, args.count or None, args.hex)
-    if args.filter == ("indexed" if length is None else "named"):
-        nodes = []
-    elif length is None:
-        nodes = list(page.of(await container.children.fetch(Page(hex=args.hex))))
-    elif len(page.of(range(length))) > limits.CHILDREN_PER_PAGE:
-        raise CudaDapError(f"Ask for at most {limits.CHILDREN_PER_PAGE:,} of these {length:,} children at a time.")
-    else:
-        nodes = await container.children.fetch(page)
-    if args.filter == "named" or not (args.filter or page.start or page.count):
-        nodes = [*container.children.named, *nodes]
-    container.shown.update((node.name, node) for node in nodes)
-    return VariablesBody(variables=[handles.variable(node) for node in nodes])
+    return await session.handles.children(args)
 
 
 def _assigned(session: Session, node: Node) -> AssignedBody:

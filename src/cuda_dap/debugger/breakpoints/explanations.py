@@ -18,6 +18,7 @@ LINEINFO = (
 NO_PYTHON_VARIABLES = "Triton emits no variables, only lines and registers. Numba needs debug=True, opt=False."
 LOADING = "Not bound yet: it binds when the kernel is loaded, usually at its first launch."
 WAITING = "Not bound yet: it binds when its kernel or library is loaded."
+SET_SUB_PROCESS = 'Set `"subProcess": true` to debug child processes.'
 
 # These end the sentence "It can't run in the kernel, because ...".
 NOT_LAUNCHED = "only a program that cuda-dap launches on this machine can be rewritten"
@@ -49,6 +50,8 @@ async def _units(debuggee: Debuggee, breakpoint: Breakpoint, ended: bool) -> lis
 async def unbound(debuggee: Debuggee, breakpoint: Breakpoint, ended: bool = False) -> Status:
     """Returns the status of a breakpoint that has no real location, before or after the program has `ended`."""
     spec = breakpoint.spec
+    if elsewhere := in_child(debuggee, breakpoint):
+        return Status("pending", elsewhere)
     units = await _units(debuggee, breakpoint, ended)
     if units is None:
         return Status("pending", f"{WAITING} cuobjdump is missing or failed, so the device code can't be checked.")
@@ -70,6 +73,17 @@ async def unbound(debuggee: Debuggee, breakpoint: Breakpoint, ended: bool = Fals
     ):
         return Status("failed", _BUILT_WITHOUT_G)
     return _unbound_on_host(debuggee, breakpoint, units, ended)
+
+
+def in_child(debuggee: Debuggee, breakpoint: Breakpoint) -> str | None:
+    """Says so if the breakpoint's code is in a child process, or may be."""
+    advice = "It stops in that process's own session." if debuggee.debugs_children else SET_SUB_PROCESS
+    if library := breakpoint.binding.library_in_child:
+        return f"A child process has loaded this code, in {library}. {advice}"
+    may_be_kernel = breakpoint.spec.kind is Kind.FUNCTION or breakpoint.spec.where.endswith((*_CUDA_SOURCES, ".py"))
+    if debuggee.child_may_use_cuda and may_be_kernel:
+        return f"A child process may run this code on the GPU. {advice}"
+    return None
 
 
 async def _unbound_function(
@@ -173,7 +187,9 @@ def never_hit(debuggee: Debuggee, breakpoint: Breakpoint) -> str:
     if binding.was_on_device:
         unreached = "It was bound, but no thread reached it: its kernel was never launched, or never takes that path."
         cause = never_ran(debuggee) or unreached
-    if debuggee.forked and not (binding.was_on_device and never_ran(debuggee)):
+    if elsewhere := in_child(debuggee, breakpoint):
+        return f"It was bound, but no thread of this process reached it. {elsewhere}"
+    if debuggee.forked and not debuggee.debugs_children and not (binding.was_on_device and never_ran(debuggee)):
         cause += " The program forked, and its child processes run without breakpoints."
     return cause
 

@@ -110,6 +110,7 @@ class Binding:
     built_path: str = ""  # The source file, by the name that the build knows.
     file_is_known: bool = False
     namesake: str | None = None  # A file of the same name in another folder, which the program was built from.
+    library_in_child: str | None = None  # A library with its code that a child process has loaded.
     locations: list[Location] = field(default_factory=list)
     placements: dict[int, Placement] = field(default_factory=dict)  # By address, for every location so far.
     condition_in_gdb: bool = False  # Whether cuda-gdb tests the condition, and halts only where it holds.

@@ -19,17 +19,19 @@ async def read(snapshot: Snapshot, breakpoints: Iterable[Breakpoint]) -> None:
 
 @lru_cache(maxsize=4096)
 def _is_needed(path: str, specs: tuple[Spec, ...]) -> bool:
-    return library_symbols.is_always_needed(path) or any(may_hold(path, spec) for spec in specs)
+    return library_symbols.is_always_needed(path) or any(_may_hold(path, spec) for spec in specs)
 
 
-def may_hold(path: str, spec: Spec) -> bool:
+def _may_hold(path: str, spec: Spec) -> bool:
     """It errs towards yes. Lines and inlined functions are only in debug information, which may be in another file."""
     if spec.kind in (Kind.DATA, Kind.INSTRUCTION) or spec.where.endswith(".py"):
         return False
     if elf.has_section(path, "debug_info") or elf.has_section(path, ".gnu_debuglink"):
         return True
-    if spec.kind is Kind.SOURCE:
-        return False
-    # A mangled name spells out each part of a plain one, except for operators.
-    names = re.findall(r"[A-Za-z_]\w*", re.split(r"[(<]|\boperator\b", spec.where.removeprefix("-function"))[0])
+    return spec.kind is not Kind.SOURCE and may_define(path, spec.where.removeprefix("-function"))
+
+
+def may_define(path: str, function: str) -> bool:
+    """A mangled name spells out each part of a plain one, except for operators."""
+    names = re.findall(r"[A-Za-z_]\w*", re.split(r"[(<]|\boperator\b", function)[0])
     return not names or elf.mentions(path, names[-1])

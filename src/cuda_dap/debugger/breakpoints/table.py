@@ -117,6 +117,14 @@ class Breakpoints:
         await self.internal.restore()
         await self.read_needed_symbols(snapshot)
 
+    def note_in_child(self, breakpoint: Breakpoint, library: str) -> None:
+        """Records that a child process has loaded a breakpoint's code, and tells the user if it can't stop there."""
+        if not breakpoint.binding.library_in_child:
+            breakpoint.binding.library_in_child = library
+            self._start_status_update(breakpoint)
+            if not self._debuggee.debugs_children:
+                self._announce(breakpoint, explanations.in_child(self._debuggee, breakpoint) or "", "may be passed")
+
     def refresh_status(self, breakpoint: Breakpoint) -> None:
         self._start_status_update(breakpoint)
 
@@ -175,6 +183,8 @@ class Breakpoints:
                 await self._explain_miss(breakpoint)
 
     async def _explain_miss(self, breakpoint: Breakpoint) -> None:
+        if self._debuggee.debugs_children and explanations.in_child(self._debuggee, breakpoint):
+            return  # Only the child's session knows whether it was hit.
         if breakpoint.status.state == "pending":
             self._set_status(breakpoint, await explanations.unbound(self._debuggee, breakpoint, ended=True))
         if breakpoint.status.state != "bound":

@@ -1,5 +1,6 @@
 """Finds out what caused a halt. A new kind of stop is recognised here, unless it is an internal breakpoint's."""
 
+import signal
 from contextlib import suppress
 from dataclasses import replace
 
@@ -17,12 +18,16 @@ from cuda_dap.debugger.control.interrupts import Interrupts
 from cuda_dap.debugger.control.run_state import Halted
 from cuda_dap.debugger.control.stepping import Kind, Position, Step
 from cuda_dap.debugger.coords import GpuThread, HostThread, Thread
+from cuda_dap.debugger.core.debuggee import Debuggee
 from cuda_dap.debugger.core.focus import Unreachable
 from cuda_dap.debugger.core.snapshot import Snapshot
 from cuda_dap.debugger.diagnosis import faults
 from cuda_dap.debugger.state import grid
 from cuda_dap.debugger.state.grid import WarpKey
 from cuda_dap.debugger.stop import Stop, StopReason
+from cuda_dap.system import procfs
+
+_SIGNALS_FROM_OUTSIDE = ("SIGPIPE", "SIGXFSZ", "SIGHUP", "SIGTERM", "SIGQUIT", "SIGUSR1", "SIGUSR2")
 
 
 class Examiner:
@@ -40,6 +45,9 @@ class Examiner:
     async def examine(self, halted: Halted) -> ExaminedHalt:
         snapshot, halt, intent = halted.snapshot, halted.halt, halted.intent
         is_ours = (halt.is_interrupt and self._interrupts.claim()) or halt.names_breakpoint
+        if _is_handled_by_python(snapshot.debuggee, halt):
+            # It is passed on when we resume. Until then it is like an interrupt of ours.
+            halt, is_ours = replace(halt, record={**halt.record, "signal-name": "0"}), True
         trap, position = await self._find_trap(snapshot, halt, intent), None
         if trap:
             cause, is_ours = await self._with_other_hits(snapshot, trap.stop), True
@@ -151,6 +159,15 @@ class Examiner:
         if breakpoint and (self._breakpoints.get(breakpoint.id) or halt.is_temporary):
             return breakpoint
         return None
+
+
+def _is_handled_by_python(debuggee: Debuggee, halt: Halt) -> bool:
+    """Python ignores SIGPIPE and raises an exception instead, and programs set handlers for other such signals."""
+    name = halt.record.get("signal-name")
+    if not (name in _SIGNALS_FROM_OUTSIDE and debuggee.runs_python and debuggee.local_pid):
+        return False
+    status, number = procfs.status(debuggee.local_pid), signal.Signals[name]
+    return any(procfs.has_signal(status.get(mask, ""), number) for mask in ("SigIgn", "SigCgt"))
 
 
 async def _position_of_step(snapshot: Snapshot, halt: Halt, step: Step) -> Position | None:

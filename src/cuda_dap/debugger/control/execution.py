@@ -383,9 +383,9 @@ class Execution:
         decision = decide(examined, intent, self.pause_requested)
         if isinstance(decision, Show):
             await stops.add_details(decision.stop, halt, intent)
-            if not snapshot.expired:
-                self._show(decision.stop, halt)
-            return
+            if await self._listener.approves(decision.stop, intent):
+                return None if snapshot.expired else self._show(decision.stop, halt)
+            decision = Resume.continuing(halt)
         if take_gpu_turn and isinstance(halt.thread, GpuThread) and isinstance(decision.intent, Continue):
             await self._gpu_lock.take_for(snapshot, halt.thread)
         await self._send(decision, snapshot)

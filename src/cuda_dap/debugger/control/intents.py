@@ -13,7 +13,7 @@ class Continue:
 
 @dataclass(frozen=True)
 class Connect:
-    """The intent to connect to a remote program, and to run on from the halt that this causes."""
+    """The intent to connect to a remote program or a child process, and to run on from the halt that this causes."""
 
 
 @dataclass(frozen=True)

@@ -1,9 +1,10 @@
 """Attaches to a process of this machine."""
 
 import os
+from typing import ClassVar
 
 from cuda_dap.debugger.control.command_line import as_mi
-from cuda_dap.debugger.control.intents import Continue
+from cuda_dap.debugger.control.intents import Continue, Intent
 from cuda_dap.debugger.targets.base import Target
 from cuda_dap.mi.quoting import evaluate
 from cuda_dap.mi.records import MiError
@@ -15,6 +16,7 @@ class AttachTarget(Target):
     """A process that was running before we came, and that runs on after we leave."""
 
     kills_by_default = False
+    intent: ClassVar[Intent] = Continue()  # With this one, the halt after attaching is shown.
 
     async def load(self) -> None:
         """Does nothing: cuda-gdb finds the program's file when it attaches."""
@@ -23,7 +25,7 @@ class AttachTarget(Target):
         pid = int(self.config.process_id or 0)
         try:
             with as_mi(await self._attach_command(pid)) as command:
-                await self.execution.start(Continue(), command)
+                await self.execution.start(self.intent, command)
         except MiError as error:
             raise SetupError(explain_attach_failure(pid, str(error))) from None
         self._report_process()

@@ -14,7 +14,7 @@ from cuda_dap.system.errors import SetupError
 class Plan:
     """What to debug. `argv` and `environment` are for a launch."""
 
-    kind: Literal["launch", "attach", "remote", "dump"]
+    kind: Literal["launch", "attach", "child", "remote", "dump"]
     program: str | None
     argv: list[str]
     environment: dict[str, str]

@@ -3,7 +3,7 @@
 from dataclasses import dataclass, field
 from typing import Any
 
-from cuda_dap.debugger.core.snapshot import Snapshot
+from cuda_dap.debugger.core.output import Output
 from cuda_dap.debugger.values.number_types import FLOAT64, NumberType
 from cuda_dap.debugger.values.shapes import indices_of
 from cuda_dap.debugger.whole_arrays.numbers import CutShort, Numbers, Values, in_chunks, readable_part, size_of, widened
@@ -101,9 +101,9 @@ def _subtract(first: Values, second: Values) -> Values:
         return numpy.where((first == second) | (numpy.isnan(first) & numpy.isnan(second)), 0, first - second)
 
 
-async def compare(snapshot: Snapshot, pair: Pair) -> Differences:
+async def compare(output: Output, pair: Pair) -> Differences:
     differences = Differences()
-    async with in_chunks(snapshot, "Comparing arrays", size_of(pair)) as chunks:
+    async with in_chunks(output, "Comparing arrays", size_of(pair)) as chunks:
         for chunk in chunks:
             first, second, differences.why_no_more = await pair.read_both(chunk)
             differences.add(pair, first, second)

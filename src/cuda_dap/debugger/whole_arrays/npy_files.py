@@ -5,7 +5,7 @@ import tempfile
 from dataclasses import dataclass
 from typing import IO
 
-from cuda_dap.debugger.core.snapshot import Snapshot
+from cuda_dap.debugger.core.output import Output
 from cuda_dap.debugger.values import number_types
 from cuda_dap.debugger.values.number_types import FLOAT16, FLOAT32, NumberType
 from cuda_dap.debugger.whole_arrays.numbers import Numbers, Values, in_chunks, readable_part, size_of
@@ -46,7 +46,7 @@ def load(path: str) -> NpyFile:
     return NpyFile(values, number)
 
 
-async def save(snapshot: Snapshot, array: Numbers, path: str) -> NumberType:
+async def save(output: Output, array: Numbers, path: str) -> NumberType:
     """Writes the whole file or none, and returns the type that it has. The format has none for the smallest floats."""
     if os.path.lexists(path):
         raise CudaDapError(f"{path} exists already. Give another name.")
@@ -56,19 +56,19 @@ async def save(snapshot: Snapshot, array: Numbers, path: str) -> NumberType:
         with tempfile.TemporaryDirectory(prefix=".cuda-dap-", dir=os.path.dirname(path)) as folder:
             unfinished = os.path.join(folder, "array.npy")
             with open(unfinished, "wb") as file:
-                await _write(snapshot, array, number, file)
+                await _write(output, array, number, file)
             os.rename(unfinished, path)
     except OSError as error:
         raise CudaDapError(f"Could not write {path}: {error.strerror}.") from None
     return number
 
 
-async def _write(snapshot: Snapshot, array: Numbers, number: NumberType, file: IO[bytes]) -> None:
+async def _write(output: Output, array: Numbers, number: NumberType, file: IO[bytes]) -> None:
     from numpy.lib.format import write_array_header_1_0
 
     header = {"descr": number.dtype.str, "fortran_order": False, "shape": array.lengths}
     write_array_header_1_0(file, header)  # type: ignore[no-untyped-call, unused-ignore]
-    async with in_chunks(snapshot, "Saving an array", size_of(array)) as chunks:
+    async with in_chunks(output, "Saving an array", size_of(array)) as chunks:
         for chunk in chunks:
             values, why = await readable_part(array, chunk)
             if why:

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Any, Protocol, TypeAlias
 
 import anyio
 
-from cuda_dap.debugger.core.snapshot import Snapshot
+from cuda_dap.debugger.core.output import Output
 from cuda_dap.debugger.values.number_types import NumberType
 from cuda_dap.system.errors import CudaDapError
 
@@ -59,9 +59,9 @@ def widened(values: Values) -> Values:
 
 
 @asynccontextmanager
-async def in_chunks(snapshot: Snapshot, title: str, size: int) -> AsyncIterator[Iterator[range]]:
+async def in_chunks(output: Output, title: str, size: int) -> AsyncIterator[Iterator[range]]:
     """Yields the parts of a long task. The user sees its progress, and can cancel it."""
-    with anyio.CancelScope() as scope, snapshot.output.progress(title, scope.cancel) as report:
+    with anyio.CancelScope() as scope, output.progress(title, scope.cancel) as report:
         yield _chunks(size, report)
     if scope.cancelled_caught:
         raise CudaDapError("cancelled")

@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass, field
 
-from cuda_dap.debugger.core.snapshot import Snapshot
+from cuda_dap.debugger.core.output import Output
 from cuda_dap.debugger.whole_arrays.numbers import Numbers, Values, in_chunks, readable_part, size_of, widened
 
 
@@ -54,9 +54,9 @@ class Statistics:
         self.mean = mean * share + (self.mean or 0) * (1 - share)
 
 
-async def compute(snapshot: Snapshot, array: Numbers) -> Statistics:
+async def compute(output: Output, array: Numbers) -> Statistics:
     statistics = Statistics()
-    async with in_chunks(snapshot, "Reading an array", size_of(array)) as chunks:
+    async with in_chunks(output, "Reading an array", size_of(array)) as chunks:
         for chunk in chunks:
             values, statistics.why_no_more = await readable_part(array, chunk)
             statistics.add(widened(values))
