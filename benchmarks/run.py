@@ -2,7 +2,8 @@
 
     python benchmarks/run.py [--runs N] [--only TASK...] [--adapter COMMAND]
 
-All tasks but `libraries` and `memory` need a GPU and nvcc; `python` needs Numba too.
+`libraries` and `memory` run anywhere, and `torch_start` and `operator_check` wherever PyTorch does. The other tasks
+need a GPU and nvcc; `python` needs Numba too, and `triton_start` Triton.
 """
 
 import argparse
@@ -15,13 +16,14 @@ from pathlib import Path
 
 import anyio
 import kernel_checks
+import pytorch_programs
 import real_code
 import tasks
 from tasks import Bench
 
 from cuda_dap.system.errors import CudaDapError, first_cause
 
-TASKS = tasks.TASKS | kernel_checks.TASKS | real_code.TASKS
+TASKS = tasks.TASKS | kernel_checks.TASKS | real_code.TASKS | pytorch_programs.TASKS
 _RUN_ONCE = ("memory", "seek", "conditions", "overhead")
 
 

@@ -20,7 +20,7 @@ from cuda_dap.system.errors import CudaDapError, RequestAborted
 _FILTERS = {
     "launch": ("CUDA kernel launch", "Stop at the first line of every kernel."),
     "apiError": ("CUDA API error", "Stop in the caller of a CUDA function that fails."),
-    "nan": ("CUDA: NaN made", "Stop where a kernel makes a NaN."),
+    "nan": ("CUDA: NaN made", "Stop where a kernel or a PyTorch operator makes a NaN."),
     "inf": ("CUDA: infinity made", "Stop where a kernel overflows or divides by zero."),
     "throw": ("C++ throw", "Stop where host code throws."),
     "raised": ("Python: raised exception", "Stop where Python raises."),
