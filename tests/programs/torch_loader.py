@@ -1,4 +1,4 @@
-"""Two forked workers load the items: torch_loader.py [nan]"""
+"""Two forked workers load the items: torch_loader.py [nan|cuda]"""
 import sys
 
 import torch
@@ -15,4 +15,6 @@ class Squares(torch.utils.data.Dataset):
         return item  # mark: item
 
 
+if "cuda" in sys.argv:
+    torch.ones(1).cuda()
 print("sum", sum(batch.sum().item() for batch in torch.utils.data.DataLoader(Squares(), num_workers=2)))

@@ -1,6 +1,7 @@
-"""Makes a NaN in one of PyTorch's operators, or none: torch_nan.py DEVICE forward|backward|thread|in_place|healthy"""
+"""Makes a NaN in one of PyTorch's operators, or none: torch_nan.py DEVICE FUNCTION"""
 import sys
 import threading
+from concurrent.futures import ThreadPoolExecutor
 
 import torch
 
@@ -43,6 +44,19 @@ def thread():
     worker.join()
 
 
+def elsewhere():
+    """Each of these makes one NaN."""
+    zero = torch.zeros(2, requires_grad=True)
+    (zero.sqrt() - zero.sqrt()).sum().backward()
+    torch.func.grad(lambda x: (x.sqrt() * 0).sum())(torch.zeros(2))
+    hooked = torch.ones(2, requires_grad=True) * 2
+    hooked.register_hook(lambda gradient: (-gradient).log())
+    hooked.sum().backward()
+    torch.nn.BatchNorm1d(1)(torch.tensor([[1.0], [float("inf")]]))
+    with ThreadPoolExecutor() as pool:
+        pool.submit(torch.acos, torch.full((2,), 2.0)).result()
+
+
 def healthy():
     for _ in range(20):  # Freed NaNs turn up in the next `empty`.
         torch.full((4096,), float("nan"))
@@ -59,6 +73,12 @@ def healthy():
         hidden = layers[1](layers[0](torch.randn(4, 8, 32), mask))[0]
         layers[2](hidden).square().mean().backward()
         optimizer.step()
+    assert torch.jit.trace(lambda x: x * 0.5 + 1, torch.ones(2))(torch.ones(2)).tolist() == [1.5, 1.5]
+    assert torch.func.linearize(torch.sin, torch.zeros(1))[1](torch.ones(1)).item() == 1
+    torch.testing.assert_close(mask, mask.clone())
+    version = mask._version
+    torch._foreach_add_([mask], 1)
+    assert mask._version == version + 1
     print("healthy", float(hidden.detach().sum()))
 
 

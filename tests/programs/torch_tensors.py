@@ -22,13 +22,15 @@ def main(device, library=None):
     freed.untyped_storage().resize_(0)
     host = np.arange(24, dtype=np.float64).reshape(4, 6)
     backwards, words = host[::-1, ::-2], np.array(["a", "b"])
+    lazy, column = torch.nn.LazyLinear(2).weight, np.eye(5000, 20000, dtype=np.float32)[:, 7]
     before = state(grid, hidden)
     if library:
         ctypes.CDLL(library).triple(1)
     print("unchanged", state(grid, hidden) == before)  # mark: made
+    torch.utils.swap_tensors(small, torch.ones(2))  # It refuses a tensor that anything else refers to.
     loss.backward()
     print("gradient", weight.grad.sum().item())
-    return turned, small, many_axes, sparse, meta, empty, backwards, words
+    return turned, small, many_axes, sparse, meta, empty, backwards, words, lazy, column
 
 
 def state(grid, hidden):

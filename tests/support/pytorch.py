@@ -31,6 +31,8 @@ def tensors_show_their_shape_and_summary(client, device, folder):
     assert values["sparse"] == "float32[3, 3] on cpu (no values: it is sparse, nested or quantized)"
     assert values["meta"] == "float32[2, 5] on meta (no values: it is on the device `meta`)"
     assert "its storage has been freed" in values["freed"]
+    assert values["lazy"] == "<UninitializedParameter>"
+    assert client.values("Locals", "column", "(summary)")["max"] == "1"
     assert values["words"].startswith("array(['a', 'b']")
     assert "open (summary)" in values["large"]
     assert client.values("Locals", "large", "(summary)")["(first inf)"] == "at [4444444]"
@@ -69,6 +71,7 @@ def a_nan_in_the_forward_pass(client, device, folder):
     )
     assert client.request("exceptionInfo", threadId=client.thread)["description"] == stop["text"]
     assert "76 inf" in client.value("scores")
+    assert "16 NaN" in client.value("scores.log_softmax(-1)")
     assert (client.resume("next")["reason"], client.line) == ("step", mark("torch_nan.py", "loss").line)
     assert client.finish() == 0
 
@@ -89,6 +92,15 @@ def a_nan_made_in_place_by_another_thread(client, device, folder):
     assert (client.thread_name != "Python MainThread", client.finish()) == (True, 0)
 
 
+def nans_in_sums_of_gradients_hooks_statistics_and_pools(client, device, folder):
+    _launch_nan(client, device, "elsewhere")
+    texts = [client.stopped()["text"], *(client.resume()["text"] for _ in range(4))]
+    expected = ["adding up the gradients", "`SqrtBackward0`", "in a hook", "batch_norm` made", "`aten.acos` made"]
+    assert [text for words, text in zip(expected, texts, strict=True) if words not in text] == []
+    assert client.finish() == 0
+    assert "PyTorch's own operators made NaNs at 5 places." in client.output("console")
+
+
 def masks_and_unwritten_memory_make_no_stop(client, device, folder):
     assert _launch_nan(client, device, "healthy").finish() == 0
     assert (client.events("stopped"), "healthy" in client.output("stdout")) == ([], True)
@@ -100,5 +112,6 @@ CHECKS = [
     a_nan_in_the_forward_pass,
     a_nan_in_the_backward_pass,
     a_nan_made_in_place_by_another_thread,
+    nans_in_sums_of_gradients_hooks_statistics_and_pools,
     masks_and_unwritten_memory_make_no_stop,
 ]

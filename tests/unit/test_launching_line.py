@@ -18,7 +18,8 @@ def test_the_innermost_line_of_the_users_is_named():
 def test_no_line_is_chosen_among_threads_or_made_up():
     both = launching_line.explain({"MainThread": [TEST], "other": [LIBRARY, TEST]})
     assert both == "The kernel was launched from one of these lines: test_a.py:8 in MainThread, test_a.py:8 in other."
-    assert launching_line.explain({"MainThread": [LIBRARY, PYTEST]}) is None
+    assert launching_line.explain({"MainThread": [WAITING, TEST], "other": [LIBRARY]}).endswith("functional.py:2551.")
+    assert launching_line.explain({"MainThread": [WAITING, TEST]}) is None
 
 
 @pytest.mark.parametrize(

@@ -38,10 +38,19 @@ def test_a_workers_fault_without_child_sessions(client, worker):
     assert f"Illegal Address at worker_kernel.cu:{STORE.line}" in stop["text"]
 
 
-def test_a_worker_gets_a_session_when_pytorch_starts_cuda(family):
-    parent, next_child = family(**python_program("torch_worker.py", "torch"))
+@pytest.mark.parametrize("args", [[], ["ask"]])
+def test_a_worker_gets_a_session_when_pytorch_starts_cuda(family, args):
+    parent, next_child = family(args=args, **python_program("torch_worker.py", "torch"))
     assert next_child().stopped()["description"] == "Warp Assert"
     assert len([message for message in parent.messages if message["type"] == "request"]) == 1
+
+
+def test_a_data_loaders_worker_after_cuda_has_started(family):
+    item = mark("torch_loader.py", "item")
+    _, next_child = family(item, args=["cuda"], **python_program("torch_loader.py", "torch"))
+    child = next_child()
+    child.stopped()
+    assert (child.line, "only its Python code is debugged" in child.output("console")) == (item.line, True)
 
 
 @pytest.mark.parametrize("blocking", [False, True])

@@ -7,6 +7,8 @@ import pytest
 from support.client import eventually, is_alive
 from support.programs import mark, python_program
 
+from cuda_dap.system import procfs
+
 WORK, DONE, TRIPLE = mark("workers.py", "work"), mark("workers.py", "done"), mark("plugin.c", "triple")
 PYTHON = os.environ.get("CUDA_DAP_TEST_PYTHON", sys.executable)
 RESULTS = {"fork": "[2, 4]", "spawn": "[2, 4]", "forkserver": "[2, 4]", "subprocess": "[0]"}
@@ -46,7 +48,7 @@ def test_a_breakpoint_that_is_set_while_a_child_runs(connect):
     client, tick = connect().launch(**workers("slow")), mark("workers.py", "tick")
     client.wait_for_output("working")
     client.set_breakpoints(tick.path, tick.line)
-    client.wait_for_output(f"A child process ran workers.py:{tick.line}")
+    client.wait_for_output(f"Child processes are running, and may pass workers.py:{tick.line} without stopping")
 
 
 def test_a_native_breakpoint_in_a_child_is_not_blamed_on_the_build(connect, plugin):
@@ -166,3 +168,32 @@ def test_a_data_loaders_workers(connect, family):
     assert child.value("item") == "float32[3] on cpu {9, 9, 9}"
     child.request("continue", threadId=child.thread)
     assert (parent.finish(), parent.output("stdout")) == (0, "sum 42.0\n")
+
+
+def test_a_function_that_no_child_has_is_not_said_to_be_in_one(connect):
+    client = connect().configure(**workers("spawn"))
+    client.request("setFunctionBreakpoints", breakpoints=[{"name": "reduce"}, {"name": "scale"}])
+    assert (client.go().finish(), "A child process" in client.output()) == (0, False)
+
+
+def test_cuda_gdb_stays_out_of_a_child_that_was_forked_after_cuda_started(family, tmp_path):
+    """An open file of the driver's name stands for the driver."""
+    script = tmp_path / "started.py"
+    script.write_text("import workers\ndriver = open('nvidia-uvm', 'w')\nworkers.main('fork')\n")
+    config = workers(program=str(script), cwd=str(tmp_path), env={"PYTHONPATH": os.path.dirname(WORK.path)})
+    parent, next_child = family(WORK, **config)
+    child = next_child()
+    child.stopped()
+    assert (child.value("doubled"), procfs.status(child.pid)["TracerPid"]) == ("2", "0")
+    child.set_breakpoints(WORK.path)
+    child.request("continue", threadId=child.thread)
+    assert parent.finish() == 0
+    child.event("terminated")
+
+
+def test_a_restart_at_a_childs_stop(connect):
+    client = connect().launch(WORK, **workers("fork", subProcess=True))
+    client.stopped()
+    first = client.value("os.getpid()")
+    client.request("restart")
+    assert (client.stopped()["reason"], client.value("os.getpid()") != first) == ("breakpoint", True)

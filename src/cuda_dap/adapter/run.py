@@ -124,7 +124,7 @@ class Run:
         session, config = self.session, self._read_configuration(keys)
         plan = await _plan(config)
         if keys.get("__parent") and plan.kind == "attach":  # Another session has asked for this one, for its child.
-            plan.kind, plan.runs_python = "child", True
+            plan.kind, plan.runs_python = "python_child" if keys.get("__pythonOnly") else "child", True
         owned: _OwnedDebugger = await session.tasks.start(self._keep_debugger_open, config, plan)
         self._owned, debugger = owned, owned.debugger
         session.use_debugger(debugger)

@@ -18,7 +18,7 @@ from cuda_dap.debugger.events import Listener
 from cuda_dap.debugger.targets import settings
 from cuda_dap.debugger.targets.attach import AttachTarget
 from cuda_dap.debugger.targets.base import Target
-from cuda_dap.debugger.targets.child import ChildTarget
+from cuda_dap.debugger.targets.child import ChildTarget, PythonOnlyTarget
 from cuda_dap.debugger.targets.dump import DumpTarget
 from cuda_dap.debugger.targets.exception_filters import ExceptionFilters
 from cuda_dap.debugger.targets.gdb_output import GdbOutput
@@ -36,6 +36,7 @@ _TARGETS: dict[str, type[Target]] = {
     "launch": LaunchTarget,
     "attach": AttachTarget,
     "child": ChildTarget,
+    "python_child": PythonOnlyTarget,
     "remote": RemoteTarget,
     "dump": DumpTarget,
 }
@@ -83,7 +84,7 @@ class Debugger:
         await settings.run_commands(users, "initCommands", config.init_commands, self.listener)
         self.checks.prepare(can_rewrite=isinstance(self.target, LaunchTarget | ChildTarget))
         self._warn_of_unused_sanitizer_keys()
-        if config.sub_process and not (config.is_python or isinstance(self.target, ChildTarget)):
+        if config.sub_process and not (config.is_python or self.plan.is_child):
             self.listener.output("`subProcess` has no effect: it needs a Python program that cuda-dap launches.\n")
         await self.target.load()
         await settings.run_commands(users, "setupCommands", config.setup_commands, self.listener)
@@ -134,7 +135,7 @@ class Debugger:
     async def _before_exit(self) -> None:
         self.target.flush_output()
         await self.breakpoints.explain_misses()
-        self.checks.report_at_exit()
+        self.checks.report_at_exit(self.debuggee)
 
 
 def _new_debuggee(gdb: Gdb, config: Config, plan: Plan, target_class: type[Target]) -> Debuggee:

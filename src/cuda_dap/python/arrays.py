@@ -10,11 +10,16 @@ from cuda_dap.debugger.values.shapes import Shape
 from cuda_dap.debugger.whole_arrays.numbers import Values
 from cuda_dap.debugger.whole_arrays.strided import Strided
 from cuda_dap.system.errors import CudaDapError
+from cuda_dap.system.limits import MIB
 
 _MARK = "\x01cuda-dap-array "
 
-# It takes an array's id, an offset and a count of bytes. It returns the bytes, or why they can't be had.
-ReadBytes = Callable[[int, int, int], Awaitable[bytes | str]]
+_PARTS_PER_CALL = 4096
+_BYTES_PER_CALL = 16 * MIB
+_PART_COST = 4096  # One more part takes about as long as this many more bytes.
+
+# It takes an array's id, and the offset and length of some parts. It returns their bytes, or why they can't be had.
+ReadBytes = Callable[[int, list[tuple[int, int]]], Awaitable[bytes | str]]
 
 
 @dataclass
@@ -27,14 +32,27 @@ class ArrayValues(Strided):
     read_bytes: ReadBytes
     failure: str = ""
 
+    @property
+    def cost(self) -> int:
+        """About how many bytes it takes to read all of it. A column of a large matrix takes far more than it holds."""
+        count, size = self.shape.size, self.number.size
+        span = 1 + sum((step.count - 1) * abs(step.stride) for axis in self.shape.axes for step in axis.steps)
+        return max(count * size, min(span * size, count * _PART_COST))
+
     async def _run(self, first: int, count: int) -> Values:
+        return (await self._runs([(first, count)], 0))[0]
+
+    async def _runs(self, spans: list[tuple[int, int]], start: int) -> list[Values]:
         import numpy
 
-        size = self.number.size
-        data = await self.read_bytes(self.id, first * size, count * size) if count else b""
+        size, spans = self.number.size, spans[start : start + _PARTS_PER_CALL]
+        ends = numpy.cumsum([count for _, count in spans])
+        ends = ends[: max(int(numpy.searchsorted(ends * size, _BYTES_PER_CALL)), 1)]
+        parts = [(first * size, count * size) for first, count in spans[: len(ends)]]
+        data = await self.read_bytes(self.id, parts) if ends[-1] else b""
         if isinstance(data, str):
             self.failure, data = data, b""
-        return numpy.frombuffer(data, self.number.dtype)
+        return numpy.split(numpy.frombuffer(data, self.number.dtype), ends[:-1])
 
     async def _why_unreadable(self, offset: int) -> str:
         return f"The array can't be copied: {self.failure}."

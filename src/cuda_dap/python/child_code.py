@@ -8,7 +8,7 @@ from cuda_dap.binary import elf
 from cuda_dap.binary.device_code import has_device_code
 from cuda_dap.debugger.breakpoints import needed_libraries
 from cuda_dap.debugger.breakpoints.model import Kind, Spec
-from cuda_dap.system import procfs
+from cuda_dap.debugger.state import library_symbols
 
 
 @lru_cache(maxsize=4096)
@@ -20,14 +20,13 @@ def may_start_cuda(library: str) -> bool:
     return bool(re.search(r"cuda|cupy", name)) or has_device_code(library) or elf.mentions(library, "libcuda")
 
 
-def has_inherited_cuda(pid: int) -> bool:
-    """Whether a process was forked after CUDA had started, and so can never use it."""
-    return "/dev/nvidia" in procfs.read(pid, "maps")
-
-
 @lru_cache(maxsize=4096)
 def has_code_of(library: str, spec: Spec) -> bool:
-    if spec.kind is Kind.FUNCTION:
-        return needed_libraries.may_define(library, spec.where)
-    is_native_line = spec.kind is Kind.SOURCE and not spec.where.endswith(".py")
-    return is_native_line and elf.has_section(library, "debug_") and elf.contains(library, os.path.basename(spec.where))
+    """Whether a library names the breakpoint's function or source file in full."""
+    if spec.kind is Kind.FUNCTION and (name := needed_libraries.last_name(spec.where)):
+        is_foreign = library_symbols.is_installed(library) and not has_device_code(library)
+        return not is_foreign and any(elf.mentions(library, text) for text in (f"\0{name}\0", f"{len(name)}{name}"))
+    if spec.kind is not Kind.SOURCE or spec.where.endswith(".py") or not elf.has_section(library, "debug_"):
+        return False
+    name = os.path.basename(spec.where)
+    return elf.contains(library, f"\0{name}\0") or elf.contains(library, f"/{name}\0")

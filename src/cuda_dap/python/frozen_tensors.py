@@ -10,7 +10,7 @@ from cuda_dap.python.arrays import heading
 _INLINE_AXES = 5  # The sizes of a tensor with more axes are elsewhere.
 _MOST_AXES = 64
 # This is how c10::TensorImpl goes on from its number of axes. The agent's `tensor_layout.py` has checked that.
-_FROM_AXES_ON = struct.Struct("<Q5q40x8x8xHBb")
+_FROM_AXES_ON = struct.Struct("<Q5q40x8xqHBb")
 _TYPE_FIELD = 8  # Where a Python object has its class.
 _DEVICES = {0: "cpu", 1: "cuda", 14: "meta"}
 
@@ -23,7 +23,7 @@ async def describe(snapshot: Snapshot, layout: Message, address: int) -> str | N
     data = await memory.read_host(snapshot, start, _FROM_AXES_ON.size)
     if len(data) < _FROM_AXES_ON.size:
         return None
-    axes, *sizes, type_number, device_type, device_index = _FROM_AXES_ON.unpack(data)
+    axes, *sizes, _, type_number, device_type, device_index = _FROM_AXES_ON.unpack(data)
     if _INLINE_AXES < axes <= _MOST_AXES:
         sizes = [await _word(snapshot, sizes[0] + 8 * axis) for axis in range(axes)]
     dtype, device = layout["types"].get(str(type_number)), _DEVICES.get(device_type)

@@ -60,7 +60,7 @@ def with_debugpy(argv: list[str], port: int) -> list[str]:
 
 def details_for_agent(port: int) -> dict[str, object]:
     """Returns what an agent needs in order to start debugpy in a process that is running already."""
-    return {"port": port, "debugpy_parent": os.path.dirname(_debugpy_folder()), "adapter_pid": os.getpid()}
+    return {"port": port, "debugpy_folder": _debugpy_folder(), "adapter_pid": os.getpid()}
 
 
 def _debugpy_folder() -> str:

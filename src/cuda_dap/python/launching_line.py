@@ -6,10 +6,11 @@ import re
 from cuda_dap.python.stacks import PythonFrame
 
 OFFER = (
-    "A launch returns at once, so Python's stack may be past the line that launched this kernel. To see that line, "
+    "Unless launches block, Python's stack may be past the line that launched this kernel. To see that line, "
     'set `"env": {"CUDA_LAUNCH_BLOCKING": "1"}`.'
 )
 
+_WAITING = re.compile(r"/python3\.\d+t?/(threading|queue|selectors|socket|concurrent/.*|multiprocessing/.*)\.py")
 _INSTALLED = re.compile(r"/(site|dist)-packages/|/lib(64)?/python3\.\d+t?/|/cuda_dap_agent/|^<|/bin/[^/.]+$")
 
 
@@ -19,10 +20,11 @@ def launches_block(environment: str) -> bool:
 
 
 def explain(stacks: dict[str, list[PythonFrame]]) -> str | None:
-    """Names the line, given that launches wait for their kernels. Any thread in the user's code may have made it."""
+    """Names the line, given that launches wait for their kernels. Any thread that isn't waiting may have made it."""
     lines = {}
     for thread, stack in stacks.items():
-        if frame := next((frame for frame in stack if not _INSTALLED.search(frame.file)), None):
+        if stack and not _WAITING.search(stack[0].file):
+            frame = next((frame for frame in stack if not _INSTALLED.search(frame.file)), stack[0])
             lines[thread] = f"{os.path.basename(frame.file)}:{frame.line}"
     if len(lines) > 1:
         listed = ", ".join(f"{line} in {thread}" for thread, line in lines.items())

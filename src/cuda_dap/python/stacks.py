@@ -47,8 +47,8 @@ def _stacks_by_name(threads: list[dict[str, Any]], pid: int) -> dict[str, list[P
     main = _main_thread(threads, pid)
     stacks = {}
     for thread in threads:
-        if name := "MainThread" if thread is main else thread.get("thread_name"):
-            stacks[name] = [_frame(row) for row in thread["frames"] if not _DEBUGPY_FILES.search(row["filename"])]
+        name = "MainThread" if thread is main else thread.get("thread_name") or f"thread {thread['thread_id']}"
+        stacks[name] = [_frame(row) for row in thread["frames"] if not _DEBUGPY_FILES.search(row["filename"])]
     return stacks
 
 

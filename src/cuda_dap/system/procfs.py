@@ -1,6 +1,8 @@
 """What /proc says about a local process."""
 
 import os
+from contextlib import suppress
+from glob import glob
 
 
 def pids() -> list[int]:
@@ -37,3 +39,12 @@ def ptrace_scope(root: str = "/") -> int:
             return int(file.read())
     except (OSError, ValueError):
         return 0
+
+
+def has_started_cuda(pid: int) -> bool:
+    """Whether a process has open the device that cuInit opens and NVML doesn't. After a fork, it is of no use."""
+    for path in glob(f"/proc/{pid}/fd/*"):
+        with suppress(OSError):
+            if os.path.basename(os.readlink(path)) == "nvidia-uvm":
+                return True
+    return False

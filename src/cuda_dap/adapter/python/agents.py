@@ -40,6 +40,7 @@ class Agents:
         plan, listener = self._debugger.plan, await self._server.listen()
         plan.environment = self._server.with_agent(plan.environment)
         self._debugger.start_task(lambda: self._server.serve(listener))
+        self._debugger.start_task(self._children.warn_of_late_breakpoints)
 
     async def _answer(self, question: Message) -> Message:
         kind, pid, config = question["question"], question["pid"], self._debugger.config

@@ -15,7 +15,7 @@ from cuda_dap.adapter.session import Session
 from cuda_dap.debugger.debugger import Debugger
 from cuda_dap.debugger.whole_arrays import npy_files, save_array
 from cuda_dap.debugger.whole_arrays.differences import Pair
-from cuda_dap.debugger.whole_arrays.numbers import Numbers, size_of
+from cuda_dap.debugger.whole_arrays.numbers import Numbers
 from cuda_dap.protocol import cuda
 from cuda_dap.protocol.framing import Message
 from cuda_dap.protocol.requests import VariablesArguments
@@ -91,7 +91,7 @@ class PythonArrays:
             if isinstance(array.values, str):
                 row[key] += f" (no values: {array.values})"
             elif unread_arrays:
-                size = size_of(array.values) * array.values.number.size
+                size = array.values.cost
                 watch = row.get("evaluateName") or _as_operand(arguments.get("expression"))
                 text, children = await python_arrays.describe(
                     self._debugger.listener, array.values, watch, at_once=size <= unread_bytes
@@ -104,9 +104,9 @@ class PythonArrays:
             added = self._added_children.get(arguments["variablesReference"], [])
             body["variables"][:0] = [self._containers.variable(node).wire() for node in added]
 
-    async def _read(self, frame: int | None, id: int, offset: int, count: int) -> bytes | str:
+    async def _read(self, frame: int | None, id: int, parts: list[tuple[int, int]]) -> bytes | str:
         async with self._using_file:
-            if failure := await self._debugpy.call_agent(frame, "read", id, offset, count, self._file):
+            if failure := await self._debugpy.call_agent(frame, "read_array", id, parts, self._file):
                 return str(failure)
             return Path(self._file).read_bytes()
 

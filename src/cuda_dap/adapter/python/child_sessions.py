@@ -38,18 +38,22 @@ class ChildSessions:
         self._hidden = hidden
         self._waiting: dict[int, _Waiting] = {}
 
-    async def open(self, pid: int) -> Message | None:
+    async def open(self, pid: int, python_only: bool) -> Message | None:
         """Returns what the child's agent needs in order to connect, or None if it must run on without a debugger."""
+        if pid in self._waiting:  # Two of its threads have asked.
+            waiting = self._waiting[pid]
+            await waiting.is_settled.wait()
+            return waiting.details
         if procfs.status(pid).get("TracerPid", "0") != "0":
             self._complain(pid, "it is traced already, as after an exec, which its Python breakpoints don't survive")
             return None
         waiting = self._waiting[pid] = _Waiting()
-        self._session.tasks.start_soon(self._start, pid, waiting)
+        self._session.tasks.start_soon(self._start, pid, python_only, waiting)
         try:
             with anyio.move_on_after(_START_SECONDS) as scope:
                 await waiting.is_settled.wait()
         finally:
-            self._waiting.pop(pid, None)
+            self._waiting.pop(pid).is_settled.set()
         if scope.cancelled_caught:
             self._complain(pid, f"its session did not start in {_START_SECONDS} s")
         return waiting.details
@@ -61,15 +65,16 @@ class ChildSessions:
             waiting.is_settled.set()
         return bool(waiting)
 
-    async def _start(self, pid: int, waiting: _Waiting) -> None:
-        keys = {**self._keys, "request": "attach", "name": _name_of(pid), "processId": pid}
+    async def _start(self, pid: int, python_only: bool, waiting: _Waiting) -> None:
+        keys = {**self._keys, "request": "attach", "name": _name_of(pid), "processId": pid, "__pythonOnly": python_only}
         outbox = self._session.outbox
         try:
             if outbox.client.supports_start_debugging_request:
                 await outbox.connection.request("startDebugging", {"request": "attach", "configuration": keys})
             else:
                 await self._hidden.serve(keys)
-        except RequestFailed as error:
+                waiting.is_settled.set()  # Its adapter may have ended before it listened.
+        except (RequestFailed, OSError) as error:
             self._complain(pid, str(error).rstrip("."))
             waiting.is_settled.set()
 

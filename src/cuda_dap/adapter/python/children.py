@@ -6,8 +6,7 @@ session of its own. Without, it runs on, and the user is told what goes unseen.
 
 import os
 from collections.abc import Callable
-
-import anyio
+from dataclasses import dataclass
 
 from cuda_dap.adapter.python.child_sessions import ChildSessions
 from cuda_dap.adapter.session import Session
@@ -16,6 +15,18 @@ from cuda_dap.debugger.breakpoints.model import Breakpoint, Status
 from cuda_dap.debugger.debugger import Debugger
 from cuda_dap.protocol.framing import Message
 from cuda_dap.python import child_code
+from cuda_dap.system import procfs
+
+
+@dataclass
+class _Child:
+    """What one child's agent has reported."""
+
+    pid: int
+    libraries: list[str]
+    can_use_cuda: bool  # It can't if it was forked after CUDA had started.
+    has_breakpoints: bool = False  # In its native libraries.
+    has_session: bool = False
 
 
 class Children:
@@ -33,46 +44,54 @@ class Children:
         self._sessions = sessions
         self._python_points = python_points
         self._opens_sessions = debugger.config.sub_process
-        self._libraries: dict[int, list[str]] = {}  # What each living child has loaded.
+        self._children: dict[int, _Child] = {}
         self._said: set[str] = set()
 
     async def answer(self, question: Message) -> Message:
-        """An answer has a `session` once the agent need report no more."""
         pid, kind = question["pid"], question["question"]
         if kind == "start":
-            return await self._on_start(pid, question["libraries"], question["forked"])
+            self._forget_ended()
+            can_use_cuda = not (question["forked"] and procfs.has_started_cuda(pid))
+            child = self._children[pid] = _Child(pid, question["libraries"], can_use_cuda)
+            session = await self._session_if(self._are_of_interest(child, child.libraries), child)
+            return {"opens_sessions": self._opens_sessions, **self._breakpoints(), **session}
+        child = self._children.setdefault(pid, _Child(pid, [], can_use_cuda=True))
         if kind == "changes":
-            return await self._on_next_change(pid, question["version"])
+            await self._session.breakpoints.wait_for_change(question["version"])
+            session = await self._session_if(self._are_of_interest(child, child.libraries), child)
+            return {**self._breakpoints(), **session}
         if kind == "passed":
             self._note_passed(question["path"], question["line"])
             return {}
         if kind == "library":
-            self._libraries.setdefault(pid, []).append(question["path"])
-            return await self._session_if(self._are_of_interest([question["path"]], can_use_cuda=True), pid)
+            child.libraries.append(question["path"])
+            return await self._session_if(self._are_of_interest(child, [question["path"]]), child)
         if kind == "cuda":
+            child.can_use_cuda = True
             self._note_cuda("has started CUDA")
-        return await self._session_if(True, pid)
+        return await self._session_if(True, child)
 
-    async def _on_start(self, pid: int, libraries: list[str], forked: bool) -> Message:
-        self._libraries[pid] = libraries
-        can_use_cuda = not (forked and child_code.has_inherited_cuda(pid))
-        session = await self._session_if(self._are_of_interest(libraries, can_use_cuda), pid)
-        return {"opens_sessions": self._opens_sessions, **self._breakpoints(), **session}
+    async def warn_of_late_breakpoints(self) -> None:
+        """Without `subProcess`, a child knows only the breakpoints that were set when it started."""
+        known = {point.id for point in self._python_points()}
+        while not self._opens_sessions:
+            await self._session.breakpoints.wait_for_change(self._session.breakpoints.version)
+            self._forget_ended()
+            has_workers = any("resource_tracker" not in procfs.read(pid, "cmdline") for pid in self._children)
+            for point in self._python_points():
+                if has_workers and point.id not in known and point.status.state != "failed":
+                    self._tell(point, f"Child processes are running, and may pass {point.label} without stopping.")
+                known.add(point.id)
 
-    async def _on_next_change(self, pid: int, version: int) -> Message:
-        try:
-            await self._session.breakpoints.wait_for_change(version)
-        except anyio.get_cancelled_exc_class():  # The child has ended.
-            self._libraries.pop(pid, None)
-            raise
-        is_needed = self._are_of_interest(self._libraries.get(pid, []), can_use_cuda=False)
-        return {**self._breakpoints(), **await self._session_if(is_needed, pid)}
+    def _forget_ended(self) -> None:
+        self._children = {pid: child for pid, child in self._children.items() if procfs.read(pid, "cmdline")}
 
-    async def _session_if(self, is_needed: bool, pid: int) -> Message:
-        if not (is_needed and self._opens_sessions):
+    async def _session_if(self, is_needed: bool, child: _Child) -> Message:
+        if not (is_needed and self._opens_sessions) or child.has_session:
             return {}
-        self._libraries.pop(pid, None)
-        return {"session": await self._sessions.open(pid)}
+        session = await self._sessions.open(child.pid, python_only=not (child.can_use_cuda or child.has_breakpoints))
+        child.has_session = True
+        return {"ends_watching": True, "session": session}
 
     def _breakpoints(self) -> Message:
         lines: dict[str, list[int]] = {}
@@ -84,19 +103,20 @@ class Children:
     def _real_path(self, point: Breakpoint) -> str:
         return os.path.realpath(self._session.sources.map.to_build(point.spec.where)[0])
 
-    def _are_of_interest(self, libraries: list[str], can_use_cuda: bool) -> bool:
+    def _are_of_interest(self, child: _Child, libraries: list[str]) -> bool:
         """Whether a child that has loaded these needs a debugger. What it would miss without one is noted."""
-        found = False
+        uses_cuda = False
         for library in libraries:
             name = os.path.basename(library)
-            if can_use_cuda and child_code.may_start_cuda(library):
+            if child.can_use_cuda and child_code.may_start_cuda(library):
                 self._note_cuda(f"has loaded {name}, which can use CUDA")
-                found = True
+                uses_cuda = True
             for point in self._debugger.breakpoints:
-                if child_code.has_code_of(library, point.spec):
+                can_run = child.can_use_cuda or not point.spec.where.endswith((".cu", ".cuh"))
+                if can_run and child_code.has_code_of(library, point.spec):
                     self._debugger.breakpoints.note_in_child(point, name)
-                    found = True
-        return found
+                    child.has_breakpoints = True
+        return uses_cuda or child.has_breakpoints
 
     def _note_cuda(self, what: str) -> None:
         debuggee = self._debugger.debuggee
@@ -107,11 +127,14 @@ class Children:
     def _note_passed(self, path: str, line: int) -> None:
         for point in self._python_points():
             if (self._real_path(point), point.status.line or point.spec.line) == (path, line):
-                message = f"A child process ran {point.label} without stopping. {SET_SUB_PROCESS}"
-                if point.status.message != message:
-                    point.status = Status(point.status.state, message, line=point.status.line)
-                    self._session.report_breakpoint(point)
-                self._say(message)
+                self._tell(point, f"A child process ran {point.label} without stopping.")
+
+    def _tell(self, point: Breakpoint, text: str) -> None:
+        message = f"{text} {SET_SUB_PROCESS}"
+        if point.status.message != message:
+            point.status = Status(point.status.state, message, line=point.status.line)
+            self._session.report_breakpoint(point)
+        self._say(message)
 
     def _say(self, text: str) -> None:
         if text not in self._said:

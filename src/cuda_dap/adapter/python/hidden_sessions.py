@@ -73,7 +73,8 @@ class HiddenSessions:
     async def serve(self, keys: Message) -> None:
         """Runs one child's session to its end. Raises RequestFailed if it doesn't start."""
         command, pipe = [sys.executable, "-m", "cuda_dap"], subprocess.PIPE
-        with subprocess.Popen(command, stdin=pipe, stdout=pipe, start_new_session=True) as process:
+        # In the user's folder, Python would import the user's modules in place of the standard library's.
+        with subprocess.Popen(command, stdin=pipe, stdout=pipe, cwd="/", start_new_session=True) as process:
             assert process.stdin and process.stdout
             trace = self._session.outbox.connection.trace
             child = _Child(keys["name"], Connection(process.stdout.fileno(), process.stdin.fileno(), trace, "child"))
@@ -111,7 +112,7 @@ class HiddenSessions:
         elif name == "terminated":
             tasks.cancel_scope.cancel()
         elif name == "output":
-            self._session.outbox.output(body.get("output", ""), body.get("category", "console"))
+            self._session.outbox.output(f"[{child.name}] {body.get('output', '')}", body.get("category", "console"))
         elif name in _EVENTS_OF_A_STOP and self._shown is child:
             self._pass_on(child, name, body)
         elif name == "stopped":

@@ -9,7 +9,7 @@ import anyio
 from cuda_dap.adapter.python import native_stops
 from cuda_dap.adapter.python.arrays import PythonArrays
 from cuda_dap.adapter.python.breakpoints import PythonBreakpoints
-from cuda_dap.adapter.python.debugpy_side import FROZEN_MESSAGE, DebugpySide
+from cuda_dap.adapter.python.debugpy_side import FROZEN_MESSAGE, DebugpySide, agent_call
 from cuda_dap.adapter.python.frozen_stacks import FrozenStacks
 from cuda_dap.adapter.python.hidden_sessions import HiddenSessions
 from cuda_dap.adapter.python.ids import SOURCE_OFFSET, THREAD_OFFSET, PythonIds, is_python_thread
@@ -39,7 +39,7 @@ class Python:
     """The Python side of a session. After an attach there is no link to debugpy, and only stacks can be read."""
 
     def __init__(self, session: Session, debugger: Debugger) -> None:
-        has_debugpy = debugger.plan.kind in ("launch", "child")
+        has_debugpy = debugger.plan.kind == "launch" or debugger.plan.is_child
         self.link = Link(session.outbox.connection.trace, self._on_event) if has_debugpy else None
         self.breakpoints = PythonBreakpoints(session, self.link, debugger.config) if self.link else None
         self.stop: Message | None = None  # The `stopped` event, for as long as debugpy is at a stop.
@@ -186,6 +186,8 @@ class Python:
         return {"allThreadsContinued": True} if command == "continue" else None
 
     async def _send_resume(self, link: Link, command: str, arguments: Message, stop: Message) -> None:
+        with suppress(RequestFailed):
+            await link.request("evaluate", agent_call("forget_arrays"))
         try:
             await link.request(command, arguments)
         except RequestFailed as error:
@@ -222,7 +224,8 @@ class Python:
                 with anyio.move_on_after(_PAUSE_SECONDS):
                     await link.request("pause", {"threadId": "*"})
                     return await self._stopped.wait()
-                execution.pause()
+                if self._debugger.debuggee.pid:
+                    execution.pause()
 
     def _on_event(self, name: str, body: Message) -> None:
         outbox = self._session.outbox
@@ -248,6 +251,7 @@ class Python:
         self._stopped.set()
         self._debugger.target.flush_output()
         if self._is_agents_stop:
+            self._debugger.checks.operator_stops += 1
             self._session.outbox.output(reason["text"] + "\n", "stderr")
         if not self._session.shown:
             self._session.outbox.event("stopped", self.stop)

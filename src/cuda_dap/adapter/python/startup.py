@@ -47,7 +47,7 @@ class Startup:
     async def prepare(self, keys: Message) -> None:
         debugger, plan = self._debugger, self._debugger.plan
         debugger.start_task(self._link.serve)
-        if plan.kind == "child":
+        if plan.is_child:
             return await self._wait_for_child(keys["__parent"])
         plan.argv = with_debugpy(plan.argv, self._link.port)
         await Agents(

@@ -50,8 +50,8 @@ async def _units(debuggee: Debuggee, breakpoint: Breakpoint, ended: bool) -> lis
 async def unbound(debuggee: Debuggee, breakpoint: Breakpoint, ended: bool = False) -> Status:
     """Returns the status of a breakpoint that has no real location, before or after the program has `ended`."""
     spec = breakpoint.spec
-    if elsewhere := in_child(debuggee, breakpoint):
-        return Status("pending", elsewhere)
+    if breakpoint.binding.library_in_child:
+        return Status("pending", in_child(debuggee, breakpoint))
     units = await _units(debuggee, breakpoint, ended)
     if units is None:
         return Status("pending", f"{WAITING} cuobjdump is missing or failed, so the device code can't be checked.")
@@ -95,7 +95,8 @@ async def _unbound_function(
         return await _awaiting_kernel(debuggee, owners, ended)
     if in_stub:
         return Status("failed", "This device function was inlined or removed. Rebuild with `nvcc -g -G`.")
-    return Status("pending", f"No function `{spec.where}` {'was ever' if ended else 'is'} loaded.")
+    missing = f"No function `{spec.where}` {'was ever' if ended else 'is'} loaded."
+    return Status("pending", in_child(debuggee, breakpoint) or missing)
 
 
 def _is_in_device_function(debuggee: Debuggee, breakpoint: Breakpoint) -> bool:
@@ -145,6 +146,8 @@ def _unbound_on_host(debuggee: Debuggee, breakpoint: Breakpoint, units: list[Uni
         )
     if program and not debuggee.runs_python and not elf.has_section(program, "debug_info"):
         return Status("pending", f"{os.path.basename(program)} has no host debug information. Rebuild with -g.")
+    if elsewhere := in_child(debuggee, breakpoint):
+        return Status("pending", elsewhere)
     if ended:
         return Status("pending", f"No module with debug information for {name} was loaded. Build it with -g -G.")
     return Status("pending", WAITING)

@@ -28,10 +28,13 @@ def _may_hold(path: str, spec: Spec) -> bool:
         return False
     if elf.has_section(path, "debug_info") or elf.has_section(path, ".gnu_debuglink"):
         return True
-    return spec.kind is not Kind.SOURCE and may_define(path, spec.where.removeprefix("-function"))
+    if spec.kind is Kind.SOURCE:
+        return False
+    name = last_name(spec.where)
+    return not name or elf.mentions(path, name)
 
 
-def may_define(path: str, function: str) -> bool:
-    """A mangled name spells out each part of a plain one, except for operators."""
+def last_name(function: str) -> str | None:
+    """Returns a part of a function's name that its mangled name spells out too. Operators are not spelled out."""
     names = re.findall(r"[A-Za-z_]\w*", re.split(r"[(<]|\boperator\b", function)[0])
-    return not names or elf.mentions(path, names[-1])
+    return names[-1] if names else None

@@ -21,6 +21,7 @@ from cuda_dap.debugger.coords import GpuThread, Place, Thread
 from cuda_dap.debugger.core.debuggee import Debuggee
 from cuda_dap.debugger.core.output import Output
 from cuda_dap.debugger.core.snapshot import Snapshot
+from cuda_dap.system.plurals import counted
 
 if TYPE_CHECKING:
     from cuda_dap.debugger.checks.loading import Loader
@@ -41,6 +42,7 @@ class KernelChecks:
         self, config: Config, breakpoints: Breakpoints, output: Output, describe: Describe, resources: ExitStack
     ) -> None:
         self.is_pausing: Callable[[], bool] = lambda: False
+        self.operator_stops = 0  # The NaNs that the agent has found in PyTorch's operators.
         self._wanted = Wanted(config)
         self._breakpoints = breakpoints
         self._output = output
@@ -126,13 +128,18 @@ class KernelChecks:
         if self._traps:
             await self._traps.switch_off(snapshot)
 
-    def report_at_exit(self) -> None:
+    def report_at_exit(self, debuggee: Debuggee) -> None:
         if not (self._hooks and self._wanted.floats):
             return
         from cuda_dap.debugger.checks import coverage
 
         modules, found = self._loader.modules if self._loader else [], self._traps.floats.found if self._traps else 0
-        self._output.output(coverage.summary(modules, self._wanted.floats, found) + "\n")
+        text = coverage.summary(modules, self._wanted.floats, found)
+        if debuggee.runs_python and not modules:
+            text = "No GPU kernel was loaded, so none was checked inside."
+        if self.operator_stops:
+            text += f" PyTorch's own operators made NaNs at {counted(self.operator_stops, 'place')}."
+        self._output.output(text + "\n")
 
     async def _set_hooks(self) -> None:
         """Sets the breakpoints on the driver's loaders, also after the console's `delete` has removed them."""

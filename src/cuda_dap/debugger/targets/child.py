@@ -1,9 +1,15 @@
 """Attaches to a Python process that the program of another session has started."""
 
+import anyio
+
 from cuda_dap.debugger.control.intents import Connect
 from cuda_dap.debugger.targets import program
 from cuda_dap.debugger.targets.attach import AttachTarget
+from cuda_dap.debugger.targets.base import Target
 from cuda_dap.mi.quoting import console
+from cuda_dap.system import procfs
+
+_POLL_SECONDS = 0.1
 
 
 class ChildTarget(AttachTarget):
@@ -12,9 +18,32 @@ class ChildTarget(AttachTarget):
     intent = Connect()
 
     async def load(self) -> None:
-        await program.put_off_symbols(self)
-        await self.gdb.run(console("handle SIGTERM nostop noprint pass"))  # That is how a pool ends its workers.
+        # To join a driver that has started already, cuda-gdb looks up its symbols in the middle of the attach.
+        if not procfs.has_started_cuda(int(self.config.process_id or 0)):
+            await program.put_off_symbols(self)
+        # A pool ends its workers with the first, and the parent's end sends them the second.
+        await self.gdb.run(console("handle SIGTERM SIGHUP nostop noprint pass"))
 
     async def start(self) -> None:
         await program.add_internal_breakpoints(self)
         await super().start()
+
+
+class PythonOnlyTarget(Target):
+    """A child that was forked after CUDA had started. cuda-gdb stays out, since it would call the stale driver."""
+
+    kills_by_default = False
+
+    async def load(self) -> None:
+        self.listener.output("This process was forked after CUDA had started, so only its Python code is debugged.\n")
+
+    async def start(self) -> None:
+        pid = int(self.config.process_id or 0)
+        self.listener.started(pid)
+        self.tasks.start_soon(self._report_end, pid)
+
+    async def _report_end(self, pid: int) -> None:
+        while not procfs.status(pid).get("State", "Z").startswith("Z"):
+            await anyio.sleep(_POLL_SECONDS)
+        self.execution.end()
+        self.listener.exited(None)

@@ -14,12 +14,16 @@ from cuda_dap.system.errors import SetupError
 class Plan:
     """What to debug. `argv` and `environment` are for a launch."""
 
-    kind: Literal["launch", "attach", "child", "remote", "dump"]
+    kind: Literal["launch", "attach", "child", "python_child", "remote", "dump"]
     program: str | None
     argv: list[str]
     environment: dict[str, str]
     runs_python: bool = False
     tty: str | None = None  # The path of the editor's terminal, if the program runs in one.
+
+    @property
+    def is_child(self) -> bool:
+        return self.kind in ("child", "python_child")
 
 
 def make_plan(config: Config) -> Plan:

@@ -24,6 +24,10 @@ class Strided(ABC):
     @abstractmethod
     async def _why_unreadable(self, offset: int) -> str: ...
 
+    async def _runs(self, spans: list[tuple[int, int]], start: int) -> list[Values]:
+        """Reads the span at `start`, a first element and a count. A subclass may read some that follow with it."""
+        return [await self._run(*spans[start])]
+
     @property
     def lengths(self) -> tuple[int, ...]:
         return self.shape.lengths
@@ -48,12 +52,18 @@ class Strided(ABC):
         order = numpy.argsort(offsets, kind="stable")
         ordered = offsets[order] * self.number.size
         is_far = (numpy.diff(ordered) > _LARGEST_GAP) | (numpy.diff(ordered // _LARGEST_READ) > 0)
-        for group in numpy.split(order, numpy.flatnonzero(is_far) + 1) if len(offsets) else ():
-            first = int(offsets[group[0]])
-            run = await self._run(first, int(offsets[group[-1]]) - first + 1)
-            found = group[offsets[group] - first < len(run)]
-            values[found], is_read[found] = run[offsets[found] - first], True
-            if not len(run):
+        groups = numpy.split(order, numpy.flatnonzero(is_far) + 1) if len(offsets) else []
+        spans = [(int(offsets[group[0]]), int(offsets[group[-1]] - offsets[group[0]]) + 1) for group in groups]
+        done = 0
+        while done < len(groups):
+            runs = await self._runs(spans, done)
+            for group, (first, _), run in zip(
+                groups[done : done + len(runs)], spans[done : done + len(runs)], runs, strict=True
+            ):
+                found = group[offsets[group] - first < len(run)]
+                values[found], is_read[found] = run[offsets[found] - first], True
+            done += len(runs)
+            if not len(runs[-1]):
                 break
         if not is_read.all():
             count = int(numpy.argmin(is_read))

@@ -19,15 +19,18 @@ def ask(question: str, **details: object) -> dict[str, Any]:
 
     Each question has a connection of its own, so that threads and forks never share one.
     """
+    try:
+        return _exchange({"question": question, "pid": os.getpid(), **details})
+    except (OSError, EOFError):
+        return {}
+
+
+def _exchange(message: dict[str, Any]) -> dict[str, Any]:
     connection = _socket.socket(_socket.AF_UNIX)
     try:
         connection.settimeout(None)
         connection.connect(_ADDRESS)
-        message = marshal.dumps({"question": question, "pid": os.getpid(), **details})
-        connection.sendall(message, _socket.MSG_NOSIGNAL)
-        answer = b"".join(iter(lambda: connection.recv(65536), b""))
-        return dict(marshal.loads(answer))
-    except (OSError, EOFError):
-        return {}
+        connection.sendall(marshal.dumps(message), _socket.MSG_NOSIGNAL)
+        return dict(marshal.loads(b"".join(iter(lambda: connection.recv(65536), b""))))
     finally:
         connection.close()

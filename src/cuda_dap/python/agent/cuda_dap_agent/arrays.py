@@ -8,15 +8,13 @@ from __future__ import annotations
 import ctypes
 import json
 import sys
-import weakref
 from collections.abc import Iterator
 from contextlib import contextmanager
 from typing import Any
 
 MARK = "\x01cuda-dap-array "  # debugpy gives this, and a description, as the array's value.
 
-# debugpy keeps whatever it has shown alive until the program resumes.
-_shown: weakref.WeakValueDictionary[int, Any] = weakref.WeakValueDictionary()
+_shown: dict[int, Any] = {}  # The arrays of this stop, by their ids.
 _CAPTURING = "a copy would spoil the CUDA graph that is being captured"
 
 
@@ -33,6 +31,8 @@ class _Describer:
         return is_plain or _is_tensor_type(kind)
 
     def get_str(self, array: Any) -> str | None:
+        if type(array).__name__.startswith("Uninitialized"):  # A lazy module's parameter has no shape yet.
+            return None
         description = _describe_tensor(array) if _is_tensor_type(type(array)) else _describe_array(array)
         if not description:
             return None
@@ -54,7 +54,7 @@ class _TensorMembers:
             names = ["dtype", "device", "layout", "requires_grad", "is_leaf", "grad_fn", "names", "ndim"]
             if tensor.is_leaf or tensor.retains_grad:
                 names += ["grad"]
-            if not tensor.is_nested:
+            if not (tensor.is_nested or type(tensor).__name__.startswith("Uninitialized")):
                 names += ["shape", "data"]
             return {**{name: getattr(tensor, name) for name in names if hasattr(tensor, name)}, **vars(tensor)}
 
@@ -114,27 +114,35 @@ def _describe_array(array: Any) -> dict[str, Any] | None:
     return {"dtype": array.dtype.name, "device": device, "shape": array.shape, "strides": strides, "size": size}
 
 
-def read(id: int, offset: int, count: int, path: str) -> str:
-    """Writes bytes to a file. `offset` counts from the array's first element. Returns why that failed, if it did."""
-    array = _shown.get(id)
-    if array is None:
-        return "it is gone"
+def forget() -> None:
+    """Even a weak reference would be noticed: PyTorch refuses to swap such a tensor, and NumPy to resize an array."""
+    _shown.clear()
+
+
+def read(id: int, parts: list[tuple[int, int]], path: str) -> str:
+    """Writes parts of an array to a file, and returns why that failed, if it did.
+
+    Each part is an offset from the first element and a length, both in bytes.
+    """
+    array = _shown[id]
+    read_part = _read_cupy if type(array).__module__ == "cupy" else _read_numpy
+    if _is_tensor_type(type(array)):
+        read_part = _read_tensor
     try:
-        if _is_tensor_type(type(array)):
-            data = _read_tensor(array, offset, count)
-        elif type(array).__module__ == "cupy":
-            data = _read_cupy(array, offset, count)
-        else:
-            data = ctypes.string_at(array.ctypes.data + offset, count)
         with open(path, "wb") as file:
-            file.write(data)
+            for offset, count in parts:
+                file.write(read_part(array, offset, count))
     except Exception as error:
         return str(error).partition("\n")[0].rstrip(".")
     return ""
 
 
-def _read_tensor(tensor: Any, offset: int, count: int) -> bytes:
-    torch = sys.modules["torch"]
+def _read_numpy(array: Any, offset: int, count: int) -> bytes:
+    return ctypes.string_at(array.ctypes.data + offset, count)
+
+
+def _read_tensor(array: Any, offset: int, count: int) -> bytes:
+    torch, tensor = sys.modules["torch"], array
     with _undisturbed():
         if tensor.is_cuda and torch.cuda.is_current_stream_capturing():
             raise RuntimeError(_CAPTURING)

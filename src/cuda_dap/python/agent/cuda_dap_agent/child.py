@@ -6,7 +6,6 @@ The adapter decides what follows: with `subProcess` it opens a session, and othe
 from __future__ import annotations
 
 import _thread
-import os
 import sys
 
 from cuda_dap_agent import adapter, debugger
@@ -35,11 +34,13 @@ class _Watcher:
                 self.take(adapter.ask(question, **details))
 
     def take(self, answer: dict[str, Any]) -> None:
-        if "session" in answer:
-            self.stop_tracing()
-            self.is_over = True
-            if answer["session"]:
-                debugger.connect(answer["session"])
+        """Watching ends once the adapter has tried to open a session, which it gives unless that failed."""
+        with self._asking:
+            if answer.get("ends_watching") and not self.is_over:
+                self.stop_tracing()
+                self.is_over = True
+                if answer["session"]:
+                    debugger.connect(answer["session"])
 
     def set_breakpoints(self, breakpoints: dict[str, list[int]], running: FrameType | None) -> None:
         """Runs in the main thread, whose innermost frame is `running`."""
@@ -81,7 +82,7 @@ class _Watcher:
 
     def _lines_in(self, name: str) -> set[int]:
         if name not in self._by_name:
-            self._by_name[name] = set(self._breakpoints.get(os.path.realpath(name), ()))
+            self._by_name[name] = set(self._breakpoints.get(debugger.real_path(name), ()))
         return self._by_name[name]
 
     def _has_breakpoint(self, code: CodeType) -> bool:
@@ -97,17 +98,18 @@ class _Watcher:
             return None
         if not self._opens_sessions:
             return self._on_line
-        self.report("near_breakpoint")
+        self.report("needs_debugger")
         return None
 
     def _on_line(self, frame: FrameType, event: str, argument: object) -> None:
+        """Returning None leaves the frame's trace function as it is, which is debugpy's once that has connected."""
         name = frame.f_code.co_filename
         if self._opens_sessions:
             frame.f_trace_opcodes = False
-            self.report("near_breakpoint")
+            self.report("needs_debugger")
         elif event == "line" and frame.f_lineno in self._lines_in(name):
             self._lines_in(name).discard(frame.f_lineno)
-            self.report("passed", path=os.path.realpath(name), line=frame.f_lineno)
+            self.report("passed", path=debugger.real_path(name), line=frame.f_lineno)
 
 
 _watcher: _Watcher | None = None
@@ -117,9 +119,11 @@ def begin(answer: dict[str, Any], running: FrameType | None) -> None:
     global _watcher
     _watcher = _Watcher(answer["opens_sessions"])
     _watcher.take(answer)
-    if not _watcher.is_over:
+    if _watcher.is_over:
+        return
+    if answer["opens_sessions"]:  # Otherwise the child is left without a second thread, which a fork would warn of.
         _thread.start_new_thread(_watcher.follow_changes, (answer["version"],))
-        _watcher.set_breakpoints(answer["breakpoints"], running)
+    _watcher.set_breakpoints(answer["breakpoints"], running)
 
 
 def forget_parent() -> None:

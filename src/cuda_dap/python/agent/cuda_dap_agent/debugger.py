@@ -15,7 +15,7 @@ AGENT_FOLDER = os.path.dirname(os.path.dirname(os.path.abspath(__file__)))
 
 _PR_SET_PTRACER = 0x59616D61
 _STANDARD_LIBRARY = os.path.dirname(os.__file__) + os.sep
-_PATH_AT_START = list(sys.path)
+_EVALUATING = ("do_wait_suspend", "handle_breakpoint_condition", "handle_breakpoint_expression")
 _is_connecting = False
 _callbacks: list[object] = []  # C code has their addresses, so they must stay alive.
 
@@ -32,15 +32,11 @@ def is_connecting() -> bool:
 def connect(session: dict[str, Any]) -> None:
     """Starts debugpy, and returns when the session's adapter has set its breakpoints."""
     global _is_connecting
-    users_path, _is_connecting = sys.path, True
+    _is_connecting = True
     try:
-        sys.path = [session["debugpy_parent"]]
-        sys.path += _PATH_AT_START
-        import debugpy
-
-        del sys.path[0]
         import ctypes
 
+        debugpy = sys.modules.get("debugpy") or _import_debugpy(session["debugpy_folder"])
         # Under Yama, cuda-gdb may attach only if the process allows it.
         ctypes.CDLL(None).prctl(_PR_SET_PTRACER, ctypes.c_ulong(session["adapter_pid"]), 0, 0, 0)
         debugpy.configure(subProcess=False)
@@ -49,8 +45,17 @@ def connect(session: dict[str, Any]) -> None:
     except Exception as error:  # The program must run on in any case.
         print(f"cuda-dap: debugpy did not start in process {os.getpid()}: {error!r}", file=sys.stderr)
     finally:
-        users_path += [entry for entry in sys.path if "debugpy" in entry and entry not in users_path]
-        sys.path, _is_connecting = users_path, False
+        _is_connecting = False
+
+
+def _import_debugpy(folder: str) -> Any:
+    """Imports it by its path, so that nothing else of the adapter's environment comes onto `sys.path`."""
+    import importlib.util
+
+    spec: Any = importlib.util.spec_from_file_location("debugpy", os.path.join(folder, "__init__.py"))
+    module = sys.modules["debugpy"] = importlib.util.module_from_spec(spec)
+    spec.loader.exec_module(module)
+    return module
 
 
 def hide_agent() -> None:
@@ -117,7 +122,35 @@ def stop_in(frame: FrameType, reason: dict[str, str]) -> None:
         pydevd_debugger.do_wait_suspend(thread, frame, "line", None)
 
     pydevd_debugger, thread = pydevd.get_global_debugger(), threading.current_thread()
+    # With `justMyCode`, a thread that has no frame of the user's would show no stack at all.
+    would_hide_all = pydevd_debugger.get_use_libraries_filter() and not is_users(frame.f_code.co_filename)
+    if would_hide_all:
+        pydevd_debugger.set_use_libraries_filter(False)
     without_tracing(wait)
+    if would_hide_all:
+        pydevd_debugger.set_use_libraries_filter(True)
+
+
+def callers() -> list[FrameType]:
+    """Returns this thread's frames, the innermost first, without the agent's own."""
+    frames, frame = [], sys._getframe().f_back
+    while frame:
+        if not frame.f_code.co_filename.startswith(AGENT_FOLDER):
+            frames.append(frame)
+        frame = frame.f_back
+    return frames
+
+
+def is_evaluating() -> bool:
+    """Whether this thread runs a watch, a condition or the like, in the middle of which it can't stop."""
+    return any(frame.f_code.co_name in _EVALUATING for frame in callers())
+
+
+def real_path(path: str) -> str:
+    try:
+        return os.path.realpath(path)
+    except (OSError, ValueError):  # The working folder may have been removed.
+        return path
 
 
 def is_users(path: str) -> bool:
@@ -125,18 +158,12 @@ def is_users(path: str) -> bool:
     return not (is_installed or path.startswith(("<", _STANDARD_LIBRARY, AGENT_FOLDER)))
 
 
-def users_frame(innermost: FrameType) -> FrameType:
-    """Returns the innermost frame of the user's code, or else the innermost that is not the agent's or PyTorch's."""
-    frame: FrameType | None = innermost
-    others = []
-    while frame:
-        path = frame.f_code.co_filename
-        if is_users(path):
-            return frame
-        if "/torch/" not in path and not path.startswith(AGENT_FOLDER):
-            others.append(frame)
-        frame = frame.f_back
-    return others[0] if others else innermost
+def users_frame() -> FrameType:
+    """Returns the innermost frame of the user's code, or else the innermost that is not PyTorch's."""
+    frames = callers() or [sys._getframe()]
+    users = (frame for frame in frames if is_users(frame.f_code.co_filename))
+    others = (frame for frame in frames if "/torch/" not in frame.f_code.co_filename)
+    return next(users, None) or next(others, frames[0])
 
 
 def pending_call(work: Callable[[FrameType | None], None]) -> int:

@@ -3,7 +3,10 @@
 from __future__ import annotations
 
 import math
+import sys
 from collections.abc import Iterator
+from contextlib import contextmanager
+from functools import lru_cache
 from typing import Any
 
 import torch
@@ -12,6 +15,28 @@ from cuda_dap_agent.arrays import why_unreadable
 
 _CHECKED_TYPES = (torch.float16, torch.bfloat16, torch.float32, torch.float64)
 _MOST_LISTED = 6
+
+
+@contextmanager
+def looking() -> Iterator[None]:
+    """Brackets our own operators. The program's modes mustn't see them, nor the program their lack of memory."""
+    with torch._C.DisableTorchFunction(), torch._C._DisableTorchDispatch(), torch.no_grad():
+        try:
+            yield
+        except RuntimeError as error:
+            _complain_once(str(error).partition("\n")[0][:60])
+
+
+@lru_cache(maxsize=64)
+def _complain_once(why: str) -> None:
+    print(f"cuda-dap could not check an operator for NaNs: {why}", file=sys.stderr)
+
+
+def unwrapped(value: Any) -> Any:
+    """Returns the plain tensor inside one of `torch.func`'s."""
+    while isinstance(value, torch.Tensor) and torch._C._functorch.is_functorch_wrapped_tensor(value):
+        value = torch._C._functorch.get_unwrapped(value)
+    return value
 
 
 def flattened(value: Any) -> Iterator[Any]:
@@ -38,12 +63,14 @@ def may_have_nan(value: Any) -> bool:
         return value != value
     if not isinstance(value, torch.Tensor) or not (value.is_floating_point() or value.is_complex()):
         return False
+    if can_check(value):
+        return first_with_nan(value) is not None
     return bool(why_unreadable(value)) or bool((value if value.is_complex() else value.float()).isnan().any())
 
 
 def describe_result(tensor: Any) -> str:
     is_nan = tensor.isnan()
-    count, number = int(is_nan.sum()), int(is_nan.reshape(-1).to(torch.uint8).argmax())
+    count, number = int(is_nan.count_nonzero()), int(is_nan.reshape(-1).view(torch.uint8).argmax())
     index = ""
     for length in reversed(tensor.shape):
         number, position = divmod(number, length)
@@ -57,9 +84,11 @@ def describe_inputs(values: list[Any], overwritten: list[Any]) -> str:
     tensors = [value for value in values if isinstance(value, torch.Tensor)]
     words = []
     for tensor in tensors[:_MOST_LISTED]:
-        is_intact = can_check(tensor) and not any(tensor is other for other in overwritten)
-        infinities = int(tensor.isinf().sum()) if is_intact else 0
-        words.append(_type_of(tensor) + (f" with {infinities:,} inf" if infinities else ""))
+        if any(tensor is other for other in overwritten):
+            words.append(f"{_type_of(tensor)}, since overwritten")
+        else:
+            infinities = int(tensor.isinf().count_nonzero()) if can_check(tensor) else 0
+            words.append(_type_of(tensor) + (f" with {infinities:,} inf" if infinities else ""))
     if len(tensors) > _MOST_LISTED:
         words.append(f"and {len(tensors) - _MOST_LISTED} more")
     return "; ".join(words) or "no tensors"

@@ -8,8 +8,9 @@ from __future__ import annotations
 
 import os
 import re
-import sys
+import threading
 from dataclasses import dataclass
+from itertools import takewhile
 from typing import Any
 
 import torch
@@ -29,19 +30,24 @@ class Made:
 
 
 _reported: set[tuple[str, str]] = set()  # Each operator stops once on each line.
-_forward_lines: dict[tuple[int, str], tuple[str, int]] = {}  # By a node's number and its operator's letters.
+_forward_lines: dict[tuple[int, str], tuple[int, str]] = {}  # A thread and a line, by a node's number and letters.
+# These hold for one backward pass. Nodes are known by their ids.
+_unfinished_nodes: set[int] = set()
 _made_in_node: dict[int, Made] = {}
 _found_in_backward: list[tuple[str, str, str]] = []  # The node's name, the line that it is from, and the details.
 
 
 def note_forward(operator: Any) -> None:
     """Remembers the user's line for the node that autograd may just have made for an operator."""
-    if torch.is_grad_enabled():
-        if len(_forward_lines) > _MOST_REMEMBERED_LINES:
-            _forward_lines.clear()
-        frame = debugger.users_frame(sys._getframe())
-        key = torch.autograd._get_sequence_nr() - 1, _letters(operator.overloadpacket.__name__)
-        _forward_lines.setdefault(key, (frame.f_code.co_filename, frame.f_lineno))
+    if not torch.is_grad_enabled():
+        return
+    if len(_forward_lines) > _MOST_REMEMBERED_LINES:
+        _forward_lines.clear()
+    key = torch.autograd._get_sequence_nr() - 1, _letters(operator.overloadpacket.__name__)
+    if key not in _forward_lines:
+        _forward_lines[key] = threading.get_ident(), _users_line()
+    elif _forward_lines[key][0] != threading.get_ident():  # Each thread numbers its own nodes.
+        _forward_lines[key] = 0, ""
 
 
 def _letters(name: str) -> str:
@@ -49,28 +55,44 @@ def _letters(name: str) -> str:
     return re.sub(r"Backward\d*$|_", "", name).lower()
 
 
+def is_wanted(operator: Any) -> bool:
+    """`torch.testing` subtracts infinities in order to compare them."""
+    is_comparing = any("/torch/testing/" in frame.f_code.co_filename for frame in debugger.callers())
+    if is_comparing or debugger.is_evaluating():
+        return False
+    return bool(torch._C._current_autograd_node()) or (str(operator.overloadpacket), _users_line()) not in _reported
+
+
 def report(made: Made) -> None:
-    if node := torch._C._current_autograd_node():
+    node, name, where = torch._C._current_autograd_node(), str(made.operator.overloadpacket), _users_line()
+    details = f"Its result {made.result}. Its inputs had none: {made.inputs}."
+    if not node:
+        _stop_once((name, where), f"`{name}` made a NaN at {where}. {details}")
+    elif _is_in_hook():
+        _found_in_backward.append((name, "", f"It is in a hook, at {where}. {details}"))
+    elif id(node) in _unfinished_nodes:
         _made_in_node.setdefault(id(node), made)
-        return
-    name, where = made.operator.overloadpacket, _users_line()
-    text = f"`{name}` made a NaN at {where}. Its result {made.result}. Its inputs had none: {made.inputs}."
-    _stop_once((str(name), where), text)
+    elif name in ("aten.add", "aten.add_"):
+        _found_in_backward.append((name, "", f"Autograd was adding up the gradients of one tensor. {details}"))
+
+
+def _is_in_hook() -> bool:
+    """Whether autograd has called a function of the user's directly, as it does a tensor's hook."""
+    called = list(takewhile(lambda frame: frame.f_code.co_name != "_engine_run_backward", debugger.callers()))
+    return bool(called) and debugger.is_users(called[-1].f_code.co_filename)
 
 
 def _users_line() -> str:
-    frame = debugger.users_frame(sys._getframe())
+    frame = debugger.users_frame()
     return f"{os.path.basename(frame.f_code.co_filename)}:{frame.f_lineno}"
 
 
 def _stop_once(site: tuple[str, str], text: str) -> None:
-    if site in _reported:
-        return
     _reported.add(site)
-    child.report("near_breakpoint")
+    child.report("needs_debugger")
     if debugger.is_connected():
         reason = {"reason": "exception", "description": "NaN", "text": f"{text} Continuing skips this site."}
-        debugger.stop_in(debugger.users_frame(sys._getframe()), reason)
+        debugger.stop_in(debugger.users_frame(), reason)
 
 
 def watch_backward_passes() -> None:
@@ -80,11 +102,15 @@ def watch_backward_passes() -> None:
     def run_and_report(roots: Any, *arguments: Any, **keywords: Any) -> Any:
         nodes = _nodes_under(roots) if pytorch.checks_nan() else []
         hooks = [node.register_hook(_after_node) for node in nodes]
+        _unfinished_nodes.update(map(id, nodes))
         try:
             return run(roots, *arguments, **keywords)
         finally:
             for hook in hooks:
                 hook.remove()
+            for node in nodes:
+                _unfinished_nodes.discard(id(node))
+                _made_in_node.pop(id(node), None)
             if not torch._C._current_autograd_node():  # Checkpointing runs one pass inside another.
                 _report_backward()
 
@@ -104,25 +130,26 @@ def _nodes_under(roots: Any) -> list[Any]:
 
 def _after_node(gradients: Any, given: Any) -> None:
     node = torch._C._current_autograd_node()
+    _unfinished_nodes.discard(id(node))
     made = _made_in_node.pop(id(node), None)
     if not made:
         return
-    with torch._C.DisableTorchFunction(), torch._C._DisableTorchDispatch(), torch.no_grad():
-        bad = nan_operands.first_with_nan(gradients)
-        if bad is None or any(map(nan_operands.may_have_nan, given)):
+    with nan_operands.looking():
+        bad = nan_operands.first_with_nan(list(map(nan_operands.unwrapped, gradients)))
+        if bad is None or any(nan_operands.may_have_nan(nan_operands.unwrapped(each)) for each in given):
             return
         details = (
             f"Its gradient {nan_operands.describe_result(bad)}. "
             f"The NaN is from `{made.operator.overloadpacket}`, whose inputs had none: {made.inputs}."
         )
-    file, line = _forward_lines.get((node._sequence_nr(), _letters(node.name())), ("", 0))
-    _found_in_backward.append((node.name(), f"{os.path.basename(file)}:{line}" if file else "", details))
+        _, forward = _forward_lines.get((node._sequence_nr(), _letters(node.name())), (0, ""))
+        _found_in_backward.append((node.name(), forward, details))
 
 
 def _report_backward() -> None:
-    found = [each for each in _found_in_backward if each[:2] not in _reported]
+    first = next((each for each in _found_in_backward if each[:2] not in _reported), None)
     _found_in_backward.clear()
-    _made_in_node.clear()
-    for name, forward, details in found[:1]:
+    if first:
+        name, forward, details = first
         origin = f", the gradient of {forward}," if forward else ""
         _stop_once((name, forward), f"`{name}`{origin} made a NaN in the backward pass at {_users_line()}. {details}")

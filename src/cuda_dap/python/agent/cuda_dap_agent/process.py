@@ -65,7 +65,7 @@ def _on_audit_event(event: str, arguments: tuple[Any, ...]) -> None:
 def _note_library(path: str) -> None:
     # PyTorch loads CUDA's libraries also in processes that never use them. `pytorch.py` tells when one does.
     if not (pytorch.is_importing() or debugger.is_connecting()):
-        _libraries.append(os.path.abspath(path) if os.sep in path else path)
+        _libraries.append(debugger.real_path(path) if os.sep in path else path)
         child.report("library", path=_libraries[-1])
 
 

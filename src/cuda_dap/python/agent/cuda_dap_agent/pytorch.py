@@ -59,7 +59,10 @@ def send_layout() -> None:
     if hasattr(sys.modules.get("torch"), "Tensor") and debugger.is_connected():
         from cuda_dap_agent import tensor_layout
 
-        debugger.send_event("cudaDapTensorLayout", tensor_layout.measure())
+        try:
+            debugger.send_event("cudaDapTensorLayout", tensor_layout.measure())
+        except AttributeError:  # This PyTorch is too old or too new, and tensors then say that they have no shape.
+            return
 
 
 def _import(loader: Any, run: Any, torch: ModuleType) -> None:
@@ -78,9 +81,16 @@ def _import(loader: Any, run: Any, torch: ModuleType) -> None:
     _report_start_of_cuda(torch._C)
     send_layout()
     if checks_nan():
+        _start_nan_check()
+
+
+def _start_nan_check() -> None:
+    try:
         from cuda_dap_agent import nan_check
 
         nan_check.switch_on()
+    except (ImportError, AttributeError) as error:
+        print(f"cuda-dap: this version of PyTorch's operators can't be checked for NaNs: {error}", file=sys.stderr)
 
 
 def _report_start_of_cuda(extension: Any) -> None:

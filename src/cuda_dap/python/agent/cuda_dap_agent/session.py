@@ -13,7 +13,12 @@ if TYPE_CHECKING:
 
 
 def call(name: str, *arguments: object) -> str:
-    functions: dict[str, Any] = {"set_up": set_up, "set_checks_nan": pytorch.set_checks_nan, "read": arrays.read}
+    functions: dict[str, Any] = {
+        "set_up": set_up,
+        "set_checks_nan": pytorch.set_checks_nan,
+        "read_array": arrays.read,
+        "forget_arrays": arrays.forget,
+    }
     return json.dumps(functions[name](*arguments))
 
 
@@ -30,4 +35,4 @@ def set_up(script_folder: str | None) -> int:
 
 def _end_step(frame: FrameType | None) -> None:
     if frame and debugger.is_connected():
-        debugger.stop_in(debugger.users_frame(frame), {"reason": "step"})
+        debugger.stop_in(debugger.users_frame(), {"reason": "step"})

@@ -12,8 +12,9 @@ from typing import Any
 import torch
 
 _SEARCHED_BYTES = 160
-# After the number of axes come five sizes and five strides, the offset, the number of elements, and then these.
-_TYPE_AND_DEVICE = struct.Struct("<96xqHBb")
+# The number of axes, five sizes, five strides, the offset, the number of elements, the type, and the device's type and
+# index. The adapter's `frozen_tensors.py` reads the same.
+_FROM_AXES_ON = struct.Struct("<Q5q40x8xqHBb")
 _TYPES = (
     *("float64", "float32", "float16", "bfloat16", "float8_e4m3fn", "float8_e5m2", "complex64", "complex128"),
     *("int64", "int32", "int16", "int8", "uint8", "bool"),
@@ -32,8 +33,8 @@ def measure() -> dict[str, Any]:
         for name in _TYPES:
             if hasattr(torch, name):
                 probe = torch.empty(5, dtype=getattr(torch, name), device="cpu")
-                data = ctypes.string_at(probe._cdata + sizes, _TYPE_AND_DEVICE.size)
-                count, number, device_type, device_index = _TYPE_AND_DEVICE.unpack(data)
+                data = ctypes.string_at(probe._cdata + sizes, _FROM_AXES_ON.size)
+                *_, count, number, device_type, device_index = _FROM_AXES_ON.unpack(data)
                 if (count, device_type, device_index) != (5, 0, -1):
                     return {}
                 types[str(number)] = name
