@@ -58,6 +58,13 @@ def _import_debugpy(folder: str) -> Any:
     return module
 
 
+def skip_package_list(log: Any, run: Callable[[], None]) -> None:
+    """debugpy lists every installed package twice at its start, even when it keeps no log. That takes a second."""
+    run()
+    if not getattr(log, "log_dir", None):
+        log.describe_environment = lambda header: None
+
+
 def hide_agent() -> None:
     """Keeps debugpy from stepping into the agent's files, and from listing their frames."""
     import pydevd

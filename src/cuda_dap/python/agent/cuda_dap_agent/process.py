@@ -5,7 +5,7 @@ from __future__ import annotations
 import os
 import sys
 
-from cuda_dap_agent import adapter, child, debugger, pytorch
+from cuda_dap_agent import adapter, child, debugger, imports, pytorch
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -21,6 +21,7 @@ def start() -> None:
         return
     _modules_at_start.update(sys.modules)
     pytorch.watch_for_import(answer)
+    imports.wrap("debugpy.common.log", debugger.skip_package_list)
     sys.addaudithook(_on_audit_event)
     os.register_at_fork(after_in_child=_after_fork)
     if answer["is_child"]:

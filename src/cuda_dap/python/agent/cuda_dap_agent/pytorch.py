@@ -4,36 +4,20 @@ from __future__ import annotations
 
 import sys
 
-from cuda_dap_agent import child, debugger
+from cuda_dap_agent import child, debugger, imports
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from importlib.machinery import ModuleSpec
-    from types import ModuleType
+    from collections.abc import Callable
     from typing import Any
 
 _options: dict[str, Any] = {}
 _is_importing = False
 
 
-class _Finder:
-    """Lets the other finders find `torch`, and wraps the running of its code."""
-
-    def find_spec(self, name: str, path: Any, target: ModuleType | None = None) -> ModuleSpec | None:
-        if name != "torch":
-            return None
-        others = [finder for finder in sys.meta_path if finder is not self and hasattr(finder, "find_spec")]
-        spec = next(filter(None, (finder.find_spec(name, path, target) for finder in others)), None)
-        loader: Any = spec and spec.loader
-        if hasattr(loader, "path"):  # Other kinds of loader serve more modules than this one.
-            run = loader.exec_module
-            loader.exec_module = lambda module: _import(loader, run, module)
-        return spec
-
-
 def watch_for_import(options: dict[str, Any]) -> None:
     set_options(options)
-    sys.meta_path.insert(0, _Finder())
+    imports.wrap("torch", _import)
 
 
 def set_options(options: dict[str, Any]) -> None:
@@ -65,15 +49,14 @@ def send_layout() -> None:
             return
 
 
-def _import(loader: Any, run: Any, torch: ModuleType) -> None:
+def _import(torch: Any, run: Callable[[], None]) -> None:
     global _is_importing
-    del loader.exec_module
     _is_importing = True
     try:
-        if _options.get("just_my_code") and not debugger.is_users(loader.path):
-            debugger.without_tracing(lambda: run(torch))
+        if _options.get("just_my_code") and not debugger.is_users(torch.__file__):
+            debugger.without_tracing(run)
         else:
-            run(torch)
+            run()
     finally:
         _is_importing = False
     if not hasattr(torch, "_C"):  # It is some other package of that name.
