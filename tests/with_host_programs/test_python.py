@@ -3,9 +3,13 @@
 import subprocess
 import sys
 
+import anyio
 import pytest
 from support.client import Refused, eventually
 from support.programs import PROGRAMS, Mark, mark
+
+from cuda_dap.python import launching_line
+from cuda_dap.python.stacks import read_stacks
 
 CALL, DONE, TRIPLE = mark("calls_c.py", "call"), mark("calls_c.py", "done"), mark("plugin.c", "triple")
 
@@ -226,3 +230,10 @@ def test_library_loads_are_still_seen_after_the_consoles_delete(connect, script)
     client.resume()
     assert client.frame["name"] == "triple"
     assert "Inferior loaded" not in client.output()
+
+
+def test_debugpys_own_threads_are_not_taken_for_a_launching_line(connect, script):
+    client = connect().launch(TRIPLE, **script())
+    client.stopped()
+    stacks = anyio.run(read_stacks, client.pid)
+    assert launching_line.explain(stacks) == f"The kernel was launched from calls_c.py:{CALL.line}."

@@ -172,7 +172,7 @@ def test_a_data_loaders_workers(connect, family):
 
 def test_a_function_that_no_child_has_is_not_said_to_be_in_one(connect):
     client = connect().configure(**workers("spawn"))
-    client.request("setFunctionBreakpoints", breakpoints=[{"name": "reduce"}, {"name": "scale"}])
+    client.request("setFunctionBreakpoints", breakpoints=[{"name": "reduc"}, {"name": "scal"}])
     assert (client.go().finish(), "A child process" in client.output()) == (0, False)
 
 

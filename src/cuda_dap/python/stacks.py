@@ -39,7 +39,8 @@ async def read_stacks(pid: int) -> dict[str, list[PythonFrame]]:
         if done.returncode:
             first_line = done.stderr.decode(errors="replace").strip().partition("\n")[0]
             raise CudaDapError(f"py-spy failed: {first_line}")
-        return _stacks_by_name(json.loads(done.stdout), pid)
+        threads = json.loads(done.stdout)
+        return _stacks_by_name(threads, pid) | _unnamed_stacks(threads, pid)
     raise CudaDapError(f"py-spy did not answer in {_SECONDS} s")
 
 
@@ -47,9 +48,20 @@ def _stacks_by_name(threads: list[dict[str, Any]], pid: int) -> dict[str, list[P
     main = _main_thread(threads, pid)
     stacks = {}
     for thread in threads:
-        name = "MainThread" if thread is main else thread.get("thread_name") or f"thread {thread['thread_id']}"
-        stacks[name] = [_frame(row) for row in thread["frames"] if not _DEBUGPY_FILES.search(row["filename"])]
+        if name := "MainThread" if thread is main else thread.get("thread_name"):
+            stacks[name] = _stack_of(thread)
     return stacks
+
+
+def _unnamed_stacks(threads: list[dict[str, Any]], pid: int) -> dict[str, list[PythonFrame]]:
+    """The client can't ask for these, but one of them may have launched a kernel."""
+    main = _main_thread(threads, pid)
+    unnamed = [thread for thread in threads if thread is not main and not thread.get("thread_name")]
+    return {f"unnamed thread {number}": _stack_of(thread) for number, thread in enumerate(unnamed, 1)}
+
+
+def _stack_of(thread: dict[str, Any]) -> list[PythonFrame]:
+    return [_frame(row) for row in thread["frames"] if not _DEBUGPY_FILES.search(row["filename"])]
 
 
 def _main_thread(threads: list[dict[str, Any]], pid: int) -> dict[str, Any] | None:
