@@ -10,6 +10,7 @@ from cuda_dap.mi.quoting import console
 from cuda_dap.system import procfs
 
 _POLL_SECONDS = 0.1
+_GRACE_SECONDS = 2.0
 
 
 class ChildTarget(AttachTarget):
@@ -27,6 +28,8 @@ class ChildTarget(AttachTarget):
     async def start(self) -> None:
         await program.add_internal_breakpoints(self)
         await super().start()
+        # cuda-gdb can fail on the threads of a process that is being killed, and then never reports its end.
+        self.tasks.start_soon(_report_end, self, _GRACE_SECONDS)
 
 
 class PythonOnlyTarget(Target):
@@ -38,12 +41,16 @@ class PythonOnlyTarget(Target):
         self.listener.output("This process was forked after CUDA had started, so only its Python code is debugged.\n")
 
     async def start(self) -> None:
-        pid = int(self.config.process_id or 0)
-        self.listener.started(pid)
-        self.tasks.start_soon(self._report_end, pid)
+        self.listener.started(int(self.config.process_id or 0))
+        self.tasks.start_soon(_report_end, self, 0)
 
-    async def _report_end(self, pid: int) -> None:
-        while not procfs.status(pid).get("State", "Z").startswith("Z"):
-            await anyio.sleep(_POLL_SECONDS)
-        self.execution.end()
-        self.listener.exited(None)
+
+async def _report_end(target: Target, grace: float) -> None:
+    """Reports the process's end, unless cuda-gdb does so within `grace` seconds of it."""
+    pid = int(target.config.process_id or 0)
+    while not procfs.status(pid).get("State", "Z").startswith("Z"):
+        await anyio.sleep(_POLL_SECONDS)
+    await anyio.sleep(grace)
+    if not target.execution.ended:
+        target.execution.end()
+        target.listener.exited(None)
