@@ -33,6 +33,7 @@ class _Child:
         self.connection = connection
         self.initialized = anyio.Event()
         self.thread = 0  # The one that stopped last.
+        self.is_continuing = False  # Its next stop may come before we have let go of this one, and must queue too.
 
 
 class HiddenSessions:
@@ -57,9 +58,15 @@ class HiddenSessions:
     async def forward(self, command: str, arguments: Message) -> Message:
         assert self._shown
         child = self._shown
-        body = await child.connection.request(command, arguments)
-        if command == "continue":
-            self._session.after_response(lambda: self._release() if self._shown is child else None)
+        if command != "continue":
+            return await child.connection.request(command, arguments)
+        child.is_continuing = True
+        try:
+            body = await child.connection.request(command, arguments)
+        except RequestFailed:
+            child.is_continuing = False
+            raise
+        self._session.after_response(lambda: self._release() if self._shown is child else None)
         return body
 
     async def share_breakpoints(self, command: str, arguments: Message) -> None:
@@ -113,7 +120,7 @@ class HiddenSessions:
             tasks.cancel_scope.cancel()
         elif name == "output":
             self._session.outbox.output(f"[{child.name}] {body.get('output', '')}", body.get("category", "console"))
-        elif name in _EVENTS_OF_A_STOP and self._shown is child:
+        elif name in _EVENTS_OF_A_STOP and self._shown is child and not child.is_continuing:
             self._pass_on(child, name, body)
         elif name == "stopped":
             tasks.start_soon(self._show_in_turn, child, body)
@@ -121,7 +128,7 @@ class HiddenSessions:
     async def _show_in_turn(self, child: _Child, stop: Message) -> None:
         while self._shown or self._parent_is_stopped():
             await anyio.sleep(_POLL_SECONDS)
-        self._shown = child
+        self._shown, child.is_continuing = child, False
         self._holding_events.enter_context(self._session.outbox.holding_events())
         self._session.outbox.output(f"This stop is in {child.name}. Other processes run on.\n")
         self._pass_on(child, "stopped", stop)
