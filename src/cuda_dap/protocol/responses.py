@@ -135,3 +135,7 @@ class ExceptionInfoBody(Model):
     description: str
     break_mode: str = "always"
     details: ExceptionDetails | None = None
+
+    @classmethod
+    def of(cls, name: str, text: str) -> "ExceptionInfoBody":
+        return cls(exception_id=name, description=text, details=ExceptionDetails(message=text, type_name=name))

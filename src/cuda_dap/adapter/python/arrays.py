@@ -82,7 +82,7 @@ class PythonArrays:
 
     async def put_into_words(self, body: Message, arguments: Message, frame: int | None) -> None:
         """Replaces each array's description in an answer of debugpy's, and adds our children to an array's own."""
-        unread_bytes, unread_arrays = limits.SUMMARISED_AT_ONCE_BYTES, _MOST_READ_AT_ONCE
+        bytes_left, arrays_left = limits.SUMMARISED_AT_ONCE_BYTES, _MOST_READ_AT_ONCE
         for row in body.get("variables", [body]):
             key = "result" if "result" in row else "value"
             if not (array := arrays.parse(row.get(key), partial(self._read, frame))):
@@ -90,16 +90,16 @@ class PythonArrays:
             row[key] = array.heading
             if isinstance(array.values, str):
                 row[key] += f" (no values: {array.values})"
-            elif unread_arrays:
+            elif arrays_left:
                 size = array.values.cost
                 watch = row.get("evaluateName") or _as_operand(arguments.get("expression"))
                 text, children = await python_arrays.describe(
-                    self._debugger.listener, array.values, watch, at_once=size <= unread_bytes
+                    self._debugger.listener, array.values, watch, at_once=size <= bytes_left
                 )
                 row[key] += f" {text}"
                 self._added_children[row.get("variablesReference", 0)] = children
-                unread_bytes -= size if size <= unread_bytes else 0
-                unread_arrays -= 1
+                bytes_left -= size if size <= bytes_left else 0
+                arrays_left -= 1
         if "variables" in body and arguments.get("filter") != "indexed" and not arguments.get("start"):
             added = self._added_children.get(arguments["variablesReference"], [])
             body["variables"][:0] = [self._containers.variable(node).wire() for node in added]

@@ -45,7 +45,6 @@ class Children:
         self._python_points = python_points
         self._opens_sessions = debugger.config.sub_process
         self._children: dict[int, _Child] = {}
-        self._said: set[str] = set()
 
     async def answer(self, question: Message) -> Message:
         pid, kind = question["pid"], question["question"]
@@ -121,7 +120,9 @@ class Children:
     def _note_cuda(self, what: str) -> None:
         debuggee = self._debugger.debuggee
         if not (self._opens_sessions or debuggee.child_may_use_cuda):
-            self._say(f"A child process {what}. Breakpoints and faults in its kernels go unseen. {SET_SUB_PROCESS}")
+            self._debugger.breakpoints.say_once(
+                f"A child process {what}. Breakpoints and faults in its kernels go unseen. {SET_SUB_PROCESS}"
+            )
         debuggee.child_may_use_cuda = True
 
     def _note_passed(self, path: str, line: int) -> None:
@@ -134,9 +135,4 @@ class Children:
         if point.status.message != message:
             point.status = Status(point.status.state, message, line=point.status.line)
             self._session.report_breakpoint(point)
-        self._say(message)
-
-    def _say(self, text: str) -> None:
-        if text not in self._said:
-            self._said.add(text)
-            self._session.outbox.output(text + "\n")
+        self._debugger.breakpoints.say_once(message)

@@ -23,7 +23,7 @@ from cuda_dap.debugger.state import grid
 from cuda_dap.debugger.stop import Stop
 from cuda_dap.protocol.connection import RequestFailed
 from cuda_dap.protocol.framing import Message
-from cuda_dap.protocol.responses import ExceptionDetails, ExceptionInfoBody
+from cuda_dap.protocol.responses import ExceptionInfoBody
 from cuda_dap.python.expressions import has_effects, try_first
 from cuda_dap.python.link import Link
 from cuda_dap.system.errors import CudaDapError
@@ -153,7 +153,7 @@ class Python:
         if self._arrays.is_ours(command, asked):
             return await self._arrays.answer(command, asked, frame or await self._top_frame())
         if command == "exceptionInfo" and self.stop and self._is_agents_stop:
-            return _exception_info(self.stop)
+            return ExceptionInfoBody.of(self.stop["description"], self.stop["text"]).wire()
         arguments = self._ids.for_debugpy(asked)
         if "threadId" in arguments:
             thread = arguments["threadId"] if is_python_thread(arguments["threadId"]) else self._stopped_thread()
@@ -258,8 +258,3 @@ class Python:
 
     def _announce_resume(self) -> None:
         self._session.outbox.event("continued", {"threadId": self._stopped_thread(), "allThreadsContinued": True})
-
-
-def _exception_info(stop: Message) -> Message:
-    details = ExceptionDetails(message=stop["text"], type_name=stop["description"])
-    return ExceptionInfoBody(exception_id=stop["description"], description=stop["text"], details=details).wire()

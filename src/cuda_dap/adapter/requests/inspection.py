@@ -21,7 +21,6 @@ from cuda_dap.protocol.requests import (
 )
 from cuda_dap.protocol.responses import (
     AssignedBody,
-    ExceptionDetails,
     ExceptionInfoBody,
     ScopesBody,
     StackTraceBody,
@@ -142,5 +141,4 @@ async def exception_info(session: Session, args: ThreadArguments) -> ExceptionIn
     stop = session.handles.stop
     if stop.reason is not StopReason.EXCEPTION or not (stop.description and stop.text):
         raise CudaDapError("The program did not stop for an exception.")
-    details = ExceptionDetails(message=stop.text, type_name=stop.description)
-    return ExceptionInfoBody(exception_id=stop.description, description=stop.text, details=details)
+    return ExceptionInfoBody.of(stop.description, stop.text)

@@ -11,9 +11,9 @@ from cuda_dap.debugger.state import library_symbols
 
 
 async def read(snapshot: Snapshot, breakpoints: Iterable[Breakpoint]) -> None:
-    specs = [breakpoint.spec for breakpoint in breakpoints]
+    specs = tuple(breakpoint.spec for breakpoint in breakpoints)
     await library_symbols.read(
-        snapshot, [path for path in sorted(snapshot.debuggee.unread_libraries) if _is_needed(path, tuple(specs))]
+        snapshot, [path for path in sorted(snapshot.debuggee.unread_libraries) if _is_needed(path, specs)]
     )
 
 

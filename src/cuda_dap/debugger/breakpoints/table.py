@@ -244,7 +244,7 @@ class Breakpoints:
             if breakpoint.binding.device_watch and not breakpoint.binding.disabled:
                 status = status_of_device_watch(breakpoint.binding.device_watch, self.watchpoints.coverage)
             else:
-                status = await status_of(self._gdb, self._debuggee, breakpoint, self._say_once)
+                status = await status_of(self._gdb, self._debuggee, breakpoint, self.say_once)
             # If the locations have changed meanwhile, a newer update is under way, or the module is gone.
             is_current = locations is breakpoint.binding.locations
             if status and breakpoint.binding.number and (is_current or status.state != "pending"):
@@ -266,9 +266,9 @@ class Breakpoints:
             self._announce(breakpoint, status.message or "")
 
     def _announce(self, breakpoint: Breakpoint, message: str, what: str = "will not stop") -> None:
-        self._say_once(f"The breakpoint at {breakpoint.label} {what}. {message}")
+        self.say_once(f"The breakpoint at {breakpoint.label} {what}. {message}")
 
-    def _say_once(self, text: str) -> None:
+    def say_once(self, text: str) -> None:
         if text not in self._already_said:
             self._already_said.add(text)
             self._output.output(text + "\n")

@@ -384,7 +384,9 @@ class Execution:
         if isinstance(decision, Show):
             await stops.add_details(decision.stop, halt, intent)
             if await self._listener.approves(decision.stop, intent):
-                return None if snapshot.expired else self._show(decision.stop, halt)
+                if not snapshot.expired:
+                    self._show(decision.stop, halt)
+                return
             decision = Resume.continuing(halt)
         if take_gpu_turn and isinstance(halt.thread, GpuThread) and isinstance(decision.intent, Continue):
             await self._gpu_lock.take_for(snapshot, halt.thread)

@@ -86,7 +86,7 @@ def _describe_tensor(tensor: Any) -> dict[str, Any]:
             return {**description, "shape": None, "unreadable": "it is nested"}
         if why := why_unreadable(tensor):
             return {**description, "shape": list(map(str, tensor.shape)), "unreadable": why}
-        return {**description, "shape": tensor.shape, "strides": tensor.stride(), "size": tensor.element_size()}
+        return {**description, "shape": tensor.shape, "strides": tensor.stride()}
 
 
 def why_unreadable(tensor: Any) -> str:
@@ -111,7 +111,7 @@ def _describe_array(array: Any) -> dict[str, Any] | None:
         return None
     device = "cpu" if is_on_host else f"cuda:{array.device.id}"
     strides = [stride // size for stride in array.strides]
-    return {"dtype": array.dtype.name, "device": device, "shape": array.shape, "strides": strides, "size": size}
+    return {"dtype": array.dtype.name, "device": device, "shape": array.shape, "strides": strides}
 
 
 def forget() -> None:

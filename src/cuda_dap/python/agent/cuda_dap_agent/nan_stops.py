@@ -10,6 +10,7 @@ import os
 import re
 import threading
 from dataclasses import dataclass
+from functools import lru_cache
 from itertools import takewhile
 from typing import Any
 
@@ -50,6 +51,7 @@ def note_forward(operator: Any) -> None:
         _forward_lines[key] = 0, ""
 
 
+@lru_cache(maxsize=4096)
 def _letters(name: str) -> str:
     """Returns the same text for `_log_softmax` and `LogSoftmaxBackward0`."""
     return re.sub(r"Backward\d*$|_", "", name).lower()
