@@ -39,7 +39,6 @@ def tensors_show_their_shape_and_summary(client, device, folder):
     assert client.value(client.node("Locals", "turned", "(first NaN)")["evaluateName"]).endswith("{nan}")
     assert client.values("Locals", "turned", "(elements)", "[1]") == {"[0]": "2", "[1]": "8", "[2]": "14", "[3]": "20"}
     assert "MulBackward0" in client.values("Locals", "hidden")["grad_fn"]
-    assert client.value("small", "clipboard").startswith("tensor([ 1.5000, -2.0000]")
     assert client.value("grid", "hover") == values["grid"]
     _ends_unchanged(client)
 
@@ -71,6 +70,7 @@ def a_nan_in_the_forward_pass(client, device, folder):
     )
     assert client.request("exceptionInfo", threadId=client.thread)["description"] == stop["text"]
     assert "76 inf" in client.value("scores")
+    assert client.value("hidden[0, 11:13]", "clipboard").startswith("tensor([False,  True]")
     assert "16 NaN" in client.value("scores.log_softmax(-1)")
     assert (client.resume("next")["reason"], client.line) == ("step", mark("torch_nan.py", "loss").line)
     assert client.finish() == 0

@@ -161,7 +161,8 @@ def real_path(path: str) -> str:
 
 
 def is_users(path: str) -> bool:
-    is_installed = "/site-packages/" in path or "/dist-packages/" in path
+    # debugpy comes from the adapter's environment, which may be any folder.
+    is_installed = "/site-packages/" in path or "/dist-packages/" in path or "/debugpy/_vendored/" in path
     return not (is_installed or path.startswith(("<", _STANDARD_LIBRARY, AGENT_FOLDER)))
 
 
