@@ -31,6 +31,19 @@ def test_a_hang_says_what_each_group_waits_for(client, build, name):
     bug.check_hang(client.output("console"))
 
 
+def test_an_mbarrier_is_named_wherever_in_its_loop_a_pause_lands(client, build):
+    bug = HANGS["mbarrier_hang"]
+    client.launch(program=build(bug.source, *bug.flags), args=bug.argument).wait_for_output("launched")
+    time.sleep(1)
+    for _ in range(12):
+        told = len(client.output("console"))
+        client.request("pause", threadId=1)
+        client.stopped()
+        bug.check_hang(client.output("console")[told:])
+        client.request("continue", threadId=client.thread)
+        time.sleep(0.1)
+
+
 def test_too_little_dynamic_shared_memory(client, build):
     client.launch(program=build("reported.cu", *OPTIMISED), args=["dynamic"]).stopped()
     assert client.line == mark("reported.cu", "dynamic").line

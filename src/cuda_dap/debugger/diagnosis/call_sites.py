@@ -87,6 +87,7 @@ async def _site_of(snapshot: Snapshot, kernel: Kernel, corrections: Corrections,
     elif barrier := corrections.barriers.get((kernel.id, pc)):
         wait = waits.at_block_barrier((await disassembly.sass(snapshot, Place(thread), barrier)).get(barrier))
     else:
+        stack = await waits.without_helper_of_wait(snapshot, stack)
         wait = await waits.find(snapshot, thread, stack)
         if not wait or wait.kind is WaitKind.MBARRIER:
             stack = await _at_end_of_spin_loop(snapshot, stack, is_in_top_frame=wait is not None)

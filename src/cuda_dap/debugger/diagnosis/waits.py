@@ -61,6 +61,20 @@ def is_in_grid_sync(stack: list[Frame]) -> bool:
     return any(_GRID_SYNC.search(frame.function) for frame in stack)
 
 
+async def without_helper_of_wait(snapshot: Snapshot, stack: list[Frame]) -> list[Frame]:
+    """Returns the stack without its innermost function, if a loop that waits on an mbarrier has called that.
+
+    Under -G such a loop calls helpers, to convert its pointer or to sleep. It is by chance that a pause lands in one.
+    """
+    place, pc = Place(stack[0].place.thread), stack[0].pc
+    callers = [frame for frame in stack if frame.pc != pc]
+    if not callers or sass_flow.loop_around(await disassembly.sass(snapshot, place, pc), pc):
+        return stack
+    call = callers[0].pc - INSTRUCTION_BYTES
+    function = await disassembly.sass(snapshot, place, call)
+    return callers if _mbarrier_test(function, call) in sass_flow.loop_around(function, call) else stack
+
+
 async def find(snapshot: Snapshot, thread: GpuThread, stack: list[Frame]) -> Wait | None:
     """Returns what a thread waits at, other than one of its block's barriers."""
     pc = stack[0].pc
@@ -109,7 +123,7 @@ async def _mbarrier_address(snapshot: Snapshot, thread: GpuThread, stack: list[F
         this = (await misplaced_variables.find(snapshot, frame.place)).get("this", "this")
         (reply,) = await snapshot.read(frame.place, evaluate(f"(unsigned long){this}"))
         return int(reply.value) if this and reply.ok and reply.value.isdigit() else None
-    pc = stack[0].pc
+    innermost_pc, pc = stack[0].pc, (await without_helper_of_wait(snapshot, stack))[0].pc
     function = await disassembly.sass(snapshot, Place(thread), pc)
     test = _mbarrier_test(function, pc)
     if not (test and (access := test.access())):
@@ -124,6 +138,10 @@ async def _mbarrier_address(snapshot: Snapshot, thread: GpuThread, stack: list[F
     # Under -G, a loop that converts the pointer in each round holds the address for only a few instructions.
     (register,) = registers
     source = sass_flow.unchanging_source(function, test.address, register, await _conversions_to_shared(snapshot, pc))
+    if pc != innermost_pc:  # The helper may have borrowed the register.
+        helper = await disassembly.sass(snapshot, Place(thread), innermost_pc)
+        if any(source in each.may_write() for each in helper.values()):
+            return None
     values = await register_values.read(snapshot, Place(thread), [source] if source else [])
     return access.address({register: values[source]}) if source in values else None
 
