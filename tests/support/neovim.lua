@@ -31,20 +31,33 @@ local function console(text)
   return last
 end
 
+local function floating(action)
+  local windows = #vim.api.nvim_list_wins()
+  action()
+  wait("a floating window", function() return #vim.api.nvim_list_wins() > windows end)
+  return vim.api.nvim_buf_get_lines(vim.api.nvim_win_get_buf(vim.api.nvim_list_wins()[windows + 1]), 0, -1, false)
+end
+
 local seen = {}
 vim.cmd.edit(scenario.file)
 vim.api.nvim_win_set_cursor(0, { scenario.line, 0 })
 dap.toggle_breakpoint()
-seen.line = after_stop(function() dap.run(scenario.config) end).line
+if scenario.check then
+  vim.fn.input = function() return scenario.config.program end
+  seen.line = after_stop(function() vim.cmd.CudaCheck(scenario.check) end).line
+  seen.checks = dap.session().config.checks
+else
+  seen.line = after_stop(function() dap.run(scenario.config) end).line
+end
+if scenario.array then
+  seen.array = vim.list_slice(floating(function() vim.cmd.CudaArray(scenario.array) end), 1, 4)
+end
 if scenario.focus then
   after_stop(function() dap.repl.execute("cuda block 1,1,0 thread 0,0,0") end)
   after_stop(function() vim.cmd.CudaFocus(scenario.focus) end)
   local session = dap.session()
   seen.thread = session.threads[session.stopped_thread_id].name
-  local windows = #vim.api.nvim_list_wins()
-  vim.cmd.CudaLanes("i")
-  wait("the lanes", function() return #vim.api.nvim_list_wins() > windows end)
-  seen.lanes = vim.api.nvim_buf_get_lines(vim.api.nvim_win_get_buf(vim.api.nvim_list_wins()[windows + 1]), 0, 1, false)[1]
+  seen.lanes = floating(function() vim.cmd.CudaLanes("i") end)[1]
 end
 if scenario.step then
   dap.clear_breakpoints()

@@ -158,6 +158,27 @@ def test_the_program_reads_input_in_the_editors_terminal(connect, host):
     os.close(master), os.close(slave)
 
 
+def test_ctrl_c_in_the_editors_terminal_pauses_and_a_restart_keeps_the_terminal(connect, host):
+    client, (master, slave), holders = connect(supportsRunInTerminalRequest=True), pty.openpty(), []
+
+    def open_terminal(message):
+        command = ["setsid", "--ctty", *message["arguments"]["args"]]
+        holders.append(subprocess.Popen(command, stdin=slave, stdout=slave, stderr=slave))
+        return {}
+
+    client.on_request = open_terminal
+    client.launch(program=host, args=["ask"], console="integratedTerminal")
+    for _ in range(2):
+        os.write(master, b"\x03")
+        assert client.stopped()["reason"] == "pause"
+        client.request("restart")
+    os.write(master, b"42\n")
+    assert client.event("exited")["exitCode"] == 42
+    client.request("disconnect")
+    assert [holder.wait(10) for holder in holders] == [0]
+    os.close(master), os.close(slave)
+
+
 def test_program_output_is_never_read_as_mi(connect, host):
     client = connect().launch(program=host, args=["flood", "100000"])
     eventually(lambda: client.events("exited"), 120)

@@ -9,12 +9,16 @@ import * as vscode from "vscode";
 
 export type Command = [string, ...string[]];
 
+const DEBUGGER_FAILED = "debuggerInstallationFailed";
+
 export const run = promisify(execFile);
 
 export function findProgram(name: string, more: string[]): string | undefined {
   const folders = [...(process.env.PATH ?? "").split(path.delimiter).filter(Boolean), ...more];
   return folders.map((folder) => path.join(folder, name)).find((file) => fs.existsSync(file));
 }
+
+const hasDebugger = () => Boolean(findProgram("cuda-gdb", [path.join(process.env.CUDA_HOME ?? "/usr/local/cuda", "bin")]));
 
 export class Adapter {
   constructor(private readonly context: vscode.ExtensionContext) {}
@@ -46,7 +50,28 @@ export class Adapter {
     await vscode.window.withProgress(options, async () => {
       await run("python3", ["-m", "venv", this.environment]);
       await run(path.join(bin, "pip"), ["install", ...fs.readdirSync(wheels).map((name) => path.join(wheels, name))]);
-      if (!findProgram("cuda-gdb", ["/usr/local/cuda/bin"])) await run(path.join(bin, "cuda-dap"), ["install-debugger"]);
     });
+    if (!hasDebugger()) await this.installDebugger([path.join(bin, "cuda-dap")]);
+  }
+
+  /** Offers cuda-gdb at each start, for as long as our last try to install it has failed and there is no other. */
+  async offerDebuggerAgain(config: vscode.DebugConfiguration): Promise<void> {
+    const command = this.find();
+    const isChosen = config.debuggerPath || config.miDebuggerPath || process.env.CUDA_DAP_GDB;
+    if (!command || !this.context.globalState.get(DEBUGGER_FAILED) || isChosen || hasDebugger()) return;
+    const offer = "cuda-gdb could not be installed last time. Try again? It comes from conda-forge.";
+    if (await vscode.window.showInformationMessage(offer, { modal: true }, "Install")) await this.installDebugger(command);
+  }
+
+  private async installDebugger([program, ...rest]: Command): Promise<void> {
+    await this.context.globalState.update(DEBUGGER_FAILED, true);
+    const options = { location: vscode.ProgressLocation.Notification, title: "Installing cuda-gdb" };
+    await vscode.window.withProgress(options, () =>
+      run(program, [...rest, "install-debugger"]).catch((error: { stderr?: string; message: string }) => {
+        const cause = error.stderr?.split("cuda-dap: ")[1] ?? error.message;
+        throw new Error(`${cause.trim()}\nStart debugging again to retry.`);
+      }),
+    );
+    await this.context.globalState.update(DEBUGGER_FAILED, undefined);
   }
 }

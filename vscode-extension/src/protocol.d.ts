@@ -5,12 +5,18 @@ export interface ArrayArguments {
   /** As in a watch. `$diff(A, B)` gives A minus B. */
   expression: string;
   frameId?: number;
+  /** Another shape for its first elements. A pointer needs one. */
+  shape?: number[];
   start?: number[];
   /** By default 100 x 100, or 10,000 in a row. */
   count?: number[];
   step?: number[];
+  /** Whether each value stands for all elements up to the next step: a NaN, or else the largest in magnitude. Only the last two axes may then have a `count` above 1. */
+  extremes?: boolean;
   /** Whether to read the whole array for them. */
   statistics?: boolean;
+  /** A .npy file to save the whole array to, as `save-array` does. */
+  saveTo?: string;
 }
 
 /** An array's shape and statistics, and the values in a window, which is cut at the array's end. */
@@ -26,6 +32,19 @@ export interface ArrayBody {
   /** Why `values` ends before the window does. */
   unreadable?: string;
   statistics?: ArrayStatistics;
+  /** With the statistics of a `$diff`. */
+  differences?: ArrayDifferences;
+  /** What `saveTo` has done, in words. */
+  saved?: string;
+}
+
+/** Where the two sides of a `$diff` differ by more than its tolerance. */
+export interface ArrayDifferences {
+  count: number;
+  first?: number[];
+  worst?: number[];
+  /** For each axis, the lowest and the highest index that differs. */
+  bounds: [number, number][];
 }
 
 /** The minimum, the maximum and the mean are those of the finite elements, and absent if there are none. */
@@ -47,8 +66,10 @@ export interface ArrayStatistics {
 export interface BlockArguments {
   kernel: number;
   block: [number, number, number];
-  /** Evaluated in each thread's innermost frame. */
+  /** Evaluated in each thread, by default in its innermost frame. */
   expression?: string;
+  /** A GPU frame. Threads evaluate in their frame of its function, and have no value if they lack one. */
+  frameId?: number;
   /** Whether to give each value as a `number` too. */
   numbers?: boolean;
 }
@@ -67,6 +88,23 @@ export interface BlockSummary {
   value?: string;
   /** The value as a number, if that was asked for and it is an integer, a float, a boolean or a pointer. */
   number?: number | "nan" | "inf" | "-inf";
+  /** With `details`: a thread at the first of its `lines`. */
+  rarest?: [number, number, number];
+  /** With `details`: the thread that `value` is from. */
+  sampled?: [number, number, number];
+}
+
+/** The hang, the fault or the check that the program has stopped for. */
+export interface Finding {
+  title: string;
+  /** What more is known, in lines. */
+  text: string;
+  /** False after a pause, where waiting threads need not be a hang. */
+  isError: boolean;
+  /** The thread to look at, if it is still on the GPU. */
+  focus?: GpuFocus;
+  /** The threads of that block that are proven to have done it. */
+  culprits: [number, number, number][];
 }
 
 /** Moves the editor's selection. Parts that are left out stay as they are; with none, it only reports. */
@@ -99,10 +137,14 @@ export interface GridArguments {
   threadId?: number;
   /** By default the focus's kernel, or the first. */
   kernel?: number;
-  /** Evaluated in the first live thread of each block. */
+  /** Evaluated in one thread of each block: that of the frame's index, or the first. */
   expression?: string;
+  /** A GPU frame. Threads evaluate in their frame of its function, and have no value if they lack one. */
+  frameId?: number;
   /** Whether to give each value as a `number` too. */
   numbers?: boolean;
+  /** Whether to give the finding, and a thread for each line and block. */
+  details?: boolean;
 }
 
 /** The running kernels, and the resident blocks of one of them. */
@@ -114,6 +156,8 @@ export interface GridBody {
   /** The kernel's threads by source line, smallest group first. */
   lines: LineSummary[];
   blocks: BlockSummary[];
+  /** With `details`: what the stop has to say, if anything. */
+  finding?: Finding;
 }
 
 /** A kernel that is running. */
@@ -129,6 +173,10 @@ export interface LineSummary {
   label: string;
   count: number;
   barrier: boolean;
+  /** With `details`: the block of its first thread. */
+  block?: [number, number, number];
+  /** With `details`: its first thread. */
+  thread?: [number, number, number];
 }
 
 /** One thread of a block. */

@@ -1,11 +1,13 @@
 """The answer to `cuda/array`: a window of an array's values, and its statistics."""
 
 import math
+from collections.abc import Callable
 
 from cuda_dap.debugger.core.output import Output
 from cuda_dap.debugger.values.shapes import indices_of
-from cuda_dap.debugger.whole_arrays import statistics
-from cuda_dap.debugger.whole_arrays.numbers import Numbers, readable_part, widened
+from cuda_dap.debugger.whole_arrays import differences, overviews, save_array, statistics
+from cuda_dap.debugger.whole_arrays.differences import Differences, Pair
+from cuda_dap.debugger.whole_arrays.numbers import Numbers, Reshaped, readable_part, widened
 from cuda_dap.debugger.whole_arrays.statistics import Statistics, Tally
 from cuda_dap.protocol import cuda
 from cuda_dap.system import limits
@@ -14,10 +16,17 @@ from cuda_dap.system.errors import CudaDapError
 _USUAL_SIDE = 100
 
 
-async def describe(output: Output, array: Numbers, args: cuda.ArrayArguments) -> cuda.ArrayBody:
+async def describe(
+    output: Output, array: Numbers, args: cuda.ArrayArguments, locate: Callable[[str], str]
+) -> cuda.ArrayBody:
+    if args.shape and tuple(args.shape) != array.lengths:
+        array = _reshaped(array, tuple(args.shape))
     window = _window(args, array.lengths)
-    values, why = await _read_window(array, window)
-    return cuda.ArrayBody(
+    if args.extremes and all(window) and any(axis.step > 1 for axis in window):
+        values, why = await overviews.read(output, array, window)
+    else:
+        values, why = await _read_window(array, window)
+    body = cuda.ArrayBody(
         type=array.number.name,
         shape=list(array.lengths),
         start=[axis.start for axis in window],
@@ -25,8 +34,20 @@ async def describe(output: Output, array: Numbers, args: cuda.ArrayArguments) ->
         step=[axis.step for axis in window],
         values=[cuda.as_number(value) for value in values],
         unreadable=why or None,
-        statistics=_statistics(await statistics.compute(output, array), array) if args.statistics else None,
     )
+    if args.statistics:
+        body.statistics = _statistics(await statistics.compute(output, array), array)
+    if args.statistics and isinstance(array, Pair):
+        body.differences = _differences(await differences.compare(output, array), array)
+    if args.save_to:
+        body.saved = await save_array.save(output, array, locate(args.save_to))
+    return body
+
+
+def _reshaped(array: Numbers, lengths: tuple[int, ...]) -> Numbers:
+    if isinstance(array, Pair):
+        return Pair(Reshaped(array.first, lengths), Reshaped(array.second, lengths), array.tolerance)
+    return Reshaped(array, lengths)
 
 
 def _window(args: cuda.ArrayArguments, lengths: tuple[int, ...]) -> list[range]:
@@ -70,3 +91,8 @@ def _statistics(found: Statistics, array: Numbers) -> cuda.ArrayStatistics:
         infinity_count=found.infinities.count,
         first_infinity=first(found.infinities),
     )
+
+
+def _differences(found: Differences, array: Numbers) -> cuda.ArrayDifferences:
+    first, worst = (indices_of(each.number, array.lengths) if each else None for each in (found.first, found.worst))
+    return cuda.ArrayDifferences(count=found.count, first=first, worst=worst, bounds=found.bounds)

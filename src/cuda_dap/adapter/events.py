@@ -107,6 +107,8 @@ class Reporter(Listener):
         # Python's frameworks start dozens of native threads, which are listed only at a native stop.
         if self.second_debugger or (self.muted and alive):
             return
+        if self._session.is_for_helix:  # It would select that thread, and then ignore the next stop.
+            return
         self._outbox.event("thread", {"reason": "started" if alive else "exited", "threadId": number})
 
     def output(self, text: str, category: Category = "console") -> None:

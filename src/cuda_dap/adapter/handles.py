@@ -155,6 +155,6 @@ def _in_ranges(children: Children, start: int, end: int) -> Children:
         while step * _MAX_UNPAGED_CHILDREN < end - start:
             step *= _MAX_UNPAGED_CHILDREN
         spans = ((low, min(low + step, end)) for low in range(start, end, step))
-        return [Node(f"[{low}..{high - 1}]", "", children=_in_ranges(children, low, high)) for low, high in spans]
+        return [Node(f"[{low}..{high - 1}]", "{…}", children=_in_ranges(children, low, high)) for low, high in spans]
 
     return Children(fetch)

@@ -35,6 +35,7 @@ class Outbox:
         self.connection = connection
         self.client = InitializeArguments()
         self.cancellable: dict[str, Callable[[], None]] = {}  # By the id of its progress, what cancels some work.
+        self.repeats_next_stop = False  # Helix 25.07 selects a thread only from a session's second stop on.
         self._tasks = tasks
         self._holds = 0
         self._held: list[tuple[str, Message | None]] = []
@@ -63,6 +64,10 @@ class Outbox:
         self.connection.send({**head, **outcome})
 
     def event(self, name: str, body: Message | None = None) -> None:
+        if name == "stopped" and body and self.repeats_next_stop:
+            self.repeats_next_stop = False
+            self.event(name, body)
+            self.event("continued", {"threadId": body["threadId"], "allThreadsContinued": True})
         if self._holds:
             self._held.append((name, body))
         else:

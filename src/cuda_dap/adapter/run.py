@@ -1,12 +1,13 @@
 """Starts, restarts and ends what a session debugs."""
 
+import os
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, Any
 
 import anyio
 from anyio.abc import TaskStatus
 
-from cuda_dap.adapter import editor_terminal
+from cuda_dap.adapter.editor_terminal import EditorTerminal
 from cuda_dap.adapter.events import Reporter
 from cuda_dap.adapter.session import Session
 from cuda_dap.config.launch import Config, parse_config, unknown_key_warnings
@@ -44,6 +45,7 @@ class Run:
         self.is_disconnected = False
         self._spare = spare
         self._owned: _OwnedDebugger | None = None
+        self._tty: str | None = None  # The editor's terminal, once one is borrowed.
         self._is_terminated = False  # `terminate` has come, perhaps in the middle of a restart.
 
     async def launch(self, keys: dict[str, Any]) -> None:
@@ -61,6 +63,8 @@ class Run:
                 await self._close()
             self.keys = self.job = self.relay = None
             raise
+        if keys.get("__rebuilds"):  # The client builds the program before each session, so it must start a new one.
+            self.session.outbox.event("capabilities", {"capabilities": {"supportsRestartRequest": False}})
         self.session.outbox.event("initialized")
         await self.session.configured.wait()
         await self._start(debugger)
@@ -134,7 +138,7 @@ class Run:
             await debugger.load()
             session.tasks.start_soon(at_launch.warn, debugger, session.outbox.output)
             if debugger.target.starts_program and config.console != "internalConsole":
-                plan.tty = await editor_terminal.borrow(session.outbox, config, debugger.resources)
+                plan.tty = await self._terminal(config)
             for breakpoint in await session.breakpoints.restore(debugger):
                 session.report_breakpoint(breakpoint)
         except CudaDapError as error:
@@ -145,6 +149,20 @@ class Run:
             self._release_debugger()
             raise
         return debugger
+
+    async def _terminal(self, config: Config) -> str | None:
+        outbox = self.session.outbox
+        if not outbox.client.supports_run_in_terminal_request:
+            outbox.output(f"This editor can't open a terminal for `console: {config.console}`, so output comes here.\n")
+        elif not (self._tty and os.path.exists(self._tty)):  # The user may have closed it before a restart.
+            self._tty = await self.session.tasks.start(EditorTerminal(outbox, self._pause).borrow, config)
+        return self._tty
+
+    async def _pause(self) -> None:
+        if self.python and self.python.link and not self.session.shown:
+            await self.python.pause(self.python.link)
+        else:
+            self.session.pause()
 
     def _join_python(self, owned: _OwnedDebugger) -> None:
         from cuda_dap.adapter.python.router import Python

@@ -20,7 +20,7 @@ from cuda_dap.debugger.control.run_state import NotStopped
 from cuda_dap.debugger.coords import GpuThread, Place, Thread
 from cuda_dap.debugger.debugger import Debugger
 from cuda_dap.debugger.state import frames, grid
-from cuda_dap.debugger.stop import Stop
+from cuda_dap.debugger.stop import Stop, StopReason
 from cuda_dap.protocol.connection import Connection
 from cuda_dap.system.errors import CudaDapError
 
@@ -42,6 +42,7 @@ class Session:
         self.cancellable: dict[int, anyio.CancelScope] = {}  # Requests under way, by their `seq`.
         self.shown: Handles | None = None  # The stop that the client is looking at.
         self.draws_gpu = False  # Whether the client uses our `cuda/` requests, and so knows our `cuda/` events.
+        self.is_for_helix = False
         self.exit_code: int | None = None
         self.failure: str | None = None  # Why there is no debugger any longer.
         self._debugger: Debugger | None = None
@@ -70,7 +71,8 @@ class Session:
 
     def use_debugger(self, debugger: Debugger) -> None:
         self._debugger, self._end_announced, self.failure = debugger, False, None
-        self.sources.map = debugger.debuggee.sources
+        self.is_for_helix = self.outbox.repeats_next_stop = "helix" in debugger.config.workarounds
+        self.sources.use(debugger.debuggee.sources)
         self.threads.forget_gpu_threads()
 
     def drop_debugger(self) -> None:
@@ -109,13 +111,7 @@ class Session:
 
     def show_stop(self, stop: Stop) -> None:
         self.shown = Handles(stop, self.new_handle, self.threads, bool(self.outbox.client.supports_variable_paging))
-        details = {
-            "reason": stop.reason.value,
-            "description": stop.description,
-            "hitBreakpointIds": stop.breakpoints,
-            "text": stop.fault.headline if stop.fault else stop.text,
-        }
-        self._announce_stop(stop.thread, {key: value for key, value in details.items() if value})
+        self._announce_stop(stop.thread, _details_of(stop))
         self.tasks.start_soon(_read_ahead, stop)
 
     def select(self, thread: Thread) -> None:
@@ -126,7 +122,10 @@ class Session:
         stop = self.handles.stop
         self._announce_resume(stop.thread)
         stop.thread = thread
-        self._announce_stop(thread, {"reason": "goto", "description": "Focus changed"})
+        if thread == stop.origin and stop.reason is StopReason.EXCEPTION:  # This brings back the editor's marker.
+            self._announce_stop(thread, _details_of(stop))
+        else:
+            self._announce_stop(thread, {"reason": "goto", "description": "Focus changed"})
 
     def leave_stop(self, announce: bool) -> None:
         if shown := self.shown:
@@ -160,6 +159,16 @@ class Session:
         self.outbox.event("stopped", {**details, "threadId": self.threads.id_of(thread), "allThreadsStopped": True})
         if self.draws_gpu:
             self.outbox.event("cuda/focusChanged", self.threads.describe_focus(thread).wire())
+
+
+def _details_of(stop: Stop) -> dict[str, Any]:
+    details = {
+        "reason": stop.reason.value,
+        "description": stop.description,
+        "hitBreakpointIds": stop.breakpoints,
+        "text": stop.fault.headline if stop.fault else stop.text,
+    }
+    return {key: value for key, value in details.items() if value}
 
 
 async def _read_ahead(stop: Stop) -> None:

@@ -10,7 +10,7 @@ from cuda_dap.debugger.core.focus import Unreachable
 from cuda_dap.debugger.core.snapshot import Snapshot
 from cuda_dap.debugger.debugger import Debugger
 from cuda_dap.debugger.state import grid, host_threads
-from cuda_dap.debugger.stop import Stop
+from cuda_dap.debugger.stop import Stop, StopReason
 from cuda_dap.protocol import cuda, types
 from cuda_dap.system.errors import CudaDapError
 from cuda_dap.views.wording import shorten
@@ -98,6 +98,8 @@ async def _by_priority(stop: Stop, recent: list[GpuThread], limit: int) -> list[
     focus = stop.thread if isinstance(stop.thread, GpuThread) else None
     kernels = await grid.kernels(snapshot)
     threads = [focus] if focus else []
+    if isinstance(stop.origin, GpuThread) and stop.reason is StopReason.EXCEPTION:
+        threads.append(stop.origin)
     threads += await _still_resident(
         snapshot, [thread for thread in recent if thread != focus and thread.kernel in kernels]
     )

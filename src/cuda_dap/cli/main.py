@@ -40,7 +40,7 @@ def _parser() -> "argparse.ArgumentParser":
     )
     triage.add_argument("--source-map", action="append", default=[], metavar="BUILT=HERE", help="where sources are now")
     config = commands.add_parser("config", help="print an editor's configuration, ready to paste")
-    config.add_argument("editor", choices=["vscode", "nvim", "jetbrains"])
+    config.add_argument("editor", choices=["vscode", "nvim", "helix", "jetbrains"])
     return parser
 
 

@@ -9,6 +9,14 @@ VSCODE_SNIPPETS: list[dict[str, object]] = [
     for name, request, keys in (
         ("CUDA: Launch", "launch", {"program": "${workspaceFolder}/a.out", "cwd": "${workspaceFolder}"}),
         ("CUDA: Launch Python", "launch", {"program": "${file}", "cwd": "${workspaceFolder}"}),
+        ("CUDA: Find the first NaN", "launch", {"program": "${workspaceFolder}/a.out", "checks": ["nan"]}),
+        ("CUDA: Find the first NaN in Python", "launch", {"program": "${file}", "checks": ["nan"]}),
+        ("CUDA: Watch device memory", "launch", {"program": "${workspaceFolder}/a.out", "checks": ["writes"]}),
+        (
+            "CUDA: Check memory and races",
+            "launch",
+            {"program": "${workspaceFolder}/a.out", "checks": ["memory", "race"]},
+        ),
         ("CUDA: Attach", "attach", {"processId": "${command:pickProcess}"}),
         ("CUDA: Open a core dump", "attach", {"coreFile": "${workspaceFolder}/core.nvcudmp"}),
         (
@@ -19,6 +27,15 @@ VSCODE_SNIPPETS: list[dict[str, object]] = [
     )
 ]
 
+_HELIX_WORKAROUNDS = 'workarounds = ["helix"]'
+_HELIX_PROGRAM = '{ name = "program", completion = "filename" }'
+_HELIX_TEMPLATES = (
+    ("launch", "launch", _HELIX_PROGRAM, 'program = "{0}"'),
+    ("check", "launch", _HELIX_PROGRAM + ', { name = "check", default = "nan" }', 'program = "{0}", checks = ["{1}"]'),
+    ("attach", "attach", '"pid"', 'processId = "{0}"'),
+    ("dump", "attach", '{ name = "dump", completion = "filename" }', 'coreFile = "{0}"'),
+)
+
 
 def vscode(command: list[str]) -> str:
     return json.dumps({"version": "0.2.0", "configurations": VSCODE_SNIPPETS}, indent=4)
@@ -28,6 +45,23 @@ def nvim(command: list[str]) -> str:
     module = Path(__file__).with_name("cuda-dap.lua").read_text()
     words = ", ".join(json.dumps(word, ensure_ascii=False) for word in command)
     return module.replace('{ "cuda-dap" }', f"{{ {words} }}", 1).rstrip()
+
+
+def helix(command: list[str]) -> str:
+    """Returns the entries for languages.toml. Helix takes .cu files for C++."""
+    program, *arguments = (json.dumps(word, ensure_ascii=False) for word in command)
+    parts = ["# cuda-dap for Helix. Add this to ~/.config/helix/languages.toml."]
+    for language in ("cpp", "python"):
+        parts.append(
+            f'[[language]]\nname = "{language}"\n\n[language.debugger]\nname = "cuda-dap"\ntransport = "stdio"\n'
+            f"command = {program}\nargs = [{', '.join(arguments)}]"
+        )
+        for name, request, questions, keys in _HELIX_TEMPLATES:
+            parts.append(
+                f'[[language.debugger.templates]]\nname = "{name}"\nrequest = "{request}"\n'
+                f"completion = [{questions}]\nargs = {{ {keys}, {_HELIX_WORKAROUNDS} }}"
+            )
+    return "\n\n".join(parts)
 
 
 def jetbrains(command: list[str]) -> str:

@@ -136,6 +136,12 @@ class Config(_Section):
         "`never`.",
     )
     max_gpu_threads: int = Field(32, ge=1, le=1024, description="How many GPU threads the thread list may hold.")
+    show_instructions: bool = Field(
+        False, description="Give a kernel that has no lines its SASS as a source. In VS Code this is on by default."
+    )
+    workarounds: list[Literal["helix"]] = Field(
+        [], description="Make up for an editor's faults. `cuda-dap config` sets this where it is needed."
+    )
     cuda: dict[Text, bool | int | Text] = Field({}, description="`set cuda` settings by name.")
 
     module: Text | None = Field(None, description="A Python module to run, in place of `program`.")

@@ -24,6 +24,7 @@ class SourceMap:
         self._folders = [(built, os.path.expanduser(seen)) for built, seen in folders.items()]
         self._spellings: dict[str, str] = {}  # The editor's name for each file, by the file's real path.
         self.search_root: str | None = None  # Where to look for a file that is not where it was built.
+        self.found: dict[str, str] = {}  # The files that a search has found elsewhere, by their names in the build.
         self.copies: list[str] = []  # Folders with the source of kernels that were compiled at run time.
 
     @property
@@ -40,7 +41,7 @@ class SourceMap:
     def to_editor(self, built_path: str) -> str:
         # The toolkit's include paths have a `..` after a symlinked folder, which only `realpath` resolves correctly.
         resolved = os.path.realpath(built_path) if "/../" in built_path and os.path.exists(built_path) else built_path
-        path = self.mapped(built_path) or resolved
+        path = self.mapped(built_path) or self.found.get(built_path) or resolved
         if self.copies and not os.path.exists(path):
             copies = (os.path.join(folder, os.path.basename(path)) for folder in self.copies)
             path = next(filter(os.path.isfile, copies), path)

@@ -11,6 +11,8 @@ Coordinates = tuple[int, int, int]
 Number = float | Literal["nan", "inf", "-inf"]  # JSON has no such numbers.
 
 _WITH_NUMBERS = "Whether to give each value as a `number` too."
+_FRAME = "A GPU frame. Threads evaluate in their frame of its function, and have no value if they lack one."
+_DETAIL = "With `details`: "
 _NUMBER = "The value as a number, if that was asked for and it is an integer, a float, a boolean or a pointer."
 
 
@@ -45,8 +47,14 @@ class GridArguments(Model):
 
     thread_id: int | None = Field(default=None, description="The thread to report as the focus; by default the last.")
     kernel: int | None = Field(default=None, ge=0, description="By default the focus's kernel, or the first.")
-    expression: str | None = Field(default=None, description="Evaluated in the first live thread of each block.")
+    expression: str | None = Field(
+        default=None, description="Evaluated in one thread of each block: that of the frame's index, or the first."
+    )
+    frame_id: int | None = Field(default=None, description=_FRAME)
     numbers: bool = Field(default=False, description=_WITH_NUMBERS)
+    details: bool = Field(
+        default=False, description="Whether to give the finding, and a thread for each line and block."
+    )
 
 
 class BlockArguments(Model):
@@ -54,7 +62,10 @@ class BlockArguments(Model):
 
     kernel: int = Field(ge=0)
     block: Coordinates
-    expression: str | None = Field(default=None, description="Evaluated in each thread's innermost frame.")
+    expression: str | None = Field(
+        default=None, description="Evaluated in each thread, by default in its innermost frame."
+    )
+    frame_id: int | None = Field(default=None, description=_FRAME)
     numbers: bool = Field(default=False, description=_WITH_NUMBERS)
 
 
@@ -73,6 +84,8 @@ class LineSummary(Model):
     label: str
     count: int
     barrier: bool
+    block: Coordinates | None = Field(default=None, description=f"{_DETAIL}the block of its first thread.")
+    thread: Coordinates | None = Field(default=None, description=f"{_DETAIL}its first thread.")
 
 
 class BlockSummary(Model):
@@ -82,6 +95,18 @@ class BlockSummary(Model):
     lines: list[tuple[int, int]] = Field(description="Pairs of an index into `lines` and a count of threads.")
     value: str | None = None
     number: Number | None = Field(default=None, description=_NUMBER)
+    rarest: Coordinates | None = Field(default=None, description=f"{_DETAIL}a thread at the first of its `lines`.")
+    sampled: Coordinates | None = Field(default=None, description=f"{_DETAIL}the thread that `value` is from.")
+
+
+class Finding(Model):
+    """The hang, the fault or the check that the program has stopped for."""
+
+    title: str
+    text: str = Field(description="What more is known, in lines.")
+    is_error: bool = Field(description="False after a pause, where waiting threads need not be a hang.")
+    focus: GpuFocus | None = Field(default=None, description="The thread to look at, if it is still on the GPU.")
+    culprits: list[Coordinates] = Field(description="The threads of that block that are proven to have done it.")
 
 
 class GridBody(FocusBody):
@@ -91,6 +116,7 @@ class GridBody(FocusBody):
     kernel: int | None = None
     lines: list[LineSummary] = Field(description="The kernel's threads by source line, smallest group first.")
     blocks: list[BlockSummary]
+    finding: Finding | None = Field(default=None, description=f"{_DETAIL}what the stop has to say, if anything.")
 
 
 class ThreadSummary(Model):
@@ -114,10 +140,24 @@ class ArrayArguments(Model):
 
     expression: str = Field(description="As in a watch. `$diff(A, B)` gives A minus B.")
     frame_id: int | None = None
+    shape: list[PositiveInt] | None = Field(
+        default=None,
+        min_length=1,
+        max_length=32,
+        description="Another shape for its first elements. A pointer needs one.",
+    )
     start: list[NonNegativeInt] | None = None
     count: list[NonNegativeInt] | None = Field(default=None, description="By default 100 x 100, or 10,000 in a row.")
     step: list[PositiveInt] | None = None
+    extremes: bool = Field(
+        default=False,
+        description="Whether each value stands for all elements up to the next step: a NaN, or else the largest in "
+        "magnitude. Only the last two axes may then have a `count` above 1.",
+    )
     statistics: bool = Field(default=True, description="Whether to read the whole array for them.")
+    save_to: str | None = Field(
+        default=None, description="A .npy file to save the whole array to, as `save-array` does."
+    )
 
 
 class ArrayStatistics(Model):
@@ -134,6 +174,15 @@ class ArrayStatistics(Model):
     first_infinity: list[int] | None = None
 
 
+class ArrayDifferences(Model):
+    """Where the two sides of a `$diff` differ by more than its tolerance."""
+
+    count: int
+    first: list[int] | None = None
+    worst: list[int] | None = None
+    bounds: list[tuple[int, int]] = Field(description="For each axis, the lowest and the highest index that differs.")
+
+
 class ArrayBody(Model):
     """An array's shape and statistics, and the values in a window, which is cut at the array's end."""
 
@@ -145,6 +194,8 @@ class ArrayBody(Model):
     values: list[int | Number] = Field(description="With the last axis fastest.")
     unreadable: str | None = Field(default=None, description="Why `values` ends before the window does.")
     statistics: ArrayStatistics | None = None
+    differences: ArrayDifferences | None = Field(default=None, description="With the statistics of a `$diff`.")
+    saved: str | None = Field(default=None, description="What `saveTo` has done, in words.")
 
 
 def as_number(number: float) -> Number:

@@ -13,6 +13,7 @@ class Source(Model):
     source_reference: int | None = None
     presentation_hint: str | None = None
     origin: str | None = None
+    sources: "list[Source] | None" = None  # For a missing file, the several files that have its name.
 
 
 class ConditionalBreakpoint(Model):

@@ -38,8 +38,22 @@ def find_debugger(configured: str | None = None) -> str:
         return found
     raise SetupError(
         "cuda-gdb was not found in PATH, $CUDA_HOME or the toolkit's usual folders. "
-        "Run `cuda-dap install-debugger`, or set debuggerPath."
+        f"Run `{_typed_command()} install-debugger`, or set debuggerPath."
     )
+
+
+def own_command() -> list[str]:
+    """Returns the command that starts this cuda-dap whatever the PATH is."""
+    import sysconfig
+
+    script = os.path.join(sysconfig.get_path("scripts"), "cuda-dap")
+    return [script] if os.access(script, os.X_OK) else [sys.executable, "-m", "cuda_dap"]
+
+
+def _typed_command() -> str:
+    import shlex
+
+    return "cuda-dap" if shutil.which("cuda-dap") else shlex.join(own_command())
 
 
 def find_tool(name: str, beside: str | None = None) -> str | None:

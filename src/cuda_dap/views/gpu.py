@@ -42,10 +42,10 @@ class GpuTree:
 
     async def roots(self) -> list[Node]:
         return [
-            Node("Threads by line", "", children=lazy(self._lines)),
-            Node("Devices", "", children=lazy(self._devices)),
-            Node("SMs", "", children=lazy(self._sms)),
-            Node("Contexts", "", children=lazy(self._contexts)),
+            Node("Threads by line", "smallest group first", children=lazy(self._lines)),
+            Node("Devices", "kernels, blocks, warps and lanes", children=lazy(self._devices)),
+            Node("SMs", "the warps on each", children=lazy(self._sms)),
+            Node("Contexts", "their devices and states", children=lazy(self._contexts)),
         ]
 
     async def _lines(self) -> list[Node]:
@@ -62,7 +62,7 @@ class GpuTree:
     def _threads(self, kernel: Kernel, runs: list[range]) -> Children:
         def make(rank: int) -> Node:
             thread = kernel.thread_at(rank)
-            return self._thread(f"{thread.block} {thread.thread}", "", thread)
+            return self._thread(f"{thread.block} {thread.thread}", "its locals", thread)
 
         return _over_runs(sorted(runs, key=lambda run: run.start), make)
 
@@ -113,7 +113,7 @@ class GpuTree:
         async def warps() -> list[Node]:
             return [await self._warp(f"warp {w.index}", w) for w in await grid.warps(self.snapshot, kernel.id, block)]
 
-        return Node(f"block {block}", "", children=lazy(warps))
+        return Node(f"block {block}", "its warps", children=lazy(warps))
 
     async def _warp(self, name: str, warp: Warp) -> Node:
         masks = f"active {warp.active:#010x}"
@@ -140,7 +140,7 @@ class GpuTree:
                 )
             else:
                 nodes.append(Node(f"lane {number}", f"thread {thread.thread}, exited"))
-        return [*nodes, Node("convergence barriers", "", children=lazy(lambda: self._barriers(warp.leader)))]
+        return [*nodes, Node("convergence barriers", "by lane", children=lazy(lambda: self._barriers(warp.leader)))]
 
     async def _barriers(self, thread: GpuThread) -> list[Node]:
         rows = await grid.table(self.snapshot, "barriers", thread)

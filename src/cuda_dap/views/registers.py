@@ -2,7 +2,7 @@
 
 from functools import partial
 
-from cuda_dap.debugger.coords import Place
+from cuda_dap.debugger.coords import GpuThread, Place
 from cuda_dap.debugger.core.reading import Printed, Unreadable
 from cuda_dap.debugger.core.snapshot import Snapshot
 from cuda_dap.debugger.state.memory import Address
@@ -12,12 +12,25 @@ from cuda_dap.system.errors import CudaDapError
 from cuda_dap.views import wording
 from cuda_dap.views.tree import Node, fixed, lazy
 
+_DEVICE_SUMMARIES = {
+    "General": "R0, R1, …",
+    "Predicate": "P0, P1, …",
+    "Uniform": "UR0, UP0, …: the same in the whole warp",
+    "Special": "pc, laneid, smid, …",
+}
+_HOST_SUMMARIES = {
+    "General": "integers, addresses and flags",
+    "Segment": "selectors and bases",
+    "Vector": "floats and packed values",
+}
+
 
 async def register_groups(snapshot: Snapshot, place: Place) -> list[Node]:
     async def group(name: str) -> list[Node]:
         return [_node(snapshot, place, register) for register in await registers.read_group(snapshot, place, name)]
 
-    return [Node(name, "", children=lazy(partial(group, name))) for name in registers.group_names(place)]
+    summaries = _DEVICE_SUMMARIES if isinstance(place.thread, GpuThread) else _HOST_SUMMARIES
+    return [Node(name, summaries[name], children=lazy(partial(group, name))) for name in registers.group_names(place)]
 
 
 def _node(snapshot: Snapshot, place: Place, register: Register) -> Node:

@@ -68,7 +68,8 @@ class PythonArrays:
             return (await self._containers.children(VariablesArguments.model_validate(arguments))).wire()
         if command == "cuda/array":
             array = await self._pair(text, frame) if _DIFF.match(text) else await self._array(text, frame)
-            return (await array_windows.describe(output, array, cuda.ArrayArguments.model_validate(arguments))).wire()
+            asked = cuda.ArrayArguments.model_validate(arguments)
+            return (await array_windows.describe(output, array, asked, self._debugger.config.locate)).wire()
         if command != "evaluate":
             raise CudaDapError("An array's summary and elements can't be changed here. Assign in the console.")
         if _DIFF.match(text):

@@ -103,7 +103,7 @@ class Python:
             if (answer := await self._answer_at_native_stop(command, arguments)) is not None:
                 return answer
         elif command == "pause" and self.link:
-            self._session.tasks.start_soon(self._pause, self.link)
+            self._session.tasks.start_soon(self.pause, self.link)
             return None
         if self._is_for_debugpy(command, arguments):
             return await self._forward(command, arguments)
@@ -208,7 +208,7 @@ class Python:
         await self._debugpy.ask("evaluate", {"expression": trial, "frameId": frame, "context": "watch"})
         return {**arguments, "value": value}
 
-    async def _pause(self, link: Link) -> None:
+    async def pause(self, link: Link) -> None:
         """Pauses in a running kernel if there is one, or else in Python, or natively if Python doesn't answer."""
         execution = self._debugger.execution
 

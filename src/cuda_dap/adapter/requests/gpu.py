@@ -1,21 +1,13 @@
-"""Our own requests. They give in one piece what the GPU scope gives node by node."""
+"""Our own requests, for clients that draw the GPU."""
 
-from collections import Counter
-from collections.abc import Sequence
-
+from cuda_dap.adapter import gpu_pictures
 from cuda_dap.adapter.registry import request
 from cuda_dap.adapter.session import Session
-from cuda_dap.debugger.coords import WARP_SIZE, Dim3, GpuThread, Kernel, Place
-from cuda_dap.debugger.core.reading import Printed, Reading
+from cuda_dap.debugger.coords import Dim3, GpuThread, Kernel, Place
 from cuda_dap.debugger.core.snapshot import Snapshot
-from cuda_dap.debugger.diagnosis.groups import Group
 from cuda_dap.debugger.state import grid
-from cuda_dap.debugger.stop import Stop
-from cuda_dap.debugger.values.parser import parse
 from cuda_dap.protocol import cuda
 from cuda_dap.system.errors import CudaDapError
-from cuda_dap.views import wording
-from cuda_dap.views.across import values_at
 
 
 @request("cuda/focus", holds_events=True, ordered=True)
@@ -51,10 +43,6 @@ async def _kernel(snapshot: Snapshot, number: int | None, focus: GpuThread | Non
     return kernels[wanted]
 
 
-async def _groups(stop: Stop, kernel: Kernel) -> list[Group]:
-    return [group for group in await stop.group_threads() if group.kernel == kernel]
-
-
 @request("cuda/grid", reads_stop=True)
 async def describe_grid(session: Session, args: cuda.GridArguments) -> cuda.GridBody:
     session.draws_gpu = True
@@ -65,67 +53,25 @@ async def describe_grid(session: Session, args: cuda.GridArguments) -> cuda.Grid
         for each in (await grid.kernels(snapshot)).values()
     ]
     body = cuda.GridBody(focus=session.threads.describe_focus(thread).focus, kernels=kernels, lines=[], blocks=[])
+    if args.details:
+        body.finding = gpu_pictures.describe_finding(stop, session.threads)
     if not kernels:
         return body
     kernel = await _kernel(snapshot, args.kernel, thread if isinstance(thread, GpuThread) else None)
-    groups = await _groups(stop, kernel)
-    body.lines = [cuda.LineSummary(label=each.position, count=each.count, barrier=each.at_barrier) for each in groups]
-    counts, firsts = _count_by_block(groups, kernel.block.volume)
-    blocks = sorted(counts)
-    values = await _values(snapshot, [kernel.thread_at(firsts[block]) for block in blocks], args.expression)
     body.kernel = kernel.id
-    for block, value in zip(blocks, values, strict=True):
-        summary = cuda.BlockSummary(block=kernel.grid.at(block), lines=sorted(counts[block].items()))
-        _set_value(summary, value, args.numbers)
-        body.blocks.append(summary)
+    body.lines = gpu_pictures.describe_lines(await gpu_pictures.groups_of(stop, kernel), args.details)
+    body.blocks = await gpu_pictures.describe_blocks(stop, kernel, _heat_map(session, args), args.details)
     return body
-
-
-def _count_by_block(groups: list[Group], size: int) -> tuple[dict[int, Counter[int]], dict[int, int]]:
-    """Returns for each block how many of its threads are in each group, and the rank of its first live thread."""
-    counts: dict[int, Counter[int]] = {}
-    firsts: dict[int, int] = {}
-    for index, group in enumerate(groups):
-        for run in group.runs:
-            for block in range(run.start // size, run[-1] // size + 1):
-                start, end = max(run.start, block * size), min(run.stop, (block + 1) * size)
-                counts.setdefault(block, Counter())[index] += end - start
-                firsts[block] = min(start, firsts.get(block, start))
-    return counts, firsts
 
 
 @request("cuda/block", reads_stop=True)
 async def describe_block(session: Session, args: cuda.BlockArguments) -> cuda.BlockBody:
-    snapshot = session.handles.stop.snapshot
-    kernel, block = await _kernel(snapshot, args.kernel, None), Dim3(*args.block)
-    inside = all(0 <= index < size for index, size in zip(block, kernel.grid, strict=True))
-    active = {warp.index: warp.active for warp in await grid.warps(snapshot, kernel.id, block)} if inside else {}
-    if not active:
-        raise CudaDapError(f"Block {block} is not resident on the GPU.")
-    size, start = kernel.block.volume, kernel.rank(GpuThread(kernel.id, block, Dim3(0)))
-    threads = [cuda.ThreadSummary(thread=kernel.block.at(rank), state="exited") for rank in range(size)]
-    for index, group in enumerate(await _groups(session.handles.stop, kernel)):
-        for rank in (
-            rank for run in group.runs for rank in range(max(run.start - start, 0), min(run.stop - start, size))
-        ):
-            is_active = active.get(rank // WARP_SIZE, 0) >> rank % WARP_SIZE & 1
-            threads[rank].line = index
-            threads[rank].state = "barrier" if group.at_barrier else "active" if is_active else "divergent"
-    live = [thread for thread in threads if thread.state != "exited"]
-    values = await _values(snapshot, [GpuThread(kernel.id, block, Dim3(*t.thread)) for t in live], args.expression)
-    for thread, value in zip(live, values, strict=True):
-        _set_value(thread, value, args.numbers)
+    stop = session.handles.stop
+    kernel = await _kernel(stop.snapshot, args.kernel, None)
+    threads = await gpu_pictures.describe_threads(stop, kernel, Dim3(*args.block), _heat_map(session, args))
     return cuda.BlockBody(threads=threads)
 
 
-async def _values(snapshot: Snapshot, threads: list[GpuThread], expression: str | None) -> Sequence[Reading | None]:
-    if not (expression and threads):
-        return [None] * len(threads)
-    return await values_at(snapshot, [Place(thread) for thread in threads], parse(expression))
-
-
-def _set_value(summary: cuda.BlockSummary | cuda.ThreadSummary, value: Reading | None, with_number: bool) -> None:
-    if value:
-        summary.value = wording.describe(value)
-    if with_number and isinstance(value, Printed) and value.number is not None:
-        summary.number = cuda.as_number(float(value.number))
+def _heat_map(session: Session, args: cuda.GridArguments | cuda.BlockArguments) -> gpu_pictures.HeatMap:
+    frame = session.handles.place(args.frame_id) if args.frame_id else None
+    return gpu_pictures.HeatMap(args.expression, frame, args.numbers)

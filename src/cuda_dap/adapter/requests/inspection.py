@@ -5,8 +5,10 @@ import os
 from cuda_dap.adapter import threads
 from cuda_dap.adapter.registry import request
 from cuda_dap.adapter.session import Session
-from cuda_dap.debugger.coords import GpuThread
+from cuda_dap.debugger.coords import GpuThread, HostThread
+from cuda_dap.debugger.core import symbols
 from cuda_dap.debugger.core.snapshot import Resumed
+from cuda_dap.debugger.state import disassembly
 from cuda_dap.debugger.state.frame_model import Frame
 from cuda_dap.debugger.stop import StopReason
 from cuda_dap.protocol import types
@@ -58,7 +60,25 @@ async def stack_trace(session: Session, args: StackTraceArguments) -> StackTrace
     page = [
         _describe(session, frame, handles.frame_id(frame, index)) for index, frame in enumerate(stack[start:end], start)
     ]
+    has_no_lines = isinstance(thread, GpuThread) and not any(frame.file for frame in stack)
+    if has_no_lines and session.debugger.config.show_instructions:
+        for frame, described in zip(stack[start:end], page, strict=True):
+            await _show_instructions(session, frame, described)
     return StackTraceBody(stack_frames=page, total_frames=len(stack) - hidden)
+
+
+async def _show_instructions(session: Session, frame: Frame, described: types.StackFrame) -> None:
+    """VS Code selects no frame that lacks a source, and so would show neither code nor variables."""
+    function = await disassembly.sass(session.handles.stop.snapshot, frame.place, frame.pc)
+    if frame.pc not in function:
+        return
+    addresses = sorted(function)
+    lines = ["// This kernel has no line information. Build it with -lineinfo, which costs no speed, or -G."]
+    lines += [f"{address:#x}  {function[address].text}" for address in addresses]
+    name = symbols.without_parameters(frame.function).partition("<")[0].rpartition("::")[2]
+    described.source = session.sources.describe_text(f"{name}.sass", "\n".join(lines))
+    described.line = session.sources.line_out(addresses.index(frame.pc) + 2)
+    described.column = session.sources.first_column
 
 
 def _describe(session: Session, frame: Frame, id: int) -> types.StackFrame:
@@ -69,13 +89,13 @@ def _describe(session: Session, frame: Frame, id: int) -> types.StackFrame:
         name += " [inlined]"
     if frame.note:
         name += f" ({frame.note})"
+    if frame.file and frame.is_users and not isinstance(frame.place.thread, HostThread):
+        session.sources.look_for(frame.file)
     source = session.sources.describe(frame.file) if frame.file else None
     if source and frame.file and session.sources.is_missing(frame.file):
         source.origin = "not on this machine"
         if session.debugger.debuggee.runs_python and not isinstance(frame.place.thread, GpuThread):
             source.presentation_hint = "deemphasize"  # It is the interpreter's, and the editor shouldn't open it.
-        if frame.is_users and isinstance(frame.place.thread, GpuThread):
-            session.sources.report_missing(frame.file)
     return types.StackFrame(
         id=id,
         name=name,

@@ -12,6 +12,17 @@ def group_to_show(groups: list[Group]) -> Group | None:
     return next(iter(_awaited_in_blocks(groups) or [group for group in groups if group.wait]), None)
 
 
+def headline(groups: list[Group]) -> str | None:
+    """Returns a short sentence on the threads that keep their blocks at a barrier, or on all if none waits."""
+    if late := _awaited_in_blocks(groups):
+        who = same_in_each_block(late) or _count(late)
+        is_one = who.startswith(("thread ", "1 thread"))
+        return f"{who[0].upper()}{who[1:]} {'is' if is_one else 'are'} still at {_positions(late)}, while others wait."
+    if groups and not any(group.wait for group in groups):
+        return f"No thread waits at a barrier: {_count(groups)} at {_positions(groups)}."
+    return None
+
+
 def verdict(groups: list[Group]) -> str | None:
     """Returns a line for each kind of wait, or None if no thread waits."""
     lines = [_on_block_barriers(groups)]

@@ -41,16 +41,27 @@ async def block_peers(snapshot: Snapshot, thread: GpuThread, level: int) -> list
     return peers
 
 
+async def same_frame_in(snapshot: Snapshot, frame: Place, threads: list[GpuThread]) -> list[Place | None]:
+    """Returns each thread's frame of the same function as this one, or None for a thread that has none."""
+    own, stacks = await frames.rows(snapshot, frame.thread), await _stacks(snapshot, threads)
+    levels = [_matching_level(own, frame.level, stacks[thread]) for thread in threads]
+    return [None if level is None else Place(thread, level) for thread, level in zip(threads, levels, strict=True)]
+
+
+async def _stacks(snapshot: Snapshot, threads: list[GpuThread]) -> dict[GpuThread, list[dict[str, str]]]:
+    listed = await snapshot.sweep([(Place(thread), ["-stack-list-frames"]) for thread in threads])
+    return {
+        thread: [] if isinstance(outcome, Unreachable) or not outcome[0].ok else outcome[0].records()
+        for thread, outcome in zip(threads, listed, strict=True)
+    }
+
+
 async def _peers(snapshot: Snapshot, thread: GpuThread, level: int, member: GpuThread, first: int) -> list[Peer]:
     own = await frames.rows(snapshot, thread)
     lanes = {lane.thread: lane for lane in await grid.lanes(snapshot, member)}
     # At the same pc the innermost frame is the same. Otherwise each lane's own stack decides.
     elsewhere = [peer for peer, lane in lanes.items() if level or lane.pc != int(own[0]["addr"], 16)]
-    listed = await snapshot.sweep([(Place(peer), ["-stack-list-frames"]) for peer in elsewhere])
-    stacks = {
-        peer: [] if isinstance(outcome, Unreachable) or not outcome[0].ok else outcome[0].records()
-        for peer, outcome in zip(elsewhere, listed, strict=True)
-    }
+    stacks = await _stacks(snapshot, elsewhere)
     peers = []
     for position, peer in enumerate((await grid.kernel(snapshot, thread.kernel)).warp_of(member), first):
         if peer not in lanes:

@@ -3,6 +3,7 @@
 import math
 from collections.abc import AsyncIterator, Callable, Iterator
 from contextlib import asynccontextmanager
+from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any, Protocol, TypeAlias
 
 import anyio
@@ -16,7 +17,7 @@ if TYPE_CHECKING:
 
 Values: TypeAlias = "numpy.ndarray[Any, Any]"
 
-_CHUNK_ELEMENTS = 1 << 21
+CHUNK_ELEMENTS = 1 << 21
 
 
 class Numbers(Protocol):
@@ -30,6 +31,25 @@ class Numbers(Protocol):
 
     async def read(self, numbers: "range | Values") -> Values:
         """Returns these elements. Raises CutShort if some can't be read."""
+
+
+@dataclass(frozen=True)
+class Reshaped:
+    """The first elements of an array, in another shape."""
+
+    array: Numbers
+    lengths: tuple[int, ...]
+
+    def __post_init__(self) -> None:
+        if size_of(self) > size_of(self.array):
+            raise CudaDapError(f"That shape has {size_of(self):,} elements, and the array {size_of(self.array):,}.")
+
+    @property
+    def number(self) -> NumberType:
+        return self.array.number
+
+    async def read(self, numbers: "range | Values") -> Values:
+        return await self.array.read(numbers)
 
 
 class CutShort(CudaDapError):
@@ -59,15 +79,17 @@ def widened(values: Values) -> Values:
 
 
 @asynccontextmanager
-async def in_chunks(output: Output, title: str, size: int) -> AsyncIterator[Iterator[range]]:
+async def in_chunks(
+    output: Output, title: str, size: int, step: int = CHUNK_ELEMENTS
+) -> AsyncIterator[Iterator[range]]:
     """Yields the parts of a long task. The user sees its progress, and can cancel it."""
     with anyio.CancelScope() as scope, output.progress(title, scope.cancel) as report:
-        yield _chunks(size, report)
+        yield _chunks(size, step, report)
     if scope.cancelled_caught:
         raise CudaDapError("cancelled")
 
 
-def _chunks(size: int, report: Callable[[str], None]) -> Iterator[range]:
-    for start in range(0, size, _CHUNK_ELEMENTS):
+def _chunks(size: int, step: int, report: Callable[[str], None]) -> Iterator[range]:
+    for start in range(0, size, step):
         report(f"{100 * start // size}%")
-        yield range(start, min(start + _CHUNK_ELEMENTS, size))
+        yield range(start, min(start + step, size))

@@ -35,18 +35,18 @@ _DIFF_USAGE = 'Write `$diff(A, B)` or `$diff(A, B, TOLERANCE)`, as in `$diff(out
 _VECTOR_TYPE = re.compile(r"struct (?:u?(?:char|short|int|long|longlong)|float|double|__half|__nv_bfloat16)([1-4])\b")
 
 
-async def of_watch(snapshot: Snapshot, place: Place, text: str) -> Numbers:
-    """Raises, with the form that works, if the text is no such array."""
+async def of_watch(snapshot: Snapshot, place: Place, text: str, pointer_shape: Shape | None = None) -> Numbers:
+    """Raises, with the form that works, if the text is no such array. A bare pointer is one if it has a shape."""
     asked = watch.parse_watch(text)
     if asked.across:
         raise CudaDapError(f"${asked.across}(...) is no array in memory.")
     frame = FrameQueries(snapshot, await watch.selected_place(snapshot, place, asked.selectors))
     if asked.expression.calls("$diff"):
-        return await pair(frame, asked.expression)
-    return await _operand(frame, await _value(frame, asked.expression), None)
+        return await pair(frame, asked.expression, pointer_shape)
+    return await _operand(frame, await _value(frame, asked.expression), pointer_shape)
 
 
-async def pair(frame: FrameQueries, call: Expression) -> Pair:
+async def pair(frame: FrameQueries, call: Expression, pointer_shape: Shape | None = None) -> Pair:
     """Reads the arguments of `$diff`. One that is a bare pointer takes the shape of the other."""
     arguments = call.operands[1:]
     if len(arguments) not in (2, 3):
@@ -54,10 +54,10 @@ async def pair(frame: FrameQueries, call: Expression) -> Pair:
     tolerance = await _tolerance(frame, arguments[2]) if arguments[2:] else 0.0
     first, second = [await _value(frame, argument) for argument in arguments[:2]]
     if isinstance(first, Variable) and isinstance(first.content, Pointer):
-        other = await _operand(frame, second, None)
-        return Pair(await _operand(frame, first, other), other, tolerance)
+        other = await _operand(frame, second, pointer_shape)
+        return Pair(await _operand(frame, first, _shape_like(other)), other, tolerance)
     other = await _operand(frame, first, None)
-    return Pair(other, await _operand(frame, second, other), tolerance)
+    return Pair(other, await _operand(frame, second, _shape_like(other)), tolerance)
 
 
 async def _tolerance(frame: FrameQueries, expression: Expression) -> float:
@@ -78,23 +78,23 @@ async def _value(frame: FrameQueries, expression: Expression) -> Variable | str:
     return await variables.evaluate(frame, expression, expression.text, may_run=False)
 
 
-async def _operand(frame: FrameQueries, value: Variable | str, model: Numbers | None) -> Numbers:
+async def _operand(frame: FrameQueries, value: Variable | str, pointer_shape: Shape | None) -> Numbers:
     if isinstance(value, str):
         return npy_files.load(value)
     is_pointer = isinstance(value.content, Pointer)
-    if is_pointer and not model:
+    if is_pointer and not pointer_shape:
         name = value.name
         raise CudaDapError(f"`{name}` is a pointer, which has no length. Write `{name}@N` or `$matrix({name}, R, C)`.")
     if value.missing and not isinstance(value.content, Array | Vector | Tensor):
         raise Unreadable(value.missing)
-    buffer = await of_variable(frame, value, model if is_pointer else None)
+    buffer = await of_variable(frame, value, pointer_shape)
     if not buffer:
         raise CudaDapError(f"`{value.name}` is no array of numbers. Its type is {number_types.bare(value.type)}.")
     return buffer
 
 
-async def of_variable(frame: FrameQueries, variable: Variable, model: Numbers | None = None) -> Buffer | None:
-    """Returns None unless the value is an array of numbers, or a pointer to numbers and has a model for its shape."""
+async def of_variable(frame: FrameQueries, variable: Variable, pointer_shape: Shape | None = None) -> Buffer | None:
+    """Returns None unless the value is an array of numbers, or a pointer to numbers that is given a shape."""
     frame, source = replace(frame, radix=10), variable.item.source
     match variable.content:
         case Array(length=length) if source and length:
@@ -103,10 +103,10 @@ async def of_variable(frame: FrameQueries, variable: Variable, model: Numbers | 
             return await _buffer(frame, data.source, Shape.packed(length))
         case Tensor(elements=elements):
             return await _buffer(frame, elements.data, elements.shape)
-        case Pointer() if source and model:
+        case Pointer() if source and pointer_shape:
             pointer = await pointer_classes.pointer_in(frame.snapshot, frame.place, source)
             buffer = await _buffer(frame, pointer, Shape.packed(1))
-            return buffer and replace(buffer, shape=_shape_like(model))
+            return buffer and replace(buffer, shape=pointer_shape)
     return None
 
 
