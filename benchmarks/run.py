@@ -16,6 +16,7 @@ from pathlib import Path
 
 import anyio
 import kernel_checks
+import one_command
 import pytorch_programs
 import real_code
 import tasks
@@ -23,8 +24,8 @@ from tasks import Bench
 
 from cuda_dap.system.errors import CudaDapError, first_cause
 
-TASKS = tasks.TASKS | kernel_checks.TASKS | real_code.TASKS | pytorch_programs.TASKS
-_RUN_ONCE = ("memory", "seek", "conditions", "overhead")
+TASKS = tasks.TASKS | kernel_checks.TASKS | real_code.TASKS | pytorch_programs.TASKS | one_command.TASKS
+_RUN_ONCE = ("memory", "seek", "conditions", "overhead", "plain_to_a_cause")
 
 
 async def measure(bench: Bench, names: list[str], runs: int) -> None:

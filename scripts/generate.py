@@ -74,6 +74,14 @@ def protocol_schema() -> dict[str, Any]:
     }
 
 
+def run_schema() -> dict[str, Any]:
+    """The report of `cuda-dap run` is triage's, with one process that has `run`."""
+    schema = Report.model_json_schema()
+    schema["$defs"]["ProcessReport"]["required"].append("run")
+    schema["properties"]["processes"] |= {"minItems": 1, "maxItems": 1}
+    return {**DIALECT, **schema, "title": "cuda-dap run"}
+
+
 def manifest(current: str) -> dict[str, Any]:
     package: dict[str, Any] = json.loads(current)
     package["version"] = __version__
@@ -116,6 +124,7 @@ def outputs() -> dict[str, str]:
         "schemas/attach.schema.json": configuration_schema("attach"),
         "schemas/protocol.schema.json": protocol_schema(),
         "schemas/triage.schema.json": {**DIALECT, **Report.model_json_schema()},
+        "schemas/run.schema.json": run_schema(),
         "vscode-extension/package.json": manifest((ROOT / "vscode-extension/package.json").read_text()),
         "vscode-extension/package-lock.json": lock_file((ROOT / "vscode-extension/package-lock.json").read_text()),
     }

@@ -7,12 +7,12 @@ linters depend on Node.js.
 import json
 from typing import Any
 
-_PLAIN_TYPES = {"integer": "number", "number": "number", "string": "string", "boolean": "boolean"}
+_PLAIN_TYPES = {"integer": "number", "number": "number", "string": "string", "boolean": "boolean", "object": "object"}
 
 
 def declarations(definitions: dict[str, Any]) -> str:
     """Returns an exported interface for each of a schema's `$defs`."""
-    return "\n".join(_interface(name, schema) for name, schema in definitions.items())
+    return "\n".join(_interface(name, schema) for name, schema in definitions.items() if schema["properties"])
 
 
 def _interface(name: str, schema: dict[str, Any]) -> str:

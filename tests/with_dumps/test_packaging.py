@@ -21,5 +21,12 @@ def test_the_installed_demo(tmp_path, origin):
     shown = subprocess.run(
         [tmp_path / "env/bin/cuda-dap", "demo"], cwd=tmp_path, capture_output=True, text=True, check=True
     )
-    for text in ("* (1,1,0) (5,2,0) tour", "tour at tour.cu:30", "i = 229", "i = 224..255", "(229) holds i"):
+    for text in (
+        "* (1,1,0) (5,2,0) tour",
+        "tour at tour.cu:30",
+        "i = 229",
+        "i = 224..255",
+        "(229) holds i",
+        "Trap at tour.cu:17",
+    ):
         assert text in shown.stdout

@@ -153,6 +153,7 @@ def test_break_on_launch(client, build):
 def test_the_demo_runs_live():
     text = cli("demo").stdout
     assert "live kernel" in text
+    assert ("A NaN was made at normalise.cu:15" in text, "step = 789" in text) == (True, True)
     assert "i = 229" in text
 
 

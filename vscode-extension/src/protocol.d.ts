@@ -179,6 +179,18 @@ export interface LineSummary {
   thread?: [number, number, number];
 }
 
+/** What `cuda-dap triage` would say of this stop, and where a client should look. */
+export interface ReportBody {
+  /** Absent while a host thread is selected. */
+  focus?: GpuFocus;
+  /** A `ProcessReport` of triage.schema.json. */
+  process: object;
+  /** The innermost frame of the user's own code. */
+  frameId?: number;
+  /** Others that have a part in it, such as the second of a race. */
+  relatedThreads: number[];
+}
+
 /** One thread of a block. */
 export interface ThreadSummary {
   thread: [number, number, number];

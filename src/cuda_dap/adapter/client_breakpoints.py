@@ -1,6 +1,7 @@
 """The breakpoints that the client has asked for. They outlive a debugger, so a restart can set them again."""
 
 import itertools
+import os
 from typing import Protocol
 
 import anyio
@@ -65,7 +66,7 @@ class ClientBreakpoints:
 
     async def _set_python_breakpoints(self, group: str, specs: dict[int, Spec]) -> dict[int, Spec]:
         """Hands a Python file's breakpoints to debugpy, except those in its kernels. Returns those for cuda-gdb."""
-        if not (self.python and group.endswith(".py")):
+        if not (self.python and _is_python_file(group)):
             return specs
         from cuda_dap.python.kernels import kernel_lines
 
@@ -130,3 +131,14 @@ class ClientBreakpoints:
             if added and debugger.debuggee.unread_libraries and debugger.execution.stop:
                 await debugger.execution.peek(points.read_needed_symbols)
             await points.wait_for_status(list(added))
+
+
+def _is_python_file(path: str) -> bool:
+    """A command such as pytest has no suffix, and neither have C++'s headers. Its first line tells it from those."""
+    if os.path.splitext(path)[1]:
+        return path.endswith(".py")
+    try:
+        with open(path, "rb") as file:
+            return file.read(2) == b"#!"
+    except (OSError, ValueError):  # The groups that aren't files have a NUL in their names.
+        return False

@@ -49,9 +49,10 @@ class Reporter(Listener):
     def stopped(self, stop: Stop) -> None:
         if self.muted:
             return
-        if stop.text:
+        echoes = self._session.debugger.config.echo_stops
+        if echoes and stop.text:
             self.output(stop.text + "\n", "stderr" if stop.reason is StopReason.EXCEPTION else "console")
-        if len(stop.groups) > 1 and not stop.fault:
+        if echoes and len(stop.groups) > 1 and not stop.fault:
             self.output(describe_groups(stop.groups) + "\n")
         if self.second_debugger:
             self.second_debugger.native_stopped()

@@ -127,6 +127,7 @@ class Run:
     async def _load(self, keys: dict[str, Any]) -> Debugger:
         session, config = self.session, self._read_configuration(keys)
         plan = await _plan(config)
+        plan.files = {int(number): ours for number, ours in keys.get("__files", {}).items()}  # From `cuda-dap run`.
         if keys.get("__parent") and plan.kind == "attach":  # Another session has asked for this one, for its child.
             plan.kind, plan.runs_python = "python_child" if keys.get("__pythonOnly") else "child", True
         owned: _OwnedDebugger = await session.tasks.start(self._keep_debugger_open, config, plan)

@@ -23,6 +23,7 @@ def _parser() -> "argparse.ArgumentParser":
     parser.add_argument("--host", default="127.0.0.1", help="the address to serve on (default: %(default)s)")
     parser.add_argument("--allow-remote", action="store_true", help="allow a --host that other machines can reach")
     commands = parser.add_subparsers(dest="command", metavar="COMMAND")
+    commands.add_parser("run", help="run a program, and explain its first crash, NaN or hang")
     commands.add_parser("demo", help="debug a sample kernel and print what an editor would show")
     install = commands.add_parser("install-debugger", help="install cuda-gdb and its tools into the user's cache")
     install.add_argument("--version", dest="cuda_version", metavar="X.Y", help="the CUDA version, such as 12.9")
@@ -48,6 +49,10 @@ def main() -> int:
     try:
         if len(sys.argv) == 1:
             return _serve_stdio()
+        if sys.argv[1] == "run":  # It has a parser of its own, which leaves the program's arguments alone.
+            from cuda_dap.cli.run import run
+
+            return run(sys.argv[2:])
         args = _parser().parse_args()
         if args.command:
             from importlib import import_module

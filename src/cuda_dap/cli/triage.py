@@ -45,7 +45,7 @@ async def _triage(request: Request, as_json: bool) -> int:
         tasks.cancel_scope.cancel()
     # JSON that is redirected stays on one line, so that the reports of many nodes can share a file.
     indent = 2 if sys.stdout.isatty() else None
-    text = report.model_dump_json(indent=indent) if as_json else render(report)
+    text = report.as_json(indent) if as_json else render(report)
     if text:
         print(text)
     errors = [process.error for process in report.processes if process.error]

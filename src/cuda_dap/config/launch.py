@@ -139,6 +139,7 @@ class Config(_Section):
     show_instructions: bool = Field(
         False, description="Give a kernel that has no lines its SASS as a source. In VS Code this is on by default."
     )
+    echo_stops: bool = Field(True, description="Print the explanation of a stop in the debug console too.")
     workarounds: list[Literal["helix"]] = Field(
         [], description="Make up for an editor's faults. `cuda-dap config` sets this where it is needed."
     )
@@ -201,7 +202,18 @@ class Config(_Section):
     def is_python(self) -> bool:
         """Whether to launch a Python script or module on this machine."""
         has_other_target = self.process_id or self.core_file or self.target or self.start_server
-        return bool(self.module or (self.program or "").endswith(".py")) and not has_other_target
+        return bool(self.module or self._is_script) and not has_other_target
+
+    @property
+    def _is_script(self) -> bool:
+        """Commands such as pytest have no suffix. Given an interpreter, we take any file but a binary for a script."""
+        if not self.program or self.program.endswith(".py") or not self.python:
+            return (self.program or "").endswith(".py")
+        try:
+            with open(self.locate(self.program), "rb") as file:
+                return file.read(4) != b"\x7fELF"
+        except OSError:
+            return False
 
     @property
     def arguments(self) -> list[str]:

@@ -167,7 +167,7 @@ async def open_debugger(
 ) -> AsyncIterator[Debugger]:
     """Yields a debugger that has loaded nothing yet. Leaving ends it, and a program that it launched."""
     arguments = settings.debugger_arguments(config, listener)
-    command = GdbCommand(find_debugger(config.debugger), arguments, plan.environment)
+    command = GdbCommand(find_debugger(config.debugger), arguments, plan.environment, list(plan.files.values()))
     process = spare.take(command) if spare else None
     gdb = Gdb(command, process or command.start(), trace)
     failure: Exception | None = None

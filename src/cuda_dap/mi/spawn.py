@@ -21,6 +21,7 @@ class GdbCommand:
         path: str,
         args: Sequence[str] = (),
         program_env: Mapping[str, str] = os.environ,
+        files: Sequence[int] = (),
     ) -> None:
         self.path = path
         self.argv = [path, "--quiet", "--interpreter=mi4", *args]
@@ -35,9 +36,10 @@ class GdbCommand:
             self.env["CUDA_DAP_CUOBJDUMP"] = tools[0]
             folders.insert(0, os.path.dirname(_SHIM))
         self.env["PATH"] = os.pathsep.join([*dict.fromkeys(folders), *os.get_exec_path()])
+        pmi_fd = self.env.get("PMI_FD", "")  # MPICH talks to a rank through it.
+        self.files = {*files, *([int(pmi_fd)] if pmi_fd.isdigit() else [])}  # The program inherits these.
 
     def start(self) -> subprocess.Popen[bytes]:
-        pmi_fd = self.env.get("PMI_FD", "")  # MPICH talks to a rank through it, so the program must inherit it.
         try:
             return subprocess.Popen(
                 self.argv,
@@ -46,7 +48,7 @@ class GdbCommand:
                 stdout=subprocess.PIPE,
                 stderr=subprocess.STDOUT,
                 bufsize=0,
-                pass_fds=[int(pmi_fd)] if pmi_fd.isdigit() else [],
+                pass_fds=list(self.files),
                 start_new_session=True,
             )
         except OSError as error:
@@ -67,7 +69,7 @@ class Spare:
     def take(self, wanted: GdbCommand) -> subprocess.Popen[bytes] | None:
         """Returns the process if it was started just as `wanted` would be. Otherwise, ends it and returns None."""
         process = self._process
-        if process and process.poll() is None and (wanted.argv, wanted.env) == (self._command.argv, self._command.env):
+        if process and process.poll() is None and vars(wanted) == vars(self._command):
             self._process = None
             return process
         self.discard()

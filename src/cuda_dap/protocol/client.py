@@ -1,8 +1,8 @@
-"""A DAP client of an adapter process, for the demo and the benchmarks."""
+"""A DAP client of an adapter process, for `cuda-dap run`, the demo and the benchmarks."""
 
 import math
 import subprocess
-from collections.abc import AsyncIterator, Callable, Sequence
+from collections.abc import AsyncIterator, Awaitable, Callable, Sequence
 from contextlib import asynccontextmanager
 
 import anyio
@@ -34,7 +34,13 @@ class Client:
                 return event
         raise RequestFailed(f"The adapter ended before it sent `{names[0]}`.")
 
-    async def launch(self, config: Message, breakpoints: dict[str, list[Message]] | None = None) -> None:
+    async def launch(
+        self,
+        config: Message,
+        breakpoints: dict[str, list[Message]] | None = None,
+        configure: Callable[[], Awaitable[None]] | None = None,
+    ) -> None:
+        """Starts the program. `configure` may send more requests just before that."""
         await self.request("initialize", {"adapterID": "cuda-dap", "linesStartAt1": True, "pathFormat": "path"})
         try:
             async with anyio.create_task_group() as tasks:
@@ -42,6 +48,8 @@ class Client:
                 await self.event("initialized")
                 for path, points in (breakpoints or {}).items():
                     await self.request("setBreakpoints", {"source": {"path": path}, "breakpoints": points})
+                if configure:
+                    await configure()
                 await self.request("configurationDone")
         except Exception as error:
             raise first_cause(error) from None
@@ -58,10 +66,14 @@ class Client:
 
 @asynccontextmanager
 async def open_client(
-    command: Sequence[str], on_output: Callable[[Message], None] = lambda body: None
+    command: Sequence[str], on_output: Callable[[Message], None] = lambda body: None, pass_fds: Sequence[int] = ()
 ) -> AsyncIterator[Client]:
     """Starts an adapter and yields a client of it. The adapter and its child processes end with the block."""
-    with subprocess.Popen(command, stdin=subprocess.PIPE, stdout=subprocess.PIPE, bufsize=0) as process:
+    pipe = subprocess.PIPE
+    # In a session of its own, it doesn't get the terminal's Ctrl+C.
+    with subprocess.Popen(
+        command, bufsize=0, stdin=pipe, stdout=pipe, pass_fds=pass_fds, start_new_session=True
+    ) as process:
         assert process.stdin and process.stdout
         connection = Connection(process.stdout.fileno(), process.stdin.fileno())
         client = Client(connection, process.pid, on_output)

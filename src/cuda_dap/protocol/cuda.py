@@ -1,7 +1,7 @@
 """Our own requests and events, for clients that draw the GPU. Coordinates are [x, y, z]."""
 
 import math
-from typing import Literal
+from typing import Any, Literal
 
 from pydantic import Field, NonNegativeInt, PositiveInt
 
@@ -198,6 +198,18 @@ class ArrayBody(Model):
     saved: str | None = Field(default=None, description="What `saveTo` has done, in words.")
 
 
+class ReportArguments(Model):
+    """The current stop of cuda-gdb's. A stop in Python has no report."""
+
+
+class ReportBody(FocusBody):
+    """What `cuda-dap triage` would say of this stop, and where a client should look."""
+
+    process: dict[str, Any] = Field(description="A `ProcessReport` of triage.schema.json.")
+    frame_id: int | None = Field(default=None, description="The innermost frame of the user's own code.")
+    related_threads: list[int] = Field(description="Others that have a part in it, such as the second of a race.")
+
+
 def as_number(number: float) -> Number:
     if math.isnan(number):
         return "nan"
@@ -211,5 +223,6 @@ REQUESTS: dict[str, tuple[type[Model], type[Model]]] = {
     "cuda/grid": (GridArguments, GridBody),
     "cuda/block": (BlockArguments, BlockBody),
     "cuda/array": (ArrayArguments, ArrayBody),
+    "cuda/report": (ReportArguments, ReportBody),
 }
 EVENTS: dict[str, type[Model]] = {"cuda/focusChanged": FocusBody}

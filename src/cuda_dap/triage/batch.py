@@ -11,7 +11,8 @@ from cuda_dap.config.launch import parse_config
 from cuda_dap.system import limits
 from cuda_dap.system.validation import explain
 from cuda_dap.triage.examine import examine
-from cuda_dap.triage.report import ProcessReport, Report, State
+from cuda_dap.triage.report import ProcessReport, Report
+from cuda_dap.triage.states import into_states
 
 _BASE_BYTES = 256 * limits.MIB  # The memory that we expect cuda-gdb to need for the smallest dump.
 _PACKED_RATIO = 100  # Dumps are mostly zeros; a full GPU's packs to about a hundredth.
@@ -131,49 +132,3 @@ async def triage(request: Request, report: Callable[[str], None]) -> Report:
             await budget.acquire(cost)
             tasks.start_soon(examine_one, index, source, keys, cost)
     return into_states([*(found[index] for index in range(len(work))), *merged])
-
-
-def _position(file: str | None, line: int | None) -> str:
-    return f" at {os.path.basename(file)}:{line}" if file else ""
-
-
-def state_of(process: ProcessReport) -> str:
-    """Returns a summary that is equal for processes in the same state.
-
-    It names kernels and barriers rather than all lines, because ranks that spin are caught on different lines.
-    """
-    if process.error:
-        return "Unreadable"
-    if fault := process.fault:
-        return f"{fault.name}{_position(fault.file, fault.line)} in kernel {fault.kernel}"
-    if not process.groups:
-        return "No kernel is running"
-    kernels = sorted({group.kernel for group in process.groups})
-    return "In kernel " + "; ".join(_state_of_kernel(process, name) for name in kernels)
-
-
-def _state_of_kernel(process: ProcessReport, name: str) -> str:
-    groups = [group for group in process.groups if group.kernel == name]
-    barriers = {_position(group.file, group.line) for group in groups if group.barrier}
-    if barriers:
-        return f"{name}, waiting at the barrier{' and'.join(sorted(barriers))}"
-    positions = {_position(group.file, group.line) for group in groups}
-    return name + positions.pop() if len(positions) == 1 else name
-
-
-def _state_order(members: list[ProcessReport]) -> tuple[bool, int, bool]:
-    """Returns a sort key that puts rare states first, a fault before an equally rare hang, and errors last."""
-    return bool(members[0].error), len(members), not members[0].fault
-
-
-def into_states(processes: list[ProcessReport]) -> Report:
-    states: dict[str, list[ProcessReport]] = {}
-    for process in processes:
-        states.setdefault(state_of(process), []).append(process)
-    report = Report(processes=[])
-    for summary in sorted(states, key=lambda summary: _state_order(states[summary])):
-        members = states[summary]
-        start = len(report.processes)
-        report.processes += members
-        report.states.append(State(summary=summary, processes=list(range(start, len(report.processes)))))
-    return report

@@ -68,12 +68,16 @@ async def examine(config: Config, source: str, report: Callable[[str], None]) ->
                 raise CudaDapError(
                     f"It did not stop in {_ATTACH_SECONDS} s." if waiting.cancelled_caught else waiter.failure
                 )
-            result.fault = await _fault(stop, stop.fault) if stop.fault else None
-            result.groups = [_group(stop, group) for group in stop.groups]
-            result.verdict = None if stop.fault else verdict(stop.groups)
+            await describe_stop(stop, result)
     except CudaDapError as error:
         result.error = str(error)
     return result
+
+
+async def describe_stop(stop: Stop, into: ProcessReport) -> None:
+    into.fault = await _fault(stop, stop.fault) if stop.fault else None
+    into.groups = [_group(stop, group) for group in stop.groups]
+    into.verdict = None if stop.fault else verdict(stop.groups)
 
 
 def _lines(stop: Stop, file: str | None, line: int | None, context: int) -> list[SourceLine]:

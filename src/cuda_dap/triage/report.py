@@ -1,10 +1,12 @@
-"""The JSON that `cuda-dap triage --json` prints. Coordinates are [x, y, z]."""
+"""The JSON that `cuda-dap triage` and `cuda-dap run` write. Coordinates are [x, y, z]."""
 
+import json
 from typing import Literal
 
 from pydantic import BaseModel, Field
 
 Coordinates = tuple[int, int, int]
+StopKind = Literal["crash", "finding", "timeout", "interrupt", "breakpoint"]
 
 
 class SourceLine(BaseModel):
@@ -72,15 +74,64 @@ class GroupReport(BaseModel):
     text: str | None = Field(default=None, description="The source line.")
 
 
+class ThreadReport(BaseModel):
+    """Another thread that has a part in a stop, such as the second of a race, or Python's."""
+
+    thread: str
+    stack: list[FrameReport]
+
+
+class StopReport(BaseModel):
+    """A stop of `cuda-dap run`. A `crash` is the host's, and a `finding` is a GPU fault or a check's."""
+
+    kind: StopKind
+    name: str = Field(description="A few words, such as `SIGSEGV` or `NaN`; for a breakpoint, its place as given.")
+    text: list[str] = Field(description="The explanation, in lines.")
+    thread: str = ""
+    file: str | None = Field(default=None, description="With `line`, the innermost place in the user's own code.")
+    line: int | None = None
+    source: list[SourceLine] = Field(default=[], description="The lines around it; without a file, SASS.")
+    stack: list[FrameReport] = []
+    locals: dict[str, str] = Field(default={}, description="Of `thread`. After a fault, see if `fault.thread` is null.")
+    lanes: dict[str, str] = Field(default={}, description="The locals that differ between the lanes of its warp.")
+    prints: dict[str, str] = Field(default={}, description="The values of `--print`, or errors in angle brackets.")
+    others: list[ThreadReport] = []
+    next: str | None = Field(default=None, description="A command that would tell more.")
+
+
+class BreakpointReport(BaseModel):
+    """A `--break` or a `--watch`."""
+
+    place: str
+    condition: str | None = None
+    hits: int = 0
+    message: str | None = Field(default=None, description="What is known of it, such as why it has not bound.")
+
+
+class RunReport(BaseModel):
+    """How a program's run under `cuda-dap run` went."""
+
+    command: list[str]
+    rank: int | None = Field(default=None, description="Set if a launcher has started several.")
+    status: int = Field(description="The exit status of `cuda-dap run`.")
+    exit_code: int | None = Field(default=None, description="The program's own. Null if it was ended at `stop`.")
+    stop: StopReport | None = Field(default=None, description="The crash, the finding, or where it was at the end.")
+    breakpoints: list[BreakpointReport] = []
+    hits: list[StopReport] = []
+    dump: str | None = Field(default=None, description="The file that `--dump` has kept.")
+    notes: list[str] = Field(default=[], description="What else the debugger has said, such as what was not checked.")
+
+
 class ProcessReport(BaseModel):
     """What was found in one core dump or one running process."""
 
-    source: str = Field(default="", description="The dump's path, or `pid N`.")
+    source: str = Field(default="", description="The dump's path, `pid N`, or a program or rank that was run.")
     host: str = Field(default="", description="The machine that made this report.")
     error: str | None = Field(default=None, description="Why nothing could be learnt.")
     fault: FaultReport | None
     groups: list[GroupReport] = Field(description="All GPU threads by source line, smallest group first.")
     verdict: str | None = None
+    run: RunReport | None = Field(default=None, description="Only in the reports of `cuda-dap run`.")
 
     @property
     def label(self) -> str:
@@ -95,8 +146,17 @@ class State(BaseModel):
 
 
 class Report(BaseModel):
-    """The output of `cuda-dap triage --json`: every dump or process examined, grouped by state."""
+    """The output of `cuda-dap triage --json` and `cuda-dap run --json`: every dump or process, grouped by state."""
 
     version: Literal[1] = 1
     processes: list[ProcessReport] = Field(description="Those in the rarest state come first.")
     states: list[State] = Field(default=[], description="Processes that are in the same state, the rarest state first.")
+
+    def as_json(self, indent: int | None) -> str:
+        """A file's name need not be UTF-8. Its odd bytes become `?`, where pydantic would refuse them."""
+        fields = self.model_dump()
+        for process in fields["processes"]:
+            if not process["run"]:
+                del process["run"]
+        text = json.dumps(fields, indent=indent, ensure_ascii=False, separators=None if indent else (",", ":"))
+        return text.encode(errors="replace").decode()

@@ -1,15 +1,12 @@
 """A report for the terminal."""
 
-import os
-import re
-
 from cuda_dap.debugger.coords import Dim3
-from cuda_dap.system.plurals import counted
-from cuda_dap.triage.report import FaultReport, GroupReport, ProcessReport, Report
+from cuda_dap.triage.report import FaultReport, ProcessReport, Report
+from cuda_dap.triage.stop_text import Style, render_stop
+from cuda_dap.triage.text_parts import group_lines, printable, source_listing, where
 from cuda_dap.views.wording import shorten
 
 _NAMED_PROCESSES = 6
-_SHOWN_GROUPS = 20
 
 
 def render(report: Report) -> str:
@@ -28,22 +25,16 @@ def render(report: Report) -> str:
             if len(members) > 1:
                 heading += f"\n   Details of {names[0]}:"
         sections.append("\n".join([f"== {heading}", *_process_lines(members[0])]))
-    # Control characters in a dump's strings must not reach the terminal.
-    return re.sub(r"[\x00-\x08\x0b-\x1f\x7f-\x9f]", "?", "\n\n".join(sections))
+    return printable("\n\n".join(sections))
 
 
 def _process_lines(process: ProcessReport) -> list[str]:
+    if run := process.run:
+        return [render_stop(process, run.stop, "", Style()) if run.stop else f"It exited with status {run.status}."]
     lines = _fault_lines(process.fault) if process.fault else [process.verdict or "No fault."]
     if not process.groups:
         return [*lines, "No kernel is running on the GPU."]
-    lines += ["", "Threads by line, smallest group first:", *map(_group_text, process.groups[:_SHOWN_GROUPS])]
-    if len(process.groups) > _SHOWN_GROUPS:
-        lines.append(f"  and {len(process.groups) - _SHOWN_GROUPS} more; --json has them all")
-    return lines
-
-
-def _where(file: str | None, line: int | None) -> str:
-    return f"{os.path.basename(file)}:{line}" if file else "(no line information)"
+    return [*lines, "", "Threads by line, smallest group first:", *group_lines(process.groups)]
 
 
 def _fault_lines(fault: FaultReport) -> list[str]:
@@ -51,31 +42,15 @@ def _fault_lines(fault: FaultReport) -> list[str]:
     thread = f" thread {Dim3(*fault.thread)}" if fault.thread else ""
     at = f" at {fault.file}:{fault.line}" if fault.file else ""
     lines = [f"{fault.name}{at}", f"Kernel {shorten(fault.kernel)}{block}{thread}", *fault.details]
-    listing = [f"{'=>' if s.line == fault.line else '  '} {s.line:5}  {s.text}" for s in fault.source] or fault.sass
+    listing = source_listing(fault.source, fault.line) or fault.sass
     if fault.file and not listing:
         listing = [f"({fault.file} is not here; --source-map BUILT=HERE shows the source.)"]
     lines += ["", *listing, "", "Stack:"]
     for frame in fault.stack:
         inlined = " [inlined]" if frame.inlined else ""
-        lines.append(f"  {shorten(frame.function)}{inlined} at {_where(frame.file, frame.line)}")
+        lines.append(f"  {shorten(frame.function)}{inlined} at {where(frame.file, frame.line)}")
     for title, values in (("Locals", fault.locals), ("Registers", fault.registers)):
         if values:
             lines.append(f"{title}:")
             lines += [f"  {name} = {value}" for name, value in values.items()]
     return lines
-
-
-def _group_text(group: GroupReport) -> str:
-    text = f"  {group.count:>9,}  {_where(group.file, group.line)} of {shorten(group.kernel)}"
-    text += f" in {counted(group.blocks, 'block')}"
-    if group.waiting or group.barrier:
-        text += f", waiting {group.waiting or 'at a barrier'}"
-    if group.inside:
-        text += f", inside {shorten(group.inside)}"
-    if group.members:
-        text += f"; {group.members}"
-    elif group.block and group.thread:
-        text += f"; first: block {Dim3(*group.block)} thread {Dim3(*group.thread)}"
-    if group.text:
-        text += f"\n{'':15}{group.text}"
-    return text

@@ -16,7 +16,7 @@ _START_SECONDS = 60
 _INHERITED_KEYS = (
     *("type", "debuggerPath", "miDebuggerPath", "miDebuggerArgs", "initCommands", "setupCommands", "sourceFileMap"),
     *("sysroot", "additionalSOLibSearchPath", "logFile", "verboseLogging", "breakOnLaunch", "onAPIError", "checks"),
-    *("instrument", "maxGpuThreads", "cuda", "justMyCode", "subProcess"),
+    *("instrument", "maxGpuThreads", "cuda", "justMyCode", "subProcess", "echoStops", "showInstructions"),
 )
 
 

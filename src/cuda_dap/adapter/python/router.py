@@ -252,6 +252,7 @@ class Python:
         self._debugger.target.flush_output()
         if self._is_agents_stop:
             self._debugger.checks.operator_stops += 1
+        if self._is_agents_stop and self._debugger.config.echo_stops:
             self._session.outbox.output(reason["text"] + "\n", "stderr")
         if not self._session.shown:
             self._session.outbox.event("stopped", self.stop)

@@ -13,7 +13,7 @@ _PR_SET_PTRACER = 0x59616D61
 
 def main(plan_path: str, _program: str, *console_arguments: str) -> None:
     with open(plan_path, "rb") as file:
-        argv, environment, folder, inherited, tty, tracer = marshal.load(file)
+        argv, environment, folder, inherited, tty, files, tracer = marshal.load(file)
     with open("/proc/self/environ", "rb") as file:  # Python edits its own copy when the locale is C.
         given = dict(os.fsdecode(entry).partition("=")[::2] for entry in file.read().split(b"\0") if entry)
     # What differs from the debugger's own environment was set for the program, by cuda-gdb or by `set environment`.
@@ -31,6 +31,10 @@ def main(plan_path: str, _program: str, *console_arguments: str) -> None:
         if tty:
             for fd in (0, 1, 2):
                 os.dup2(os.open(tty, os.O_RDWR | os.O_NOCTTY), fd)
+        for number, given in files.items():
+            if given != number:
+                os.dup2(given, number)
+                os.close(given)
         os.chdir(folder)
         os.execve(argv[0], [argv[0], *console_arguments] if console_arguments else argv, environment)
     except OSError as error:

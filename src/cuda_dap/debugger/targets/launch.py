@@ -42,5 +42,6 @@ class LaunchTarget(Target):
         plan = self.plan
         tracer = os.getpid() if plan.runs_python else None
         file = self.resources.enter_context(open(os.memfd_create("cuda-dap"), "wb", buffering=0))  # noqa: SIM115
-        file.write(marshal.dumps((plan.argv, plan.environment, self.config.folder, self.gdb.env, plan.tty, tracer)))
+        how = plan.argv, plan.environment, self.config.folder, self.gdb.env, plan.tty, plan.files, tracer
+        file.write(marshal.dumps(how))
         return [sys.executable, "-I", "-S", exec_wrapper.__file__, f"/proc/{os.getpid()}/fd/{file.fileno()}"]

@@ -2,7 +2,7 @@
 
 import os
 import shutil
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Literal
 
 from cuda_dap.config.launch import Config
@@ -20,6 +20,7 @@ class Plan:
     environment: dict[str, str]
     runs_python: bool = False
     tty: str | None = None  # The path of the editor's terminal, if the program runs in one.
+    files: dict[int, int] = field(default_factory=dict)  # For descriptors of the program's, the one of ours to give it.
 
     @property
     def is_child(self) -> bool:

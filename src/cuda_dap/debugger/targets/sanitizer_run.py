@@ -81,13 +81,15 @@ class Runner:
 
     async def _run(self, arguments: list[str]) -> int:
         with open(os.open(self.tty, os.O_RDWR | os.O_NOCTTY), "r+b", buffering=0) as terminal:
+            stdin, stdout, stderr = (self.plan.files.get(number, terminal.fileno()) for number in (0, 1, 2))
             process = subprocess.Popen(
                 [self.sanitizer, *arguments, *self.plan.argv],
                 cwd=self.folder,
                 env=self.plan.environment,
-                stdin=terminal,
-                stdout=terminal,
-                stderr=terminal,
+                stdin=stdin,
+                stdout=stdout,
+                stderr=stderr,
+                pass_fds=[number for number in self.plan.files if number > 2],
                 start_new_session=True,
             )
         try:

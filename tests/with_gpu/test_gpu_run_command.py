@@ -1,0 +1,83 @@
+"""One command finds each planted bug."""
+
+import sys
+
+import pytest
+from support.programs import BUILDS, cli, mark, python_program, triage
+
+pytestmark = pytest.mark.gpu
+
+READY = mark("silent.cu", "ready").line
+
+
+def assert_found(done, source, label, status=86):
+    marked = [line.split()[1] for line in done.stderr.splitlines() if line.startswith("=>")]
+    assert (done.returncode, marked[:1]) == (status, [str(mark(source, label).line)]), done.stderr
+
+
+@pytest.mark.parametrize("flags", ["debug-native", "lineinfo-native"])
+def test_a_nan_and_its_dump(build, flags, tmp_path):
+    done = cli(
+        "run", "--check", "nan", "--dump", tmp_path / "nan.dump", "--", build("silent.cu", *BUILDS[flags]), "nan"
+    )
+    assert_found(done, "silent.cu", "born")
+    assert triage(tmp_path / "nan.dump")["processes"][0]["groups"][0]["kernel"] == "softmax"
+
+
+def test_a_stray_write(build):
+    done = cli("run", "--break", f"silent.cu:{READY}", "--watch", "guard[0]", "--", build("silent.cu"), "stray")
+    assert_found(done, "silent.cu", "stray", status=0)
+    assert ("status=0" in done.stdout, "i = 777777" in done.stderr) == (True, True)
+
+
+def test_a_condition_with_lanes_and_an_array(build):
+    place = ["--break", f"silent.cu:{mark('silent.cu', 'born').line}", "--if", "step == 500 && blockIdx.x == 3001"]
+    done = cli(
+        "run", *place, "--print", "$lanes(top)", "--print", "x@4096", "--hits", "2", "--", build("silent.cu"), "nan"
+    )
+    assert_found(done, "silent.cu", "born", status=0)
+    assert (done.stderr.count("$lanes(top) = all -inf"), done.stderr.count("x@4096 = {")) == (2, 2)
+
+
+@pytest.mark.parametrize(
+    ("check", "mode", "labels"),
+    [
+        ("race", "race", ["race-write", "race-read"]),
+        ("uninitialized", "uninit", ["uninit"]),
+        ("sync", "sync", ["sync"]),
+        ("memory", "overrun", ["overrun"]),
+        ("leaks", "leak", ["allocation"]),
+    ],
+)
+def test_a_hazard(build, check, mode, labels):
+    done = cli("run", "--check", check, "--", build("hazards.cu"), mode)
+    assert done.returncode == 86, done.stderr
+    assert all(f"at hazards.cu:{mark('hazards.cu', label).line}" in done.stderr for label in labels), done.stderr
+
+
+def test_a_clean_program_keeps_its_status(build):
+    done = cli("run", "--check", "memory,race", "--", build("hazards.cu"), "clean")
+    assert (done.returncode, done.stdout) == (0, "status=0\n" * 2), done.stderr
+
+
+def test_the_last_store_of_a_release_kernel(build):
+    assert_found(cli("run", "--", build("last_store.cu", *BUILDS["lineinfo-native"]), "4096"), "last_store.cu", "store")
+
+
+@pytest.mark.alone
+def test_a_hang(build):
+    done = cli("run", "--timeout", "4", "--", build("hang.cu"), "64", "128")
+    assert_found(done, "hang.cu", "spin", status=124)
+    assert "thread 37 of every block" in done.stderr
+
+
+def test_a_nan_in_pytorch():
+    program = python_program("torch_nan.py", "torch")["program"]
+    assert_found(
+        cli("run", "--check", "nan", "--", sys.executable, program, "cuda:0", "forward"), "torch_nan.py", "softmax"
+    )
+
+
+def test_a_fault_in_pytorch_offers_the_command_that_names_its_line():
+    done = cli("run", "--", sys.executable, python_program("torch_bad_label.py", "torch")["program"])
+    assert (done.returncode, "Try: CUDA_LAUNCH_BLOCKING=1 cuda-dap run -- " in done.stderr) == (86, True), done.stderr
