@@ -1,8 +1,16 @@
 """Triage of many processes at once."""
 
 import json
+import lzma
+import os
+import shutil
+import subprocess
+import tarfile
 import time
+from pathlib import Path
 
+import pytest
+from support.client import ADAPTER
 from support.programs import cli, dump, triage
 
 
@@ -28,3 +36,46 @@ def test_the_odd_one_among_10000_reports(tmp_path):
     assert done.stdout.splitlines()[1].strip().startswith("node7777:")
     assert "9,999 of 10,001" in done.stdout
     assert "all.json:10001" in done.stderr
+
+
+def test_odd_names_neither_lose_the_batch_nor_reach_the_terminal(tmp_path):
+    latin, escape = tmp_path / os.fsdecode(b"caf\xe9.xz"), tmp_path / "\x1b[2Jbad"
+    shutil.copy(dump("fault_address"), latin)
+    escape.write_text("no dump")
+    done = cli("triage", "--json", latin, escape, dump("hang_small"))
+    processes = json.loads(done.stdout)["processes"]
+    assert (len(processes), sum(bool(each["fault"]) for each in processes)) == (3, 1)
+    assert ("?[2Jbad" in done.stderr, "\x1b" in done.stderr, "Traceback" in done.stderr) == (True, False, False)
+
+
+@pytest.mark.parametrize(("mode", "kind"), [("w", "tar"), ("w:gz", "tar"), (None, "zstd")])
+def test_an_archive_must_be_unpacked(tmp_path, mode, kind):
+    (tmp_path / "packed").write_bytes(b"\x28\xb5\x2f\xfd" + bytes(100))
+    if mode:
+        with tarfile.open(tmp_path / "packed", mode, dereference=True) as archive:
+            archive.add(dump("fault_address"), "core")
+    assert f"packed with {kind}. Unpack it" in cli("triage", tmp_path / "packed").stderr
+
+
+@pytest.mark.parametrize("is_packed", [True, False])
+@pytest.mark.parametrize("mount", [None, "size=16k", "ro"])
+def test_a_bad_tmpdir_is_not_blamed_on_the_dump(tmp_path, mount, is_packed):
+    if mount and os.geteuid():
+        pytest.skip("needs root")
+    plain, folder = tmp_path / "plain", tmp_path / "tmp"
+    plain.write_bytes(lzma.decompress(Path(dump("fault_address")).read_bytes()))
+    command = [*ADAPTER, "triage", dump("fault_address") if is_packed else plain]
+    if mount:
+        folder.mkdir()
+        command = [
+            "unshare",
+            "--mount",
+            "sh",
+            "-c",
+            f'mount -t tmpfs -o {mount} none "$TMPDIR"; exec "$@"',
+            "-",
+            *command,
+        ]
+    done = subprocess.run(command, env={**os.environ, "TMPDIR": str(folder)}, capture_output=True, text=True)
+    assert "Set TMPDIR" in done.stderr or "faults.cu:" in done.stdout, done.stderr + done.stdout
+    assert ("corrupt" in done.stderr, "Traceback" in done.stderr) == (False, False)

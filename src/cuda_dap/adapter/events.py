@@ -4,6 +4,8 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from typing import Protocol
 
+import anyio
+
 from cuda_dap.adapter.session import Session
 from cuda_dap.debugger.breakpoints.model import Breakpoint, Change
 from cuda_dap.debugger.control.intents import Intent
@@ -38,12 +40,19 @@ class Reporter(Listener):
 
     def __init__(self, session: Session, on_death: Callable[[], None]) -> None:
         self.muted = False
+        self.passes_stops = False  # Set once the program has been asked to end.
+        self.has_exited = anyio.Event()
         self.second_debugger: SecondDebugger | None = None
         self._session = session
         self._outbox = session.outbox
         self._on_death = on_death
 
     async def approves(self, stop: Stop, intent: Intent) -> bool:
+        if self.passes_stops:
+            return False
+        if not self.muted and self._session.debugger.config.no_debug and stop.reason is StopReason.EXCEPTION:
+            self.output(f"{stop.text}\n", "stderr")
+            return False
         return not self.second_debugger or await self.second_debugger.approves(stop, intent)
 
     def stopped(self, stop: Stop) -> None:
@@ -69,6 +78,7 @@ class Reporter(Listener):
         self._outbox.event("process", {**body, "startMethod": "launch" if debugger.target.starts_program else "attach"})
 
     def exited(self, code: int | None) -> None:
+        self.has_exited.set()
         if self.muted:
             return
         self._session.leave_stop(announce=False)

@@ -1,26 +1,34 @@
 """Starts, restarts and ends what a session debugs."""
 
 import os
+import signal
+from contextlib import suppress
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, Any
 
 import anyio
+import anyio.to_thread
 from anyio.abc import TaskStatus
 
 from cuda_dap.adapter.editor_terminal import EditorTerminal
 from cuda_dap.adapter.events import Reporter
 from cuda_dap.adapter.session import Session
 from cuda_dap.config.launch import Config, parse_config, unknown_key_warnings
+from cuda_dap.debugger.control.intents import Continue
 from cuda_dap.debugger.debugger import Debugger, open_debugger
 from cuda_dap.debugger.targets.plan import Plan, make_plan
 from cuda_dap.doctor import at_launch
 from cuda_dap.mi.spawn import Spare
+from cuda_dap.system import procfs, scratch
+from cuda_dap.system.children import send_signal
 from cuda_dap.system.errors import CudaDapError, SetupError
 
 if TYPE_CHECKING:  # Most sessions need none of these, so they are imported where they are used.
     from cuda_dap.adapter.python.router import Python
     from cuda_dap.adapter.ranks.job import Job
     from cuda_dap.adapter.ranks.relay import Relay
+
+_SIGTERM_SECONDS = 5
 
 
 @dataclass
@@ -68,6 +76,7 @@ class Run:
         self.session.outbox.event("initialized")
         await self.session.configured.wait()
         await self._start(debugger)
+        self.session.tasks.start_soon(anyio.to_thread.run_sync, scratch.remove_abandoned)
 
     async def restart(self, new_keys: dict[str, Any] | None) -> None:
         if self.keys is None:
@@ -90,9 +99,25 @@ class Run:
         await self._start(debugger)
 
     async def terminate(self) -> None:
+        """Asks a program of our own to end, by SIGTERM if it has a handler. An attached one is left to run on."""
         self._is_terminated = True
-        await self._close(kill=True)
-        self.session.announce_end()
+        owned = self._owned
+        if owned and (pid := _pid_to_ask(owned)):
+            self.session.tasks.start_soon(self._end_gracefully, owned, pid)
+        else:
+            await self._close()
+            self.session.announce_end()
+
+    async def _end_gracefully(self, owned: _OwnedDebugger, pid: int) -> None:
+        owned.reporter.passes_stops = True
+        send_signal([pid], signal.SIGTERM)
+        with anyio.move_on_after(_SIGTERM_SECONDS), suppress(CudaDapError):
+            if owned.debugger.execution.stop:
+                await owned.debugger.execution.resume(Continue(), from_console=True)
+            await owned.reporter.has_exited.wait()
+        if self._owned is owned:  # A restart may have come meanwhile.
+            await self._close(kill=True)
+            self.session.announce_end()
 
     async def disconnect(self, kill: bool | None) -> None:
         """Ends the session. Unless `kill` says otherwise, the kind of target decides whether the program ends."""
@@ -160,7 +185,10 @@ class Run:
         return self._tty
 
     async def _pause(self) -> None:
-        if self.python and self.python.link and not self.session.shown:
+        debugger = self.session.debugger
+        if debugger.config.no_debug:
+            send_signal(filter(None, [debugger.debuggee.local_pid]), signal.SIGINT)
+        elif self.python and self.python.link and not self.session.shown:
             await self.python.pause(self.python.link)
         else:
             self.session.pause()
@@ -227,6 +255,14 @@ class Run:
             self.session.leave_stop(announce=False)
             self._release_debugger()
             await owned.closed.wait()
+
+
+def _pid_to_ask(owned: _OwnedDebugger) -> int | None:
+    """Returns the program's id if it is ours to end, would handle a SIGTERM, and has not had one from us yet."""
+    pid = owned.debugger.debuggee.local_pid
+    if owned.released.is_set() or owned.reporter.passes_stops or not owned.debugger.kill_at_end:
+        return None
+    return pid if pid and procfs.catches(pid, signal.SIGTERM) else None
 
 
 async def _plan(config: Config) -> Plan:

@@ -5,7 +5,6 @@ import os
 import re
 import struct
 import sys
-import tempfile
 from contextlib import suppress
 from dataclasses import dataclass
 from typing import Literal
@@ -13,6 +12,7 @@ from typing import Literal
 import anyio
 
 from cuda_dap.binary import elf, fatbin
+from cuda_dap.system import scratch
 from cuda_dap.system.children import capture
 
 Level = Literal["debug", "lineinfo", "none"]
@@ -99,7 +99,7 @@ class DeviceCode:
         command = [sys.executable, "-m", "cuda_dap.binary.extract", self.cuobjdump, os.path.abspath(path)]
         package_home = os.path.dirname(os.path.dirname(os.path.dirname(__file__)))
         search = os.pathsep.join(filter(None, (package_home, os.environ.get("PYTHONPATH"))))
-        with tempfile.TemporaryDirectory(prefix="cuda-dap-") as folder:
+        with scratch.folder() as folder:
             detail = "lines" if with_lines else "symbols"
             text = await capture([*command, detail], _SECONDS, folder, {**os.environ, "PYTHONPATH": search})
         if not text:

@@ -7,6 +7,7 @@ import os
 import tempfile
 import zlib
 from collections.abc import Callable
+from contextlib import suppress
 from dataclasses import dataclass, field
 from typing import BinaryIO
 
@@ -21,6 +22,13 @@ from cuda_dap.system.errors import SetupError
 _DECOMPRESSORS: dict[bytes, Callable[[BinaryIO], lzma.LZMAFile | gzip.GzipFile]] = {
     b"\xfd7zXZ\0": lzma.LZMAFile,
     b"\x1f\x8b": lambda file: gzip.GzipFile(fileobj=file),
+}
+_ARCHIVES = {  # By the offset and the bytes that mark them.
+    (0, b"\x28\xb5\x2f\xfd"): "zstd",
+    (0, b"BZh"): "bzip2",
+    (0, b"PK\x03\x04"): "zip",
+    (0, b"\x04\x22\x4d\x18"): "lz4",
+    (257, b"ustar"): "tar",
 }
 _CHUNK = 4 * limits.MIB
 _WHY_TRUNCATED = (
@@ -67,7 +75,8 @@ async def open_dump(path: str, report: Callable[[str], None] = lambda message: N
                 await anyio.to_thread.run_sync(_unpack, path, packed, decompressor, file, report)
         return await anyio.to_thread.run_sync(_read_and_repair, path, Dump(file, check(path, file)))
     except BaseException:
-        file.close()
+        with suppress(OSError):  # On a full disk, closing fails on the bytes that are still buffered.
+            file.close()
         raise
 
 
@@ -131,6 +140,14 @@ def _unpack(
         raise SetupError(f"Cannot unpack {path} in {tempfile.gettempdir()}: {error.strerror}. Set TMPDIR.") from None
 
 
+def _refuse_archive(path: str, file: BinaryIO) -> None:
+    for (offset, magic), kind in _ARCHIVES.items():
+        if os.pread(file.fileno(), len(magic), offset) == magic:
+            raise SetupError(
+                f"{path} is packed with {kind}. Unpack it first: only a dump in xz or gzip opens as it is."
+            )
+
+
 def check(path: str, file: BinaryIO) -> frozenset[str]:
     """Returns the memory spaces that the dump holds. Raises SetupError if it is not a whole GPU core dump."""
     size = os.fstat(file.fileno()).st_size
@@ -143,6 +160,7 @@ def check(path: str, file: BinaryIO) -> frozenset[str]:
             f"The dump {path} is truncated: it has {size:,} bytes and needs at least {cut.needed:,}. {_WHY_TRUNCATED}"
         ) from None
     if not outline:
+        _refuse_archive(path, file)
         raise SetupError(f"{path} is not a GPU core dump: it is not an ELF file.")
     if outline.kind != elf.CORE:
         raise SetupError(f"{path} is not a GPU core dump: it is an executable, a library or a cubin.")

@@ -2,7 +2,6 @@
 
 import os
 import sys
-import tempfile
 from argparse import Namespace
 from pathlib import Path
 
@@ -16,6 +15,7 @@ from cuda_dap.headless.output import Console
 from cuda_dap.headless.runner import FINDING_STATUS
 from cuda_dap.protocol.client import Client, open_client
 from cuda_dap.protocol.framing import Message
+from cuda_dap.system import scratch
 from cuda_dap.system.children import capture
 from cuda_dap.system.errors import CudaDapError, SetupError
 from cuda_dap.system.toolchain import find_debugger, find_tool, has_gpu
@@ -33,7 +33,7 @@ def run(args: Namespace) -> int:
         if os.environ.get("CUDA_DAP_GDB"):
             raise
         install()
-    with tempfile.TemporaryDirectory(prefix="cuda-dap-") as folder:
+    with scratch.folder() as folder:
         return run_until_signalled(lambda: _tour(folder)) or _find_a_bug(folder)
 
 

@@ -1,6 +1,7 @@
 """The `cuda-dap` command. Each subcommand imports what it needs when it runs, which keeps the server's start short."""
 
 import gc
+import os
 import sys
 from typing import TYPE_CHECKING
 
@@ -58,6 +59,7 @@ def main() -> int:
             from importlib import import_module
 
             code: int = import_module(f"cuda_dap.cli.{args.command.replace('-', '_')}").run(args)
+            sys.stdout.flush()
             return code
         if args.port is None:
             return _serve_stdio()
@@ -65,8 +67,13 @@ def main() -> int:
 
         return serve_port(args.host, args.port, args.allow_remote)
     except CudaDapError as error:
-        print(f"cuda-dap: {error}", file=sys.stderr)
+        from cuda_dap.triage.text_parts import printable
+
+        print(printable(f"cuda-dap: {error}"), file=sys.stderr)
         return 1
+    except BrokenPipeError:  # The reader has had enough, as `head` does.
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+        return 141
     except KeyboardInterrupt:
         return 130
 
@@ -74,6 +81,11 @@ def main() -> int:
 def _serve_stdio() -> int:
     from cuda_dap.mi.spawn import Spare
 
+    # srun starts a command in every task of the job, and gives them all the one input. An adapter that a rank has
+    # started for itself is not such a task.
+    is_spare_task = os.environ.get("SLURM_PROCID", "0") != "0" and os.environ.get("SLURM_TASK_PID") == str(os.getpid())
+    if is_spare_task:
+        return 0
     spare = Spare()
     try:
         # Imports make many objects and no garbage. So we don't collect now, and `freeze` exempts them for good.

@@ -4,15 +4,14 @@ import os
 import socket
 import sys
 
-# The innermost launcher's variable comes first: torchrun may run under mpirun, and mpirun under Slurm.
-_RANK_VARIABLES = ("RANK", "OMPI_COMM_WORLD_RANK", "PMIX_RANK", "PMI_RANK", "PALS_RANKID", "SLURM_PROCID")
+from cuda_dap.system import ranks
 
 
 def run(token: str, chosen: str, *argv: str) -> int:
     """Serves a debug session if this rank is among the chosen. Otherwise, replaces this process by the program."""
-    rank = next((os.environ[name] for name in _RANK_VARIABLES if os.environ.get(name, "").isdigit()), None)
+    rank = ranks.take_own_rank()
     if rank is None:
-        sys.exit(f"cuda-dap: the launcher set none of {', '.join(_RANK_VARIABLES)}, so the rank is unknown.")
+        sys.exit(f"cuda-dap: the launcher set none of {', '.join(ranks.RANK_VARIABLES)}, so the rank is unknown.")
     if chosen != "all" and rank not in chosen.split(","):
         import signal
 
@@ -23,22 +22,22 @@ def run(token: str, chosen: str, *argv: str) -> int:
 
 def _serve_rank(token: str, rank: str) -> int:
     """Announces a socket on standard output, serves one session there, and returns the program's exit code."""
-    import tempfile
-
     import anyio
 
     from cuda_dap.adapter.dispatch import serve_client
     from cuda_dap.cli.signals import run_until_signalled
+    from cuda_dap.system import scratch
 
     async def serve() -> int:
-        # Launchers' own TMPDIRs can be longer than a socket's name may be.
+        scratch.remove_abandoned()
         with (
-            tempfile.TemporaryDirectory(prefix="cuda-dap-", dir="/tmp") as folder,
+            scratch.folder(scratch.FOR_SOCKETS) as folder,
             socket.socket(socket.AF_UNIX) as listener,
         ):
             listener.bind(path := os.path.join(folder, "rank"))
             listener.listen(1)
-            os.write(1, f"cuda-dap-{token} {rank} {socket.gethostname()} {path}\n".encode())
+            slurm = " ".join(os.environ.get(name) or "-" for name in ("SLURM_JOB_ID", "SLURMD_NODENAME"))
+            os.write(1, f"cuda-dap-{token} {rank} {socket.gethostname()} {slurm} {path}\n".encode())
             await anyio.wait_readable(listener)
             peer, _ = listener.accept()
         with peer:
@@ -49,7 +48,7 @@ def _serve_rank(token: str, rank: str) -> int:
 
 
 def connect(path: str) -> int:
-    """Copies bytes between a rank's socket and the standard streams, which ssh carries to the other node."""
+    """Copies bytes between a rank's socket and the standard streams, which srun or ssh carries to the other node."""
     import select
 
     with socket.socket(socket.AF_UNIX) as peer:

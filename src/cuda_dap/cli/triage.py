@@ -9,6 +9,7 @@ from cuda_dap.cli.signals import run_until_signalled
 from cuda_dap.system.errors import CudaDapError
 from cuda_dap.triage.batch import Request, triage
 from cuda_dap.triage.text import render
+from cuda_dap.triage.text_parts import printable
 
 _PROGRESS_SECONDS = 2
 
@@ -37,7 +38,7 @@ async def _triage(request: Request, as_json: bool) -> int:
             await anyio.sleep(_PROGRESS_SECONDS)
             if latest != shown:
                 shown = latest
-                print(f"cuda-dap: {shown}...", file=sys.stderr, flush=True)
+                print(printable(f"cuda-dap: {shown}..."), file=sys.stderr, flush=True)
 
     async with anyio.create_task_group() as tasks:
         tasks.start_soon(show_progress)
@@ -47,8 +48,8 @@ async def _triage(request: Request, as_json: bool) -> int:
     indent = 2 if sys.stdout.isatty() else None
     text = report.as_json(indent) if as_json else render(report)
     if text:
-        print(text)
+        sys.stdout.buffer.write(f"{text}\n".encode())  # The locale may lack some of its characters.
     errors = [process.error for process in report.processes if process.error]
     for error in errors:
-        print(f"cuda-dap: {error}", file=sys.stderr)
+        print(printable(f"cuda-dap: {error}"), file=sys.stderr)
     return 1 if errors else 0

@@ -75,6 +75,14 @@ class Server(_Section):
     cwd: Text | None = Field(default=None, description="The working folder there; by default the program's.")
 
 
+class ImageAndSymbols(_Section):
+    """Nsight's way to name a file of symbols."""
+
+    symbol_file_name: Text | None = Field(default=None, description="The file to read the program's symbols from.")
+    symbol_offset: Text | None = Field(default=None, description="What to add to their addresses.")
+    image_file_name: Text | None = Field(default=None, description="Refused: no image is loaded onto the target.")
+
+
 class Config(_Section):
     """What to debug and how: the keys of a `launch` or `attach` configuration."""
 
@@ -98,6 +106,11 @@ class Config(_Section):
     core_file: Text | None = Field(None, description="A GPU core dump to open: plain, .xz or .gz.")
 
     target: Target | Text | None = Field(None, description="A cuda-gdbserver to connect to: `host:port`, or an object.")
+    port: int | Text | None = Field(
+        None, description="With `address`, the same as `target`, in an attach or beside `server`."
+    )
+    address: Text = Field("localhost", description="The host for `port`.")
+    server: Text | None = Field(None, description="The cuda-gdbserver for `startServer`, unless that has a `path`.")
     start_server: Server | bool = Field(
         False, description="Start cuda-gdbserver, with no open port: `true` for here, or `{ssh: HOST}`."
     )
@@ -108,6 +121,12 @@ class Config(_Section):
     init_commands: list[Text] = Field([], description="cuda-gdb commands to run before the program is loaded.")
     setup_commands: list[SetupCommand | Text] = Field(
         [], description="cuda-gdb commands to run after the program is loaded, as text or `{text, ignoreFailures}`."
+    )
+    pre_run_commands: list[Text] = Field(
+        [], description="cuda-gdb commands to run after breakpoints are set, just before the program runs."
+    )
+    image_and_symbols: ImageAndSymbols | None = Field(
+        None, description="A separate file of symbols: `{symbolFileName, symbolOffset}`."
     )
     source_file_map: dict[Text, Text] = Field(
         {}, description="Maps folders as the program was built to folders as the editor sees them."
@@ -164,7 +183,15 @@ class Config(_Section):
 
         Editors' templates leave unused keys that way, and Lua can't tell {} from [].
         """
-        return {key: value for key, value in keys.items() if value not in (None, "", [], {})}
+        kept = {key: value for key, value in keys.items() if value not in (None, "", [], {})}
+        # In a launch, some editors put the adapter's own port under this key.
+        if (
+            "port" in kept
+            and not kept.keys() & {"target", "processId", "coreFile", "startServer"}
+            and (kept.get("request") == "attach" or "server" in kept)
+        ):
+            kept["target"] = {"host": kept.get("address", "localhost"), "port": kept["port"]}
+        return kept
 
     @field_validator("args", "mi_debugger_args", "launcher", "sanitizer_args")
     @classmethod

@@ -99,6 +99,7 @@ class Kernel:
     status: str
     parent: int | None
     is_grid_known: bool = True  # If not, `grid` only just holds the resident blocks.
+    is_parent_known: bool = True  # cuda-gdb 13.5 no longer says who has launched a kernel.
 
     @classmethod
     def from_row(cls, row: dict[str, str]) -> "Kernel":
@@ -113,6 +114,7 @@ class Kernel:
             block=Dim3.parse(row["blockDim"]),
             status=row["status"],
             parent=int(parent) if parent.isdigit() else None,
+            is_parent_known="parent" in row,
         )
 
     @property

@@ -15,6 +15,7 @@ from cuda_dap.debugger.checks.kernel_checks import KernelChecks
 from cuda_dap.debugger.control.execution import Execution
 from cuda_dap.debugger.core.debuggee import Debuggee
 from cuda_dap.debugger.events import Listener
+from cuda_dap.debugger.state import launch_stack
 from cuda_dap.debugger.targets import settings
 from cuda_dap.debugger.targets.attach import AttachTarget
 from cuda_dap.debugger.targets.base import Target
@@ -87,11 +88,14 @@ class Debugger:
         if config.sub_process and not (config.is_python or self.plan.is_child):
             self.listener.output("`subProcess` has no effect: it needs a Python program that cuda-dap launches.\n")
         await self.target.load()
+        await settings.load_separate_symbols(gdb, config)
         await settings.run_commands(users, "setupCommands", config.setup_commands, self.listener)
         await self.exception_filters.apply_configuration()
         self.is_loaded = True
 
     async def start(self) -> None:
+        users = self.execution.focus.users_settings
+        await settings.run_commands(users, "preRunCommands", self.config.pre_run_commands, self.listener)
         await self.checks.before_starting(self.debuggee)
         await self.target.start()
         if self.debuggee.has_device_code:
@@ -149,6 +153,8 @@ def _new_debuggee(gdb: Gdb, config: Config, plan: Plan, target_class: type[Targe
         nvdisasm=find_tool("nvdisasm", beside=gdb.path),
         runs_python=plan.runs_python,
         debugs_children=config.sub_process and plan.runs_python,
+        keeps_signals=config.no_debug,
+        records_launch_stacks=config.cuda.get(launch_stack.SETTING) in (True, "on"),
         locate=config.locate,
         can_resume=target_class.can_resume,
         can_write=target_class.can_write,

@@ -1,8 +1,11 @@
-"""Checks that run cuda-gdb and nvidia-smi."""
+"""Checks that ask cuda-gdb and the driver."""
 
 import re
 
+import anyio.to_thread
+
 from cuda_dap.doctor.check import Check, ok
+from cuda_dap.system import nvml
 from cuda_dap.system.children import capture
 from cuda_dap.system.gpus import Gpu
 
@@ -27,8 +30,7 @@ async def debugger_version(path: str) -> Version | None:
 
 
 async def driver_cuda_version() -> Version | None:
-    match = re.search(r"CUDA Version\s*:\s*(\d+)\.(\d+)", await capture(["nvidia-smi"], 10) or "")
-    return (int(match[1]), int(match[2])) if match else None
+    return await anyio.to_thread.run_sync(nvml.cuda_version)
 
 
 def check_debugger(path: str, version: Version | None, driver: Version | None) -> Check:
@@ -50,17 +52,20 @@ def check_gpus(gpus: list[Gpu]) -> list[Check]:
     for gpu in gpus:
         detail = f"{gpu.name}, sm_{gpu.capability}, driver {gpu.driver}"
         if gpu.drives_display:
-            others = [other.index for other in gpus if not other.drives_display]
-            fix = (
-                f"Set CUDA_VISIBLE_DEVICES={others[0]}."
-                if others
-                else "Use another GPU, or debug from another machine."
-            )
+            other = next((other for other in gpus if not other.drives_display), None)
+            fix = f"Set {_choosing(other)}." if other else "Use another GPU, or debug from another machine."
             problem = f"{detail}. It also drives the desktop, which can freeze for seconds while a kernel is stopped."
             checks.append(Check(f"GPU {gpu.index}", "warning", problem, fix))
         else:
             checks.append(ok(f"GPU {gpu.index}", detail))
     return checks
+
+
+def _choosing(gpu: Gpu) -> str:
+    """CUDA numbers GPUs by their speed, and nvidia-smi by their bus, so an index alone may name another."""
+    if uuid := nvml.uuid_of(int(gpu.index)):
+        return f"CUDA_VISIBLE_DEVICES={uuid}"
+    return f"CUDA_DEVICE_ORDER=PCI_BUS_ID and CUDA_VISIBLE_DEVICES={gpu.index}"
 
 
 def check_sharing(debugged: list[int]) -> Check:

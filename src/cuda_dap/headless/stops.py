@@ -83,7 +83,11 @@ class Stopped:
         report.stack = _frames(self.stack)
         if self.is_on_gpu:
             warp = await self._scope("Warp")
-            report.lanes = {name: value for name, value in warp.items() if not _SAYS_NOTHING_OF_LANES.match(value)}
+            report.lanes = {
+                name: value
+                for name, value in warp.items()
+                if not (name.startswith("(") or _SAYS_NOTHING_OF_LANES.match(value))
+            }
         others = [self.event["threadId"], *self.overview.get("relatedThreads", [])]
         if self.overview or kind in ("timeout", "interrupt"):
             others += [id for id, name in self.threads.items() if name.startswith(_PYTHON_THREAD)]

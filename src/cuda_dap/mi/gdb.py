@@ -13,7 +13,7 @@ import anyio
 from cuda_dap.mi.records import DebuggerDied, Notice, Reply, text_of
 from cuda_dap.mi.spawn import GdbCommand, remove_scratch, scratch_folder
 from cuda_dap.system import procfs
-from cuda_dap.system.children import wait_for_exit
+from cuda_dap.system.children import send_signal, session_members, wait_for_exit
 from cuda_dap.system.streams import Writer, read_some
 from cuda_dap.system.trace import Trace
 
@@ -87,6 +87,17 @@ class Gdb:
         if commands and not self.death:
             self._submit(commands)
 
+    @property
+    def is_busy(self) -> bool:
+        return bool(self._pending)
+
+    def interrupt_command(self) -> None:
+        """Ends the shell command that cuda-gdb waits for, or else the loop that it is in."""
+        if started := [pid for pid in session_members(self.pid) if pid != self.pid]:
+            send_signal(started)
+        elif self._pending:
+            send_signal([self.pid], signal.SIGINT)
+
     async def serve(self) -> str:
         """Reads until cuda-gdb ends, and returns the cause."""
         async with anyio.create_task_group() as tasks:
@@ -105,6 +116,7 @@ class Gdb:
                 self._process.kill()
                 await wait_for_exit(self._process, 1)
             self._fail_pending("The debug session has ended.")
+            send_signal(session_members(self.pid))  # These are from `shell`. The program has a session of its own.
             remove_scratch(self.pid, self.env)
 
     def release(self) -> None:

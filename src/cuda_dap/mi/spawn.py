@@ -1,5 +1,6 @@
 """Starts cuda-gdb. Imports little, so that it can run before the rest of the adapter has loaded."""
 
+import ctypes
 import os
 import shutil
 import subprocess
@@ -10,6 +11,7 @@ from cuda_dap.system.toolchain import find_debugger, find_tool
 
 # cuda-gdb and the program's driver communicate through files in $TMPDIR, and must see the same GPUs.
 _SHARED_WITH_PROGRAM = ("TMPDIR", "CUDA_VISIBLE_DEVICES", "CUDA_DEVICE_ORDER")
+_PR_SET_CHILD_SUBREAPER = 36
 _SHIM = os.path.join(os.path.dirname(__file__), "shim", "cuobjdump")
 
 
@@ -40,6 +42,7 @@ class GdbCommand:
         self.files = {*files, *([int(pmi_fd)] if pmi_fd.isdigit() else [])}  # The program inherits these.
 
     def start(self) -> subprocess.Popen[bytes]:
+        prctl = ctypes.CDLL(None).prctl
         try:
             return subprocess.Popen(
                 self.argv,
@@ -50,6 +53,8 @@ class GdbCommand:
                 bufsize=0,
                 pass_fds=list(self.files),
                 start_new_session=True,
+                # The program's orphans then become cuda-gdb's children, so that we can find and end them.
+                preexec_fn=lambda: prctl(_PR_SET_CHILD_SUBREAPER, 1, 0, 0, 0),
             )
         except OSError as error:
             raise SetupError(f"Cannot start the debugger {self.path}: {error.strerror}.") from None

@@ -41,6 +41,10 @@ class Connection:
     def send_event(self, name: str, body: Message | None = None) -> None:
         self.send({"type": "event", "event": name, **({} if body is None else {"body": body})})
 
+    def _refuse(self, request: Message, why: str) -> None:
+        answer = {"request_seq": request["seq"], "command": request["command"], "success": False, "message": why}
+        self.send({"type": "response", **answer, "body": {}})
+
     async def request(self, command: str, arguments: Message | None = None) -> dict[str, Any]:
         """Sends a request and returns its response's body."""
         seq = self.send({"type": "request", "command": command, "arguments": arguments or {}})
@@ -74,6 +78,8 @@ class Connection:
                         message = decode(body)
                     except BadMessage as error:
                         complain(str(error))
+                        if error.request:
+                            self._refuse(error.request, str(error))
                         continue
                     seq = message.get("request_seq") if message.get("type") == "response" else None
                     if isinstance(seq, int) and seq in self._waiting:

@@ -13,6 +13,7 @@ Message = dict[str, Any]
 _HEADER_START = b"content-"
 _STRING = re.compile(rb'"[^"\\]*(?:\\.[^"\\]*)*(?:"|\\?\Z)', re.DOTALL)
 _BRACKET = re.compile(rb"[\[\]{}]")
+_STRING_OR_BRACKET = re.compile(_STRING.pattern + b"|" + _BRACKET.pattern, re.DOTALL)
 
 
 class FramingError(CudaDapError):
@@ -21,6 +22,10 @@ class FramingError(CudaDapError):
 
 class BadMessage(CudaDapError):
     """One message's body can't be decoded. The stream is intact, so the next message may be fine."""
+
+    def __init__(self, text: str, request: Message | None = None) -> None:
+        super().__init__(text)
+        self.request = request  # Its `seq` and `command`, if it is a request and those could be read.
 
 
 def encode(message: Message) -> bytes:
@@ -34,7 +39,7 @@ def frame(body: bytes) -> bytes:
 
 def decode(body: bytes) -> Message:
     if _too_deep(body):
-        raise BadMessage(f"The message is nested more than {limits.JSON_DEPTH} levels deep.")
+        raise BadMessage(f"The message is nested more than {limits.JSON_DEPTH} levels deep.", _as_request(body))
     try:
         message = json.loads(body)
     except ValueError as error:
@@ -42,6 +47,23 @@ def decode(body: bytes) -> Message:
     if not isinstance(message, dict):
         raise BadMessage("The message is not a JSON object.")
     return message
+
+
+def _as_request(body: bytes) -> Message | None:
+    """Decodes only the outermost level, so that even a request that is too deep can be refused."""
+    kept, depth, start = [], 0, 0
+    for token in _STRING_OR_BRACKET.finditer(body):
+        depth += {b"[": 1, b"{": 1, b"]": -1, b"}": -1}.get(token[0], 0)
+        if depth == 2 and token[0] in (b"[", b"{"):
+            kept.append(body[start : token.start()])
+        elif depth == 1 and token[0] in (b"]", b"}"):
+            start = token.end()
+    try:
+        message = json.loads(b"null".join([*kept, body[start:]]))
+    except (ValueError, RecursionError):
+        return None
+    is_request = isinstance(message, dict) and message.get("type") == "request" and type(message.get("seq")) is int
+    return {"seq": message["seq"], "command": str(message.get("command"))} if is_request else None
 
 
 def _too_deep(body: bytes) -> bool:

@@ -15,6 +15,7 @@ from cuda_dap.ptx.code import Code
 from cuda_dap.ptx.parser import parse
 from cuda_dap.ptx.rewrite import with_register_limits
 from cuda_dap.ptx.syntax import Function, Module, PtxError
+from cuda_dap.system import scratch
 from cuda_dap.system.children import capture
 
 _DEBUG_OPTIONS = ["-g", "--dont-merge-basicblocks", "--return-at-end"]
@@ -111,7 +112,7 @@ class Assembler:
         return [f"-arch={architecture}", *level, *self.code.options]
 
     async def _run_ptxas(self, text: str, *more_options: str) -> bytes:
-        with tempfile.TemporaryDirectory(prefix="cuda-dap-") as folder:
+        with scratch.folder() as folder:
             Path(folder, "module.ptx").write_bytes(os.fsencode(text))
             command = [self.ptxas.path, *self._options(), *more_options, "module.ptx", "-o", "module.cubin"]
             done = await anyio.run_process(command, stdin=subprocess.DEVNULL, cwd=folder, check=False)

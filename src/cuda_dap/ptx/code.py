@@ -2,13 +2,13 @@
 
 import os
 import re
-import tempfile
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
 
 from cuda_dap.binary import elf, fatbin
 from cuda_dap.ptx.syntax import PtxError
+from cuda_dap.system import scratch
 from cuda_dap.system.children import capture
 
 _SECONDS = 60
@@ -78,7 +78,7 @@ async def code_of(image: bytes, capability: int, cuobjdump: str | None) -> Code:
 
 async def _extract(image: bytes, cuobjdump: str) -> dict[tuple[int, str, str], bytes]:
     """Returns a fatbin's files by their compute capability, its suffix, and their kind."""
-    with tempfile.TemporaryDirectory(prefix="cuda-dap-") as folder:
+    with scratch.folder() as folder:
         Path(folder, "image").write_bytes(image)
         for option in ("-xelf", "-xptx"):
             await capture([cuobjdump, option, "all", "image"], _SECONDS, folder)

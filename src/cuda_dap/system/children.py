@@ -7,6 +7,7 @@ from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import suppress
 
 import anyio
+import anyio.to_thread
 
 from cuda_dap.system import procfs
 
@@ -17,6 +18,14 @@ async def wait_for_exit(process: subprocess.Popen[bytes], seconds: float) -> boo
         while process.poll() is None:
             await anyio.sleep(0.005)
     return process.poll() is not None
+
+
+async def wait_for_end(process: subprocess.Popen[bytes]) -> None:
+    """Waits for a process that may run for hours, without waking meanwhile."""
+    with suppress(ChildProcessError):  # Another task has collected its status.
+        flags = os.WEXITED | os.WNOWAIT
+        await anyio.to_thread.run_sync(os.waitid, os.P_PID, process.pid, flags, abandon_on_cancel=True)
+    process.poll()
 
 
 def _processes() -> Iterator[tuple[int, list[str]]]:

@@ -6,7 +6,7 @@ import re
 import shutil
 
 from cuda_dap.system.errors import SetupError
-from cuda_dap.system.toolchain import cache_folder
+from cuda_dap.system.toolchain import INSTALLED_MARK, cache_folder
 
 DEFAULT_VERSION = "13.2"
 
@@ -33,12 +33,13 @@ async def install_sanitizer(version: str = DEFAULT_VERSION) -> str:
 async def install_packages(name: str, specs: list[str]) -> str:
     """Installs conda packages into the folder `name` of our cache, unless it is complete, and returns its path."""
     prefix = os.path.join(cache_folder(), name)
-    finished = os.path.join(prefix, ".installed")
+    finished = os.path.join(prefix, INSTALLED_MARK)
     try:
         os.makedirs(cache_folder(), exist_ok=True)
         with open(os.path.join(cache_folder(), f".{name}.lock"), "w") as lock:
             fcntl.flock(lock, fcntl.LOCK_EX)
             if not os.path.exists(finished):
+                shutil.rmtree(prefix, ignore_errors=True)  # An earlier try may have been killed.
                 await _install(specs, prefix)
                 open(finished, "w").close()
     except Exception as error:  # rattler's errors share no base class.
@@ -53,5 +54,5 @@ async def _install(specs: list[str], prefix: str) -> None:
         records = await rattler.solve(["conda-forge"], specs, virtual_packages=rattler.VirtualPackage.detect())
         await rattler.install(records, prefix, show_progress=False)
     except BaseException:
-        shutil.rmtree(prefix, ignore_errors=True)  # Half an installation would be found and used.
+        shutil.rmtree(prefix, ignore_errors=True)
         raise

@@ -48,3 +48,9 @@ def has_started_cuda(pid: int) -> bool:
             if os.path.basename(os.readlink(path)) == "nvidia-uvm":
                 return True
     return False
+
+
+def catches(pid: int, number: int) -> bool:
+    """Whether a process has a handler for a signal, or blocks it in order to take it by `sigwait`."""
+    fields = status(pid)
+    return any(has_signal(fields.get(mask, ""), number) for mask in ("SigCgt", "SigBlk"))

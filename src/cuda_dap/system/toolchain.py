@@ -10,6 +10,7 @@ from glob import escape, glob
 from cuda_dap.system.errors import SetupError
 
 _TOOLKIT_FOLDERS = ("/usr/local/cuda/bin", "/opt/cuda/bin", "/usr/local/cuda-*/bin", "/opt/nvidia/hpc_sdk/*/*/cuda/bin")
+INSTALLED_MARK = ".installed"  # A folder of the cache gets this file last. One without it is half an installation.
 _CACHED_PACKAGES = ("cuda-gdb", "ptxas", "sanitizer")
 
 
@@ -69,9 +70,13 @@ def installed_copies(name: str, beside: str | None = None) -> Iterator[str]:
     folders = [os.path.dirname(beside), os.path.dirname(os.path.realpath(beside))] if beside else []
     folders += os.get_exec_path()
     folders += [os.path.join(os.environ[key], "bin") for key in ("CUDA_HOME", "CUDA_PATH") if os.environ.get(key)]
-    in_cache = [os.path.join(escape(cache_folder()), f"{package}-*", "bin") for package in _CACHED_PACKAGES]
-    for pattern in (*_TOOLKIT_FOLDERS, *in_cache):
+    for pattern in _TOOLKIT_FOLDERS:
         folders += sorted(glob(pattern), key=_version_numbers, reverse=True)
+    for package in _CACHED_PACKAGES:
+        marks = glob(os.path.join(escape(cache_folder()), f"{package}-*", INSTALLED_MARK))
+        folders += [
+            os.path.join(os.path.dirname(mark), "bin") for mark in sorted(marks, key=_version_numbers, reverse=True)
+        ]
     for folder in dict.fromkeys(folders):
         if found := shutil.which(name, path=folder or os.curdir):
             yield os.path.abspath(found)

@@ -5,14 +5,15 @@ from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 
 import anyio
-from pydantic import ValidationError
 
 from cuda_dap.config.launch import parse_config
 from cuda_dap.system import limits
-from cuda_dap.system.validation import explain
+from cuda_dap.system.errors import CudaDapError, first_cause
+from cuda_dap.triage import report_files
 from cuda_dap.triage.examine import examine
 from cuda_dap.triage.report import ProcessReport, Report
 from cuda_dap.triage.states import into_states
+from cuda_dap.triage.text_parts import printable
 
 _BASE_BYTES = 256 * limits.MIB  # The memory that we expect cuda-gdb to need for the smallest dump.
 _PACKED_RATIO = 100  # Dumps are mostly zeros; a full GPU's packs to about a hundredth.
@@ -73,42 +74,13 @@ def _estimated_memory(path: str) -> int:
     return _BASE_BYTES + size
 
 
-def _is_report(path: str) -> bool:
-    """Whether the file starts like a JSON object, perhaps after a byte order mark."""
-    return os.path.isfile(path) and _first_bytes(path).lstrip(b"\xef\xbb\xbf \t\r\n").startswith(b"{")
-
-
-def _read_reports(path: str) -> list[ProcessReport]:
-    """Returns the processes in a JSON file. It may hold one report, or one on each line, as `srun` collects them."""
-    with open(path, "rb") as file:
-        data = file.read().removeprefix(b"\xef\xbb\xbf")
-    try:
-        return Report.model_validate_json(data).processes
-    except ValidationError as error:
-        lines = [line for line in data.splitlines() if line.strip()]
-        if len(lines) < 2 or not lines[0].rstrip().endswith(b"}"):
-            return [_unreadable(path, error)]
-    processes = []
-    for number, line in enumerate(lines, 1):
-        try:
-            processes += Report.model_validate_json(line).processes
-        except ValidationError as error:
-            processes.append(_unreadable(f"{path}:{number}", error))
-    return processes
-
-
-def _unreadable(source: str, error: ValidationError) -> ProcessReport:
-    problem = f"{source} is neither a GPU core dump nor a triage report: {explain(error)[:300]}"
-    return ProcessReport(source=source, error=problem, fault=None, groups=[])
-
-
 async def triage(request: Request, report: Callable[[str], None]) -> Report:
     """Examines the dumps and processes, several at once, and merges them with the earlier reports."""
     merged: list[ProcessReport] = []
     work: list[tuple[str, Mapping[str, object], int]] = []  # Each has a name, configuration keys and a memory cost.
     for path in request.files:
-        if _is_report(path):
-            merged += _read_reports(path)
+        if report_files.holds_reports(path):
+            merged += report_files.read(path)
         else:
             work.append((path, {"coreFile": os.path.abspath(path)}, _estimated_memory(path)))
     for pid in request.pids:
@@ -121,9 +93,12 @@ async def triage(request: Request, report: Callable[[str], None]) -> Report:
             report(f"{len(found)} of {len(work)} done" if len(work) > 1 else text)
 
         try:
-            found[index] = await examine(
-                parse_config({**keys, "sourceFileMap": request.source_map}), source, report_progress
-            )
+            config = parse_config({**keys, "sourceFileMap": request.source_map})
+            found[index] = await examine(config, printable(source), report_progress)
+        except Exception as error:  # One input must not lose the batch.
+            cause = first_cause(error)
+            why = str(cause) if isinstance(cause, CudaDapError | OSError) else f"Internal error: {cause!r}"
+            found[index] = ProcessReport(source=printable(source), error=f"{source}: {why}", fault=None, groups=[])
         finally:
             budget.release(cost)
 

@@ -6,7 +6,6 @@ import re
 from cuda_dap.debugger.coords import Dim3
 from cuda_dap.system.plurals import counted
 from cuda_dap.triage.report import GroupReport, SourceLine
-from cuda_dap.views.wording import shorten
 
 _SHOWN_GROUPS = 20
 
@@ -32,6 +31,8 @@ def group_lines(groups: list[GroupReport]) -> list[str]:
 
 
 def _group_text(group: GroupReport) -> str:
+    from cuda_dap.views.wording import shorten  # It is slow to import, and `cuda-dap run` seldom needs it.
+
     text = f"  {group.count:>9,}  {where(group.file, group.line)} of {shorten(group.kernel)}"
     text += f" in {counted(group.blocks, 'block')}"
     if group.waiting or group.barrier:

@@ -1,8 +1,10 @@
 """The CUDA scope: where a thread stands in its launch and on the hardware."""
 
+import os
+
 from cuda_dap.debugger.coords import Dim3, GpuThread, Kernel
 from cuda_dap.debugger.core.snapshot import Snapshot
-from cuda_dap.debugger.state import grid
+from cuda_dap.debugger.state import grid, launch_stack
 from cuda_dap.views import wording
 from cuda_dap.views.tree import Node, fixed, lazy
 
@@ -25,9 +27,14 @@ async def cuda_scope(snapshot: Snapshot, thread: GpuThread) -> list[Node]:
 
     async def launch_trace() -> list[Node]:
         rows = await grid.table(snapshot, "launch-trace", thread)
-        return [launch_node(f"kernel {row['kernel']}", Kernel.from_row(row)) for row in rows]
+        nodes = [launch_node(f"kernel {row['kernel']}", Kernel.from_row(row)) for row in rows]
+        for level, call in enumerate(await launch_stack.read(snapshot, thread)):
+            at = f" at {os.path.basename(call.file)}:{call.line}" if call.file else ""
+            nodes.append(Node(f"host #{level}", f"{wording.shorten(call.function)}{at}"))
+        return nodes or [Node("(none)", f'this cuda-gdb records one with `"cuda": {{"{launch_stack.SETTING}": true}}`')]
 
     origin = "launched by the host" if kernel.parent is None else f"launched by kernel {kernel.parent}"
+    origin = origin if kernel.is_parent_known else "who launched it"
     return [
         _triple("threadIdx", thread.thread),
         _triple("blockIdx", thread.block),

@@ -1,6 +1,5 @@
 """Sends each request to the debugger that it is for, debugpy or cuda-gdb, and merges their threads."""
 
-import tempfile
 from collections.abc import Awaitable, Callable
 from contextlib import suppress
 
@@ -26,6 +25,7 @@ from cuda_dap.protocol.framing import Message
 from cuda_dap.protocol.responses import ExceptionInfoBody
 from cuda_dap.python.expressions import has_effects, try_first
 from cuda_dap.python.link import Link
+from cuda_dap.system import scratch
 from cuda_dap.system.errors import CudaDapError
 
 Native = Callable[[], Awaitable[Message | None]]
@@ -48,8 +48,7 @@ class Python:
         self._debugpy = DebugpySide(session, self.link)
         self._hidden = HiddenSessions(session, lambda: bool(self.stop or session.shown))
         debugger.resources.callback(self._hidden.close)
-        # A launcher's own TMPDIR can be longer than a socket's name may be.
-        folder = debugger.resources.enter_context(tempfile.TemporaryDirectory(prefix="cuda-dap-", dir="/tmp"))
+        folder = debugger.resources.enter_context(scratch.folder(scratch.FOR_SOCKETS))
         self.startup = None
         if self.link and self.breakpoints:
             self.startup = Startup(

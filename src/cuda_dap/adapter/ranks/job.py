@@ -18,11 +18,13 @@ from cuda_dap.config.launch import Config
 from cuda_dap.debugger.targets.plan import Plan, find_program
 from cuda_dap.protocol.connection import RequestFailed
 from cuda_dap.protocol.framing import Message
-from cuda_dap.system.children import end_family, wait_for_exit
+from cuda_dap.system import ranks
+from cuda_dap.system.children import end_family, wait_for_end
 from cuda_dap.system.errors import SetupError
 from cuda_dap.system.streams import read_some
 
 _GRACE_SECONDS = 1.2
+_HINT_SECONDS = 8
 _LONGEST_LINE = 4096
 # A rank has these from the launcher, or has no use for them.
 _KEYS_NOT_FOR_RANKS = (
@@ -64,11 +66,12 @@ class Job:
         is_torchrun = any(word.endswith(("torchrun", "torch.distributed.run")) for word in launcher)
         if is_torchrun and "--no-python" not in launcher:
             launcher.append("--no-python")
+        self._hint = _why_it_may_wait(launcher, plan.environment)
         chosen = "all" if self._chosen == "all" else ",".join(map(str, self._chosen))
         self._process = subprocess.Popen(
             [*launcher, sys.executable, "-m", "cuda_dap.cli.rank", "run", self._token, chosen, *plan.argv],
             cwd=config.folder,
-            env=plan.environment,
+            env=ranks.for_a_launcher(plan.environment),
             stdin=subprocess.DEVNULL,
             stdout=subprocess.PIPE,
             stderr=subprocess.STDOUT,
@@ -80,6 +83,10 @@ class Job:
         session = self._session
         session.tasks.start_soon(self._pass_on_output)
         with session.outbox.progress("Waiting for the launcher to start the ranks"):
+            with anyio.move_on_after(_HINT_SECONDS):
+                await self._first_rank_or_exit.wait()
+            if not self._first_rank_or_exit.is_set():
+                session.outbox.output(f"No rank has reported in {_HINT_SECONDS} s. {self._hint}\n")
             await self._first_rank_or_exit.wait()
         if not self._announced_ranks:
             code = self._process.returncode
@@ -108,12 +115,14 @@ class Job:
             with self._process.stdout as pipe:
                 while data := await read_some(pipe.fileno()):
                     text, rest = _split_off_unfinished_line(rest + decoder.decode(data))
-                    text = re.sub(rf"cuda-dap-{self._token} (\d+) (\S+) (.+?)\r?\n", self._on_announcement, text)
+                    text = re.sub(
+                        rf"cuda-dap-{self._token} (\d+) (\S+) (\S+) (\S+) (.+?)\r?\n", self._on_announcement, text
+                    )
                     self._recent_output = (self._recent_output + text)[-1000:]
                     outbox.output(text, "stdout")
                     await outbox.connection.writer.drain()
             outbox.output(rest, "stdout")
-            await wait_for_exit(self._process, float("inf"))
+            await wait_for_end(self._process)
         finally:
             await self.end()
         self._first_rank_or_exit.set()
@@ -129,7 +138,9 @@ class Job:
 
     def _on_announcement(self, match: re.Match[str]) -> str:
         """Records a rank. Returns an empty string, which replaces its announcement in the output."""
-        rank = Rank(number=int(match[1]), host=match[2], socket=match[3])
+        rank = Rank(number=int(match[1]), host=match[2], socket=match[5])
+        if match[3] != "-":
+            rank.slurm_job, rank.slurm_node = match[3], match[2] if match[4] == "-" else match[4]
         self._announced_ranks.append(rank)
         self._first_rank_or_exit.set()
         if self._has_child_sessions:
@@ -154,6 +165,15 @@ class Job:
                 f"The editor could not start a session on rank {rank.number}: {error}\n", "stderr"
             )
             await self.end()  # The rank would wait for ever, and the others for it.
+
+
+def _why_it_may_wait(launcher: list[str], environment: dict[str, str]) -> str:
+    redirection = r"-o.*|--out(put)?(=.*)?|--output-file(name)?(=.*)?|-r|--redirects(=.*)?"
+    if option := next((word for word in launcher if re.fullmatch(redirection, word) and "oversub" not in word), None):
+        return f"Ranks report on the launcher's standard output, which `{option}` may send elsewhere. Leave it out."
+    if launcher[0].endswith("/srun") and "SLURM_STEP_ID" in environment and "--overlap" not in launcher:
+        return "cuda-dap itself runs in a step of this job, and srun waits for that step's resources. Add `--overlap`."
+    return "The launcher may be waiting for resources. It must not redirect the ranks' standard output."
 
 
 def _split_off_unfinished_line(text: str) -> tuple[str, str]:

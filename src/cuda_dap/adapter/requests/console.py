@@ -109,8 +109,8 @@ async def _save(session: Session, what: str, arguments: str, frame_id: int | Non
 async def completions(session: Session, args: CompletionsArguments) -> CompletionsBody:
     first = session.sources.first_column
     lines = args.text.split("\n")
-    line = lines[min(max(session.sources.line_in(args.line) - 1, 0), len(lines) - 1) if args.line is not None else -1]
-    typed = line[: max(args.column - first, 0)]
+    line = lines[min(max(session.sources.line_in(args.line) - 1, 0), len(lines) - 1) if args.line is not None else 0]
+    typed = _in_utf16(line)[: 2 * max(args.column - first, 0)].decode("utf-16-le", errors="ignore")
     forced = _FORCED.match(typed)
     command = typed[forced.end() if forced else 0 :].lstrip()
     asked = [command] if forced else [command, f"print {command}"]
@@ -123,7 +123,13 @@ async def completions(session: Session, args: CompletionsArguments) -> Completio
         is_known_command = text != command and " " in command and labels
         if len(labels) <= _MOST_COMPLETIONS and not is_known_command:
             labels += [match[len(text) - len(word) :] for match in completed]
-    start = len(typed) - len(word) + first
+    length = len(_in_utf16(word)) // 2
+    start = len(_in_utf16(typed)) // 2 - length + first
     return CompletionsBody(
-        targets=[CompletionItem(label=label, start=start, length=len(word)) for label in dict.fromkeys(labels)]
+        targets=[CompletionItem(label=label, start=start, length=length) for label in dict.fromkeys(labels)]
     )
+
+
+def _in_utf16(text: str) -> bytes:
+    """DAP counts columns in units of UTF-16, which have two bytes each."""
+    return text.encode("utf-16-le", errors="surrogatepass")

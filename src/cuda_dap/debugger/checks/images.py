@@ -2,7 +2,6 @@
 
 import os
 import struct
-import tempfile
 from contextlib import ExitStack
 from pathlib import Path
 
@@ -15,7 +14,7 @@ from cuda_dap.debugger.core.snapshot import Snapshot
 from cuda_dap.debugger.state import memory
 from cuda_dap.mi.quoting import console, evaluate
 from cuda_dap.ptx.syntax import PtxError
-from cuda_dap.system import limits
+from cuda_dap.system import limits, scratch
 
 _SECOND_ARGUMENT = ("$rsi", "$x1")  # On x86-64 and on Arm.
 _ELF_TABLES = struct.Struct("<32xQQ6xHHHH")
@@ -64,9 +63,9 @@ class LoaderCall:
         """Makes the call load the cubin, and returns its new argument."""
         data = cubin
         if self._takes_path:
-            file = resources.enter_context(tempfile.NamedTemporaryFile(prefix="cuda-dap-", buffering=0))  # noqa: SIM115
-            file.write(cubin)
-            data = os.fsencode(file.name) + b"\0"
+            path = Path(resources.enter_context(scratch.folder()), "module.cubin")
+            path.write_bytes(cubin)
+            data = bytes(path) + b"\0"
         address = await space.take(self._snapshot, self._place, len(data))
         with open(os.memfd_create("cuda-dap"), "wb", buffering=0) as source, anyio.CancelScope(shield=True):
             source.write(data)

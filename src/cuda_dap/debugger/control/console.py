@@ -61,11 +61,14 @@ async def run(focus: Focus, snapshot: Snapshot | None, place: Place | None, text
     with as_mi(text) as command:
         commands = ["-gdb-set print frame-arguments scalars", command, "-gdb-set print frame-arguments none"]
         if snapshot:
-            async with snapshot.control.calling(may_continue=await is_script_that_continues(snapshot, text)):
-                replies, selected = await snapshot.run_users_commands(place, *commands)
+            may_continue = await is_script_that_continues(snapshot, text)
+            with focus.marking_users_command():
+                async with snapshot.control.calling(may_continue):
+                    replies, selected = await snapshot.run_users_commands(place, *commands)
             snapshot.forget()
         else:
-            replies, selected = (await focus.follow(None, commands, lambda: None))[0], None
+            with focus.marking_users_command():
+                replies, selected = (await focus.follow(None, commands, lambda: None))[0], None
     reply = replies[-2]
     if not reply.ok:
         printed = reply.output.replace(reply.error, "").strip()

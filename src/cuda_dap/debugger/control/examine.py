@@ -25,6 +25,7 @@ from cuda_dap.debugger.diagnosis import faults
 from cuda_dap.debugger.state import grid
 from cuda_dap.debugger.state.grid import WarpKey
 from cuda_dap.debugger.stop import Stop, StopReason
+from cuda_dap.mi.quoting import console
 from cuda_dap.system import procfs
 
 _SIGNALS_FROM_OUTSIDE = ("SIGPIPE", "SIGXFSZ", "SIGHUP", "SIGTERM", "SIGQUIT", "SIGUSR1", "SIGUSR2")
@@ -116,6 +117,8 @@ class Examiner:
         return stops.for_hits(snapshot, [self._waiting_hits.pop(0)], {})
 
     async def _find_cause(self, snapshot: Snapshot, halt: Halt) -> Stop | None:
+        if halt.is_trap and isinstance(halt.thread, HostThread) and snapshot.debuggee.keeps_signals:
+            await snapshot.gdb.run(console("handle SIGTRAP pass"))  # From the start on, this would end the program.
         if halt.is_signal:
             return await stops.for_signal(snapshot, halt.thread, halt.record)
         if halt.internal and halt.is_temporary:  # cuda-gdb's notice that it is gone may still be on its way.

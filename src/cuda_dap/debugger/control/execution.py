@@ -7,7 +7,7 @@ breakpoints. One task takes every halt through `examine.py` and `decide.py`, and
 import math
 import traceback
 from collections.abc import AsyncIterator, Awaitable, Callable, Iterator
-from contextlib import asynccontextmanager, contextmanager
+from contextlib import asynccontextmanager, contextmanager, suppress
 from functools import partial
 
 import anyio
@@ -50,9 +50,12 @@ from cuda_dap.debugger.stop import Stop, StopReason
 from cuda_dap.mi.gdb import Gdb
 from cuda_dap.mi.quoting import console
 from cuda_dap.mi.records import DebuggerDied, Fields, Notice
+from cuda_dap.system import procfs
 from cuda_dap.system.errors import CudaDapError
 
 _NO_OP = "-gdb-show confirm"  # Its answer shows that cuda-gdb has sent all that came before.
+_GRACE_SECONDS = 0.3
+_ABANDON_SECONDS = 5
 
 
 class Execution:
@@ -164,6 +167,8 @@ class Execution:
             self.pause_requested = True
         if self.stop:  # A logpoint's call is left to finish, since an abandoned call can leave a lock held.
             self.interrupt_call()
+        if self.focus.users_command:
+            self._tasks.start_soon(self._interrupt_users_command, self.focus.users_command)
         self._interrupt_run()
 
     async def while_halted(self, work: Callable[[], Awaitable[None]]) -> None:
@@ -222,10 +227,37 @@ class Execution:
             self._unrequested_intent = Continue() if may_continue else Untracked()
             try:
                 yield
+            except anyio.get_cancelled_exc_class():
+                await self._abandon_call()
+                raise
             finally:
                 self._unrequested_intent = Continue()
                 if self._state is calling:
                     self._state = previous
+
+    async def _abandon_call(self) -> None:
+        """Waits until cuda-gdb is free again. A program left in the middle of a call would crash at its return."""
+        with anyio.move_on_after(_ABANDON_SECONDS, shield=True), suppress(DebuggerDied):
+            while self._gdb.is_busy:
+                with anyio.move_on_after(_GRACE_SECONDS):
+                    await self._gdb.pipeline([_NO_OP])
+                    return
+                if self._is_in_call():
+                    self.interrupt_call()
+                elif self.focus.users_command:
+                    self._gdb.interrupt_command()
+
+    async def _interrupt_users_command(self, command: object) -> None:
+        """Ends a console command that keeps cuda-gdb busy by itself. A quick one is left to finish."""
+        await anyio.sleep(_GRACE_SECONDS)
+        if self.focus.users_command is command and not self._is_in_call():
+            self._gdb.interrupt_command()
+
+    def _is_in_call(self) -> bool:
+        """Whether one of the program's functions is running for us. Of a remote program, we must assume so."""
+        pid = self._debuggee.local_pid
+        is_standing = procfs.status(pid).get("State", "").startswith("t") if pid else bool(self._debuggee.dump)
+        return isinstance(self._state, Calling) and not is_standing
 
     def interrupt_call(self) -> None:
         if isinstance(self._state, Calling):

@@ -27,7 +27,7 @@ class Interrupts:
             return
         self._sent_in_this_run = True
         if pid := self._debuggee.local_pid:
-            _signal(pid)  # This works even while cuda-gdb reads no commands.
+            _signal(pid, self._debuggee.keeps_signals)  # This works even while cuda-gdb reads no commands.
         else:
             self._gdb.post(["-exec-interrupt"])
 
@@ -50,9 +50,9 @@ class Interrupts:
         return any(procfs.has_signal(pending, number) for number in (signal.SIGINT, signal.SIGSTOP))
 
 
-def _signal(pid: int) -> None:
+def _signal(pid: int, keeps_signals: bool) -> None:
     # A program that blocks SIGINT would take it later, through sigwait, as an order to quit.
     blocked = procfs.has_signal(procfs.status(pid).get("SigBlk", ""), signal.SIGINT)
     waiting = "sigtimedwait" in procfs.read(pid, "wchan")
     with suppress(OSError):
-        os.kill(pid, signal.SIGSTOP if blocked or waiting else signal.SIGINT)
+        os.kill(pid, signal.SIGSTOP if blocked or waiting or keeps_signals else signal.SIGINT)

@@ -10,6 +10,10 @@ from cuda_dap.debugger.state import grid
 from cuda_dap.mi.quoting import cli_word, console
 from cuda_dap.system.errors import CudaDapError
 
+_TOO_OLD = (
+    "This cuda-gdb can't write GPU dumps. Run `cuda-dap install-debugger --version 12.9`, or have the driver write "
+    "one, with CUDA_ENABLE_COREDUMP_ON_EXCEPTION=1 and no debugger."
+)
 _WITHOUT_MEMORY = (
     " without memory, so it has only stacks and registers. The driver failed to write the memory, as driver 580 does "
     "if an allocation is larger than 2 MiB and no multiple of 4 KiB"
@@ -20,6 +24,8 @@ async def save_dump(snapshot: Snapshot, config: Config, name: str) -> str:
     """Writes a GPU core dump. Plain `gcore` would add a CPU core, of many gigabytes for even a toy program."""
     if snapshot.debuggee.dump:
         raise CudaDapError("This is a dump already. Copy its file.")
+    if "--cuda-core-file" not in await snapshot.text(None, "help gcore"):
+        raise CudaDapError(_TOO_OLD)
     if not await grid.kernels(snapshot):
         raise CudaDapError("There is nothing to dump: no kernel is running.")
     path = config.locate(name or f"cuda-{snapshot.debuggee.pid}.nvcudmp")

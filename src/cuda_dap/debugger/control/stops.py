@@ -1,5 +1,6 @@
 """Builds each kind of stop: its wording, and the thread and frame to show."""
 
+import os
 import re
 
 from cuda_dap.debugger.breakpoints.hit_test import Hit
@@ -10,10 +11,12 @@ from cuda_dap.debugger.control.intents import Intent
 from cuda_dap.debugger.control.stepping import Kind as StepKind
 from cuda_dap.debugger.control.stepping import Step
 from cuda_dap.debugger.coords import GpuThread, Thread
+from cuda_dap.debugger.core import symbols
 from cuda_dap.debugger.core.snapshot import Snapshot
 from cuda_dap.debugger.diagnosis import exceptions, exited_warp, fault_model, faults, verdict
 from cuda_dap.debugger.diagnosis.fault_model import Fault
-from cuda_dap.debugger.state import grid
+from cuda_dap.debugger.state import grid, launch_stack
+from cuda_dap.debugger.state.users_code import is_users_file
 from cuda_dap.debugger.stop import Stop, StopReason
 from cuda_dap.mi.records import Fields
 
@@ -103,11 +106,20 @@ async def _stop_at(snapshot: Snapshot, fault: Fault) -> Stop:
     has_lines = fault.frame and fault.frame.file
     if is_in_global_memory and has_lines and not fault.guilty and snapshot.debuggee.could_hold_accesses:
         stop.text = f"{stop.text}\n{_HOLD_ACCESSES}"
+    calls = await launch_stack.read(snapshot, fault.focus) if isinstance(fault.focus, GpuThread) else []
+    if call := next((each for each in calls if _may_be_launch(each, fault.kernel)), None):
+        stop.text = f"{stop.text}\nLaunched from {os.path.basename(call.file or '')}:{call.line}."
     stop.fault, stop.corrections = fault, fault.corrections
     stop.groups = await stop.group_threads()
     if fault.name in (exceptions.ASSERT, fault_model.TRAP):
         await stop.hide_runtime_frames()
     return stop
+
+
+def _may_be_launch(call: launch_stack.LaunchCall, kernel: str) -> bool:
+    """The innermost of the user's lines are in the stubs that nvcc has made for the kernel."""
+    is_stub = "__device_stub_" in call.function or symbols.without_parameters(call.function).endswith(kernel)
+    return is_users_file(call.file) and not is_stub
 
 
 async def for_dump(snapshot: Snapshot, record: Fields, printed: str) -> Stop | None:

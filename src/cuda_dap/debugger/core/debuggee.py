@@ -46,6 +46,8 @@ class Debuggee:
     is_local: bool  # Whether it is a process of this machine, which we can signal and look at in /proc.
 
     could_hold_accesses: bool = False  # Whether `instrument: always` would make its faults exact.
+    keeps_signals: bool = False  # Whether all signals go to the program, SIGINT too, as without debugging.
+    records_launch_stacks: bool = False
     debugs_children: bool = False
     child_may_use_cuda: bool = False
     puts_off_symbols: bool = False  # See `state/library_symbols.py`.

@@ -5,7 +5,8 @@ runs under a lock right after the selection.
 """
 
 import re
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from contextlib import contextmanager
 from itertools import pairwise
 
 import anyio
@@ -38,6 +39,21 @@ class Focus:
         self._moves = 0
         self._calls = CallSwitch(gdb)
         self.users_settings = UsersSettings(gdb)
+        self.users_command: object | None = None  # A token of the console command that is under way.
+
+    @contextmanager
+    def marking_users_command(self) -> Iterator[None]:
+        """Brackets a console command, which unlike ours may never end. A cancellation interrupts it."""
+        self.users_command = token = object()
+        try:
+            yield
+        except anyio.get_cancelled_exc_class():
+            if self._gdb.is_busy and self.users_command is token:
+                self._gdb.interrupt_command()
+            raise
+        finally:
+            if self.users_command is token:
+                self.users_command = None
 
     def moved(self, place: Place | None) -> None:
         """Records a selection that cuda-gdb made by itself; None if it isn't known."""

@@ -42,8 +42,8 @@ class SourceLine:
 
 
 def is_cubin(path: str) -> bool:
-    """Whether the path is one of the copies that cuda-gdb keeps of loaded device code."""
-    return "/cuda-dbg/" in path
+    """Whether the path is one of the copies that cuda-gdb keeps of loaded device code, on disk or in its memory."""
+    return "/cuda-dbg/" in path or "<cuda-cubin:" in path
 
 
 async def symbol_at(gdb: Gdb, address: int) -> Symbol | None:

@@ -61,6 +61,7 @@ class Target(ABC):
                 await self.execution.detach()
         self.execution.end()
         family = [*descendants(pid), pid] if pid and kill else []
+        family += descendants(self.gdb.pid) if kill and self.starts_program else []
         await self.gdb.close(_EXIT_SECONDS)
         # This ends what the program started, and the program itself if cuda-gdb was too busy to.
         send_signal(family)

@@ -8,9 +8,11 @@ from cuda_dap.debugger.core.debuggee import DumpFacts
 from cuda_dap.debugger.stop import Stop
 from cuda_dap.debugger.targets.base import Target
 from cuda_dap.mi.records import DebuggerDied, MiError
+from cuda_dap.system import limits, scratch
 from cuda_dap.system.errors import SetupError
 
 _ABRIDGED = "Global memory is left out, since cuda-gdb needs a repaired copy of this dump, and that would be too large."
+_ROOM_FOR_CUBINS = 4 * limits.MIB
 
 
 class DumpTarget(Target):
@@ -44,11 +46,19 @@ class DumpTarget(Target):
             try:
                 reply = await self.gdb.run(f"-target-select cudacore {dump.path}")
             except (MiError, DebuggerDied) as error:
+                self._require_room()
                 raise SetupError(f"cuda-gdb cannot open the dump {name}. It is corrupt, or too new: {error}") from None
             progress("looking for faults and waiting threads")
             stop = await stops.for_dump(self.execution.new_snapshot(), reply.fields, reply.output)
         if not stop:
+            self._require_room()
             raise SetupError(f"The dump {name} holds no GPU threads: no kernel was running when it was made.")
         if dump.is_abridged:
             stop.text = f"{stop.text}\n{_ABRIDGED}"
         return stop
+
+    def _require_room(self) -> None:
+        """cuda-gdb unpacks a dump's cubins into TMPDIR. If it can't, it blames the dump."""
+        folder = self.gdb.env.get("TMPDIR") or "/tmp"
+        if problem := scratch.problem(folder, _ROOM_FOR_CUBINS):
+            raise SetupError(f"cuda-gdb needs room in {folder} to open a dump: {problem}. Set TMPDIR.")

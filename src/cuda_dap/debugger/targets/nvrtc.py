@@ -1,7 +1,6 @@
 """Keeps the source of kernels that are compiled at run time, whose files have been deleted or never existed."""
 
 import os
-import tempfile
 from contextlib import ExitStack
 from pathlib import Path
 
@@ -10,7 +9,7 @@ from cuda_dap.debugger.coords import Place, Thread
 from cuda_dap.debugger.core.snapshot import Snapshot
 from cuda_dap.debugger.state import memory
 from cuda_dap.mi.quoting import evaluate
-from cuda_dap.system import limits
+from cuda_dap.system import limits, scratch
 
 _ARGUMENT_REGISTERS = (("$rsi", "$rdx"), ("$x1", "$x2"))  # The second and third arguments, on x86-64 and on Arm.
 _AMBIGUOUS = b"// Several NVRTC programs have this name. Give each its own to see their source.\n"
@@ -53,6 +52,6 @@ class KeptSources:
             Path(self._new_folder(snapshot), name).write_bytes(source)
 
     def _new_folder(self, snapshot: Snapshot) -> str:
-        folder = self._resources.enter_context(tempfile.TemporaryDirectory(prefix="cuda-dap-"))
+        folder = self._resources.enter_context(scratch.folder())
         snapshot.debuggee.sources.copies.append(folder)
         return folder

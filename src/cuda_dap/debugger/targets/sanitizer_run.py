@@ -3,7 +3,6 @@
 import os
 import re
 import subprocess
-import tempfile
 from dataclasses import dataclass
 
 import anyio
@@ -13,8 +12,8 @@ from cuda_dap.debugger.diagnosis import findings
 from cuda_dap.debugger.diagnosis.findings import Finding, FindingKind
 from cuda_dap.debugger.targets.plan import Plan
 from cuda_dap.debugger.targets.sanitizer_tools import Options
-from cuda_dap.system import limits
-from cuda_dap.system.children import end_family, wait_for_exit
+from cuda_dap.system import limits, scratch
+from cuda_dap.system.children import end_family, wait_for_end
 from cuda_dap.system.errors import SetupError
 
 _OUR_OPTIONS = ("--tool", "--xml", "--save", "--log-file", "--read", "--mode", "--generate-coredump", "--coredump-")
@@ -59,8 +58,8 @@ class Runner:
     tty: str
 
     async def run(self, tool: str, options: Options, with_dump: bool) -> Outcome:
-        with tempfile.TemporaryDirectory(prefix="cuda-dap-") as scratch:
-            records, log, dump = (os.path.join(scratch, name) for name in ("records.xml", "log", "first.nvcudmp"))
+        with scratch.folder() as folder:
+            records, log, dump = (os.path.join(folder, name) for name in ("records.xml", "log", "first.nvcudmp"))
             arguments = ["--tool", tool, "--xml", "--save", records, "--log-file", log]
             if with_dump:
                 arguments += ["--generate-coredump", "--coredump-behavior", "exit", "--coredump-name", dump]
@@ -93,7 +92,7 @@ class Runner:
                 start_new_session=True,
             )
         try:
-            await wait_for_exit(process, float("inf"))
+            await wait_for_end(process)
         finally:
             await end_family(process)
         return process.returncode

@@ -2,6 +2,7 @@
 
 import os
 import re
+import signal
 
 import anyio
 
@@ -10,9 +11,10 @@ from cuda_dap.debugger.control.command_line import as_mi
 from cuda_dap.debugger.core.output import Output
 from cuda_dap.debugger.core.users_settings import UsersSettings
 from cuda_dap.mi.gdb import Gdb
-from cuda_dap.mi.quoting import console
+from cuda_dap.mi.quoting import cli_word, console
 from cuda_dap.system.errors import SetupError
 
+_PRINTF_FLUSHING = "-gdb-set cuda printf_flushing on"
 BASE = [
     "-gdb-set mi-async on",
     "-gdb-set breakpoint pending on",
@@ -23,7 +25,7 @@ BASE = [
     "-gdb-set debuginfod enabled off",
     # The cache answers with the last value that cuda-gdb happened to see, which the thread may have changed since.
     "-gdb-set cuda ptx_cache off",
-    "-gdb-set cuda printf_flushing on",  # Otherwise a kernel's output waits for the next synchronisation.
+    _PRINTF_FLUSHING,  # Otherwise a kernel's output waits for the next synchronisation.
     "-enable-pretty-printing",
     # Distributions keep libstdc++'s pretty printers in this folder. Their own gdb trusts it too.
     console("add-auto-load-scripts-directory /usr/share/gdb/auto-load"),
@@ -36,11 +38,14 @@ _ADVICE_ON_REMOVED_SETTINGS = {
     "software_preemption": "Nothing replaces it: GPUs since Pascal preempt in hardware.",
     "hide_internal_frame": "Nothing replaces it: the runtime's frames are listed, and dimmed.",
     "gpu_busy_check": "`cuda-dap doctor` warns when a GPU also drives the desktop.",
-    "defer_kernel_launch_notifications": "Use `kernel_events`, which is `none` unless set.",
+    "defer_kernel_launch_notifications": "Nothing replaces it: launches are not announced.",
+    "kernel_events": "`breakOnLaunch` stops at every launch, and a logpoint in a kernel prints its launches.",
+    "kernel_launch_backtrace": "It came with cuda-gdb 13.3.",
 }
 _START_SECONDS = 60.0
 _LOCKFILE = "--cuda-use-lockfile"
-_STOPPING_SIGNALS = "SIGSEGV SIGABRT SIGBUS SIGFPE SIGILL SIGPIPE SIGTERM SIGHUP SIGQUIT SIGUSR1 SIGUSR2 SIGSYS"
+# cuda-gdb 13.5 keeps cubins only in its memory unless it is told otherwise, and we read their files.
+_KEEP_CUBINS = console("maintenance set cuda preserve_tmp_data on")
 
 
 def debugger_arguments(config: Config, output: Output) -> list[str]:
@@ -75,6 +80,8 @@ async def apply_base(gdb: Gdb, users: UsersSettings) -> None:
         raise SetupError(f"The debugger {gdb.path} did not answer in {_START_SECONDS:.0f} s. Is it cuda-gdb?")
     if 'exists="true"' not in replies[-1].body:
         raise SetupError(f"The debugger {gdb.path} is not cuda-gdb, and can't debug kernels.")
+    if replies[BASE.index(_PRINTF_FLUSHING)].ok:  # That setting came with 13.2, and no older version needs this one.
+        gdb.post([_KEEP_CUBINS])
 
 
 async def apply(gdb: Gdb, config: Config, output: Output) -> None:
@@ -83,7 +90,7 @@ async def apply(gdb: Gdb, config: Config, output: Output) -> None:
     folders = config.additional_so_lib_search_path
     folders = folders.split(os.pathsep) if isinstance(folders, str) else folders
     if config.no_debug:
-        await gdb.run(console(f"handle {_STOPPING_SIGNALS} nostop noprint pass"))
+        await gdb.run(console(f"handle {' '.join(_programs_signals())} nostop noprint pass"))
     if config.sysroot:
         has_prefix = ":" in config.sysroot  # As in `target:`, which is no path of this machine.
         await gdb.run(console(f"set sysroot {config.sysroot if has_prefix else config.locate(config.sysroot)}"))
@@ -92,6 +99,25 @@ async def apply(gdb: Gdb, config: Config, output: Output) -> None:
     for name, value in config.cuda.items():
         if warning := await set_cuda(gdb, name, value):
             output.output(warning + "\n")
+
+
+async def load_separate_symbols(gdb: Gdb, config: Config) -> None:
+    wanted = config.image_and_symbols
+    if wanted and wanted.image_file_name:
+        raise SetupError("`imageAndSymbols.imageFileName` is not supported. Copy the program to the target yourself.")
+    if not (wanted and wanted.symbol_file_name):
+        return
+    offset = f"-o {cli_word(wanted.symbol_offset)} " if wanted.symbol_offset else ""
+    (reply,) = await gdb.pipeline([console(f"symbol-file {offset}{cli_word(config.locate(wanted.symbol_file_name))}")])
+    if not reply.ok:
+        raise SetupError(f"`imageAndSymbols` could not be loaded: {reply.error}")
+
+
+def _programs_signals() -> list[str]:
+    """Returns the names of all signals but those that cuda-gdb or we stop the program with."""
+    ours = ("SIGKILL", "SIGSTOP", "SIGTRAP", "SIGURG", "SIGSTKFLT")  # cuda-gdb doesn't know the last.
+    named = [each.name for each in signal.Signals if each < signal.SIGRTMIN and each.name not in ours]
+    return [*named, *(f"SIG{number}" for number in range(signal.SIGRTMIN, signal.SIGRTMAX + 1))]
 
 
 async def run_commands(

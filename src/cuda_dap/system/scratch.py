@@ -1,0 +1,59 @@
+"""Temporary folders that a later run removes if their owner is killed.
+
+The owner holds a lock on its folder. That tells a live folder from a dead one across containers too, where process
+ids mean nothing.
+"""
+
+import fcntl
+import os
+import shutil
+import tempfile
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from glob import escape, glob
+
+_NEW, _LOCKED = "cuda-dap-new-", "cuda-dap-own-"
+FOR_SOCKETS = "/tmp"  # A launcher's own TMPDIR can be longer than a socket's name may be.
+
+
+@contextmanager
+def folder(parent: str | None = None) -> Iterator[str]:
+    """Yields a new folder that only this user can enter, and removes it afterwards."""
+    new = tempfile.mkdtemp(prefix=_NEW, dir=parent)
+    path = os.path.join(os.path.dirname(new), _LOCKED + os.path.basename(new).removeprefix(_NEW))
+    lock = os.open(new, os.O_RDONLY)
+    try:
+        with suppress(OSError):  # Some network file systems have no locks. Nothing there is ever taken for dead.
+            fcntl.flock(lock, fcntl.LOCK_EX)
+        os.rename(new, path)
+        yield path
+    finally:
+        shutil.rmtree(path, ignore_errors=True)
+        os.close(lock)
+
+
+def remove_abandoned() -> None:
+    for parent in {FOR_SOCKETS, os.environ.get("TMPDIR") or FOR_SOCKETS}:
+        for path in glob(os.path.join(escape(parent), f"{_LOCKED}*")):
+            with suppress(OSError):
+                _remove_if_abandoned(path)
+
+
+def _remove_if_abandoned(path: str) -> None:
+    lock = os.open(path, os.O_RDONLY | os.O_DIRECTORY | os.O_NOFOLLOW)
+    try:
+        fcntl.flock(lock, fcntl.LOCK_EX | fcntl.LOCK_NB)
+        if os.fstat(lock).st_uid == os.geteuid():
+            shutil.rmtree(path, ignore_errors=True)
+    finally:
+        os.close(lock)
+
+
+def problem(parent: str, needed_bytes: int) -> str | None:
+    """Returns why that much can't be written in a folder, if it can't."""
+    try:
+        with tempfile.TemporaryFile(dir=parent) as file:
+            os.posix_fallocate(file.fileno(), 0, needed_bytes)
+    except OSError as error:
+        return error.strerror
+    return None

@@ -1,0 +1,69 @@
+"""Reads earlier reports, as a launcher has collected them: among its own lines, and perhaps behind its labels."""
+
+import json
+import os
+import re
+
+from pydantic import ValidationError
+
+from cuda_dap.system.validation import explain
+from cuda_dap.triage.report import ProcessReport, Report
+from cuda_dap.triage.text_parts import printable
+
+_LOOKED_AT_BYTES = 1024 * 1024
+# `srun -l` writes "3: " before each line, and `mpirun --tag-output` "[1,3]<stdout>:".
+_LABEL = re.compile(r" *\d+: |\[[^\]]*\]<std(?:out|err)>: ?")
+_REPORT_START = re.compile(r'\{\s*"(?:version|processes)"')
+
+
+def holds_reports(path: str) -> bool:
+    """Whether a file is text that starts like JSON, or has a report further on."""
+    if not os.path.isfile(path):
+        return False
+    try:
+        with open(path, "rb") as file:
+            start = file.read(_LOOKED_AT_BYTES)
+    except OSError:
+        return False
+    text = start.decode("utf-8-sig", errors="replace")
+    is_text = b"\0" not in start[:512]
+    return is_text and (text.lstrip().startswith("{") or any(map(_REPORT_START.search, _by_label(text))))
+
+
+def read(path: str) -> list[ProcessReport]:
+    with open(path, encoding="utf-8-sig", errors="replace") as file:
+        streams = _by_label(file.read())
+    processes = [process for text in streams for process in _processes_in(path, text)]
+    return processes or _parse(path, "".join(streams))
+
+
+def _by_label(text: str) -> list[str]:
+    """Returns what each task has printed. srun breaks a long line into several, each with the label."""
+    streams: dict[str, list[str]] = {}
+    for line in text.splitlines():
+        label = _LABEL.match(line)
+        streams.setdefault(label[0] if label else "", []).append(line[label.end() :] if label else f"{line}\n")
+    return ["".join(lines) for lines in streams.values()]
+
+
+def _processes_in(path: str, text: str) -> list[ProcessReport]:
+    starts = [match.start() for match in _REPORT_START.finditer(text)]
+    processes, end = [], 0
+    for start in starts:
+        if start < end:
+            continue
+        source = f"{path}:{text.count(chr(10), 0, start) + 1}" if len(starts) > 1 else path
+        try:
+            end = json.JSONDecoder().raw_decode(text, start)[1]
+            processes += _parse(source, text[start:end])
+        except (ValueError, RecursionError):
+            processes += _parse(source, text[start:].partition("\n")[0])
+    return processes
+
+
+def _parse(source: str, text: str) -> list[ProcessReport]:
+    try:
+        return Report.model_validate_json(text).processes
+    except ValidationError as error:
+        problem = f"{source} is neither a GPU core dump nor a triage report: {explain(error)[:300]}"
+        return [ProcessReport(source=printable(source), error=problem, fault=None, groups=[])]

@@ -1,0 +1,144 @@
+"""The promises of docs/limits.md about what ends, and what runs on."""
+
+import os
+import re
+import subprocess
+import time
+
+import pytest
+from support.client import eventually, is_alive
+from support.programs import mark
+
+from cuda_dap.system import scratch
+from cuda_dap.system.children import descendants
+from cuda_dap.system.toolchain import find_tool
+
+WAIT, END = mark("endings.c", "wait"), mark("endings.c", "end")
+
+
+@pytest.fixture
+def endings(build):
+    return build("endings.c")
+
+
+@pytest.fixture
+def outsider(endings):
+    with subprocess.Popen([endings, "idle"], stdout=subprocess.PIPE) as process:
+        process.stdout.readline()
+        yield process
+        process.kill()
+
+
+@pytest.mark.parametrize("mishap", ["drop client", "SIGTERM"])
+def test_an_attached_program_survives_the_end_of_a_session_in_a_call(client, outsider, mishap):
+    client.launch(request="attach", processId=outsider.pid).stopped()
+    family = descendants(client.process.pid)
+    client.send("evaluate", expression="slow() + slow() + slow() + slow()", frameId=client.frame["id"], context="watch")
+    time.sleep(1)
+    client.hang_up() if mishap == "drop client" else client.process.terminate()
+    eventually(lambda: not any(map(is_alive, family)), 20)
+    with pytest.raises(subprocess.TimeoutExpired):
+        outsider.wait(5)
+
+
+def test_a_daemon_ends_with_the_session(client, endings):
+    assert client.launch(program=endings, args=["daemon"]).finish() == 0
+    pid = int(re.search(r"daemon (\d+)", client.output("stdout"))[1])
+    client.request("disconnect")
+    eventually(lambda: not is_alive(pid))
+
+
+@pytest.mark.parametrize("is_stopped", [True, False])
+@pytest.mark.parametrize("way_out", ["cancel", "pause"])
+@pytest.mark.parametrize("command", ["shell sleep 100", "while 1"])
+def test_a_console_command_that_never_ends_can_be_ended(connect, endings, command, way_out, is_stopped):
+    client = connect().launch(*[WAIT] * is_stopped, program=endings, args=["idle"])
+    client.stopped() if is_stopped else client.wait_for_output("ready")
+    family = set(descendants(client.process.pid))
+    stuck = client.send("evaluate", expression=f"`{command}", context="repl")
+    time.sleep(0.5)
+    client.request(way_out, requestId=stuck, threadId=1)
+    client.response(stuck, timeout=10)
+    assert "= 2" in client.console("`print 1 + 1")
+    assert set(filter(is_alive, descendants(client.process.pid))) == family
+
+
+def test_a_shell_command_ends_with_the_session(connect, endings):
+    client = connect().launch(WAIT, program=endings, args=["idle"])
+    client.stopped()
+    assert "no terminal" in client.refusal("evaluate", expression="`edit", context="repl")
+    before = descendants(client.process.pid)
+    client.send("evaluate", expression="shell sleep 100", context="repl")
+    family = eventually(lambda: set(descendants(client.process.pid)) - set(before))
+    client.request("disconnect")
+    eventually(lambda: not any(map(is_alive, family)))
+
+
+def test_a_request_that_is_too_deep_is_refused(connect):
+    nested = []
+    for _ in range(150):
+        nested = [{"a]": nested}]
+    assert "100 levels" in connect().refusal("evaluate", expression=nested)
+
+
+@pytest.mark.parametrize("is_stopped", [True, False])
+def test_terminate_lets_a_handler_run(client, endings, is_stopped):
+    client.launch(END, *[WAIT] * is_stopped, program=endings, args=["handler"])
+    client.stopped() if is_stopped else client.wait_for_output("ready")
+    client.request("terminate")
+    assert client.event("exited")["exitCode"] == 7
+    client.event("terminated")
+    assert (client.output("stdout"), len(client.events("stopped"))) == ("ready\ncleaned up\n", is_stopped)
+
+
+def test_terminate_ends_a_program_that_goes_on(connect, endings):
+    client = connect().launch(program=endings, args=["stubborn"])
+    client.wait_for_output("ready")
+    client.request("terminate")
+    client.event("terminated", timeout=15)
+    eventually(lambda: not is_alive(client.pid))
+
+
+def test_terminate_leaves_an_attached_program_running(client, outsider):
+    client.launch(request="attach", processId=outsider.pid).stopped()
+    client.request("terminate")
+    client.event("terminated")
+    with pytest.raises(subprocess.TimeoutExpired):
+        outsider.wait(0.5)
+
+
+def test_without_debugging_every_signal_is_the_programs(client, endings):
+    assert client.launch(program=endings, args=["signals"], noDebug=True).finish() == 5
+    assert client.events("stopped") == []
+
+
+def test_a_run_without_debugging_can_still_be_paused(client, endings):
+    client.launch(program=endings, args=["idle"], noDebug=True).wait_for_output("ready")
+    client.request("pause", threadId=1)
+    assert client.stopped()["reason"] == "pause"
+
+
+def test_the_folders_of_a_killed_adapter_go_at_the_next_launch(connect, endings, tmp_path):
+    (tmp_path / "idle.py").write_text("import time\nprint('ready', flush=True)\ntime.sleep(60)\n")
+    killed = connect().launch(program=str(tmp_path / "idle.py"))
+    killed.wait_for_output("ready")
+    opened = [
+        os.path.realpath(f"/proc/{killed.process.pid}/fd/{fd}") for fd in os.listdir(f"/proc/{killed.process.pid}/fd")
+    ]
+    (folder,) = [path for path in opened if os.path.isdir(path)]
+    killed.process.kill()
+    killed.process.wait()
+    with scratch.folder() as in_use:
+        connect().launch(program=endings, args=["idle"])
+        eventually(lambda: not os.path.exists(folder))
+        assert os.path.exists(in_use)
+
+
+def test_half_an_installation_is_not_used(tmp_path, monkeypatch):
+    monkeypatch.setenv("XDG_CACHE_HOME", str(tmp_path))
+    tool = tmp_path / "cuda-dap/cuda-gdb-13.2/bin/some-tool"
+    tool.parent.mkdir(parents=True)
+    tool.touch(0o755)
+    assert find_tool("some-tool") is None
+    (tool.parents[1] / ".installed").touch()
+    assert find_tool("some-tool") == str(tool)
