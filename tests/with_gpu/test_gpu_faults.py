@@ -47,3 +47,9 @@ def test_memcheck_opens_the_exact_thread(client, build):
 def test_memcheck_lets_a_correct_program_end(client, build):
     assert client.launch(program=build("tour.cu"), memcheck=True).finish() == 0
     assert "out[5]=15" in client.output("stdout")
+
+
+@pytest.mark.parametrize("kind", ["address", "assert"])
+def test_without_debugging_a_fault_is_told_and_the_program_goes_on(client, build, kind):
+    client.launch(program=build("faults.cu"), args=[kind], noDebug=True).event("terminated")
+    assert (client.events("stopped"), client.output("stderr").count(" in kernel ")) == ([], 1)

@@ -1,13 +1,23 @@
 """One command finds each planted bug."""
 
+import os
 import sys
 
 import pytest
+from support.client import TIMEOUT
 from support.programs import BUILDS, cli, mark, python_program, triage
 
 pytestmark = pytest.mark.gpu
 
 READY = mark("silent.cu", "ready").line
+
+
+@pytest.fixture
+def run(request):
+    """A time-out of its own turns a stall into a report."""
+    folder = os.environ.get("CUDA_DAP_TEST_LOGS")
+    logging = ["--set", f"logFile={folder}/{request.node.name}.log"] if folder else []
+    return lambda *arguments: cli("run", "--timeout", TIMEOUT, *logging, *arguments)
 
 
 def assert_found(done, source, label, status=86):
@@ -16,25 +26,21 @@ def assert_found(done, source, label, status=86):
 
 
 @pytest.mark.parametrize("flags", ["debug-native", "lineinfo-native"])
-def test_a_nan_and_its_dump(build, flags, tmp_path):
-    done = cli(
-        "run", "--check", "nan", "--dump", tmp_path / "nan.dump", "--", build("silent.cu", *BUILDS[flags]), "nan"
-    )
+def test_a_nan_and_its_dump(run, build, flags, tmp_path):
+    done = run("--check", "nan", "--dump", tmp_path / "nan.dump", "--", build("silent.cu", *BUILDS[flags]), "nan")
     assert_found(done, "silent.cu", "born")
     assert triage(tmp_path / "nan.dump")["processes"][0]["groups"][0]["kernel"] == "softmax"
 
 
-def test_a_stray_write(build):
-    done = cli("run", "--break", f"silent.cu:{READY}", "--watch", "guard[0]", "--", build("silent.cu"), "stray")
+def test_a_stray_write(run, build):
+    done = run("--break", f"silent.cu:{READY}", "--watch", "guard[0]", "--", build("silent.cu"), "stray")
     assert_found(done, "silent.cu", "stray", status=0)
-    assert ("status=0" in done.stdout, "i = 777777" in done.stderr) == (True, True)
+    assert ("status=0" in done.stdout, "block (3038,0,0) thread (49,0,0)" in done.stderr) == (True, True)
 
 
-def test_a_condition_with_lanes_and_an_array(build):
+def test_a_condition_with_lanes_and_an_array(run, build):
     place = ["--break", f"silent.cu:{mark('silent.cu', 'born').line}", "--if", "step == 500 && blockIdx.x == 3001"]
-    done = cli(
-        "run", *place, "--print", "$lanes(top)", "--print", "x@4096", "--hits", "2", "--", build("silent.cu"), "nan"
-    )
+    done = run(*place, "--print", "$lanes(top)", "--print", "x@4096", "--hits", "2", "--", build("silent.cu"), "nan")
     assert_found(done, "silent.cu", "born", status=0)
     assert (done.stderr.count("$lanes(top) = all -inf"), done.stderr.count("x@4096 = {")) == (2, 2)
 
@@ -49,35 +55,33 @@ def test_a_condition_with_lanes_and_an_array(build):
         ("leaks", "leak", ["allocation"]),
     ],
 )
-def test_a_hazard(build, check, mode, labels):
-    done = cli("run", "--check", check, "--", build("hazards.cu"), mode)
+def test_a_hazard(run, build, check, mode, labels):
+    done = run("--check", check, "--", build("hazards.cu"), mode)
     assert done.returncode == 86, done.stderr
     assert all(f"at hazards.cu:{mark('hazards.cu', label).line}" in done.stderr for label in labels), done.stderr
 
 
-def test_a_clean_program_keeps_its_status(build):
-    done = cli("run", "--check", "memory,race", "--", build("hazards.cu"), "clean")
+def test_a_clean_program_keeps_its_status(run, build):
+    done = run("--check", "memory,race", "--", build("hazards.cu"), "clean")
     assert (done.returncode, done.stdout) == (0, "status=0\n" * 2), done.stderr
 
 
-def test_the_last_store_of_a_release_kernel(build):
-    assert_found(cli("run", "--", build("last_store.cu", *BUILDS["lineinfo-native"]), "4096"), "last_store.cu", "store")
+def test_the_last_store_of_a_release_kernel(run, build):
+    assert_found(run("--", build("last_store.cu", *BUILDS["lineinfo-native"]), "4096"), "last_store.cu", "store")
 
 
 @pytest.mark.alone
-def test_a_hang(build):
-    done = cli("run", "--timeout", "4", "--", build("hang.cu"), "64", "128")
+def test_a_hang(run, build):
+    done = run("--timeout", "4", "--", build("hang.cu"), "64", "128")
     assert_found(done, "hang.cu", "spin", status=124)
     assert "thread 37 of every block" in done.stderr
 
 
-def test_a_nan_in_pytorch():
+def test_a_nan_in_pytorch(run):
     program = python_program("torch_nan.py", "torch")["program"]
-    assert_found(
-        cli("run", "--check", "nan", "--", sys.executable, program, "cuda:0", "forward"), "torch_nan.py", "softmax"
-    )
+    assert_found(run("--check", "nan", "--", sys.executable, program, "cuda:0", "forward"), "torch_nan.py", "softmax")
 
 
-def test_a_fault_in_pytorch_offers_the_command_that_names_its_line():
-    done = cli("run", "--", sys.executable, python_program("torch_bad_label.py", "torch")["program"])
-    assert (done.returncode, "Try: CUDA_LAUNCH_BLOCKING=1 cuda-dap run -- " in done.stderr) == (86, True), done.stderr
+def test_a_fault_in_pytorch_offers_the_command_that_names_its_line(run):
+    done = run("--", sys.executable, python_program("torch_bad_label.py", "torch")["program"])
+    assert (done.returncode, "Try: CUDA_LAUNCH_BLOCKING=1 cuda-dap run " in done.stderr) == (86, True), done.stderr

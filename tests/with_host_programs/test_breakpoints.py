@@ -3,6 +3,7 @@
 import os
 import shutil
 import subprocess
+from pathlib import Path
 
 import pytest
 from support.programs import PROGRAMS, mark
@@ -192,3 +193,18 @@ def test_a_path_with_a_nul_is_refused_while_running(connect, host):
     assert not point["verified"]
     assert "NUL character" in point["message"]
     assert list(client.threads()) == [1]
+
+
+def test_a_breakpoint_in_many_libraries_stays_cheap(connect, build, tmp_path):
+    """cuda-gdb repeats all locations at every load, and parsing them each time would take twice this limit."""
+    copies = [str(shutil.copy(build("plugin.c", "-g", "-shared", "-fPIC"), tmp_path / f"{n}.so")) for n in range(250)]
+    client = connect().configure(program=build("many_libraries.c"), args=copies)
+    client.request("setFunctionBreakpoints", breakpoints=[{"name": "triple"}])
+
+    def seconds():
+        fields = Path(f"/proc/{client.process.pid}/stat").read_text().split()
+        return (int(fields[13]) + int(fields[14])) / os.sysconf("SC_CLK_TCK")
+
+    before = seconds()
+    assert client.go().finish() == 0
+    assert (client.breakpoint(1)["verified"], seconds() - before < 2.5) == (True, True)

@@ -53,19 +53,14 @@ def check_gpus(gpus: list[Gpu]) -> list[Check]:
         detail = f"{gpu.name}, sm_{gpu.capability}, driver {gpu.driver}"
         if gpu.drives_display:
             other = next((other for other in gpus if not other.drives_display), None)
-            fix = f"Set {_choosing(other)}." if other else "Use another GPU, or debug from another machine."
+            fix = "Use another GPU, or debug from another machine."
+            if other:  # CUDA numbers GPUs by their speed, and nvidia-smi by their bus, so an index may name another.
+                fix = f"Set CUDA_VISIBLE_DEVICES={nvml.uuid_of(int(other.index)) or other.index}."
             problem = f"{detail}. It also drives the desktop, which can freeze for seconds while a kernel is stopped."
             checks.append(Check(f"GPU {gpu.index}", "warning", problem, fix))
         else:
             checks.append(ok(f"GPU {gpu.index}", detail))
     return checks
-
-
-def _choosing(gpu: Gpu) -> str:
-    """CUDA numbers GPUs by their speed, and nvidia-smi by their bus, so an index alone may name another."""
-    if uuid := nvml.uuid_of(int(gpu.index)):
-        return f"CUDA_VISIBLE_DEVICES={uuid}"
-    return f"CUDA_DEVICE_ORDER=PCI_BUS_ID and CUDA_VISIBLE_DEVICES={gpu.index}"
 
 
 def check_sharing(debugged: list[int]) -> Check:

@@ -48,11 +48,12 @@ def _by_label(text: str) -> list[str]:
 
 def _processes_in(path: str, text: str) -> list[ProcessReport]:
     starts = [match.start() for match in _REPORT_START.finditer(text)]
-    processes, end = [], 0
+    processes, end, line, counted_to = [], 0, 1, 0
     for start in starts:
         if start < end:
             continue
-        source = f"{path}:{text.count(chr(10), 0, start) + 1}" if len(starts) > 1 else path
+        line, counted_to = line + text.count("\n", counted_to, start), start
+        source = f"{path}:{line}" if len(starts) > 1 else path
         try:
             end = json.JSONDecoder().raw_decode(text, start)[1]
             processes += _parse(source, text[start:end])

@@ -126,7 +126,7 @@ async def completions(session: Session, args: CompletionsArguments) -> Completio
     length = len(_in_utf16(word)) // 2
     start = len(_in_utf16(typed)) // 2 - length + first
     return CompletionsBody(
-        targets=[CompletionItem(label=label, start=start, length=length) for label in dict.fromkeys(labels)]
+        targets=[CompletionItem(label=label, start=start, length=length) for label in dict.fromkeys(labels) if label]
     )
 
 

@@ -1,9 +1,10 @@
 """One breakpoint: what the user asked for, where it bound, and its hits."""
 
 import os
-from dataclasses import dataclass, field
+from dataclasses import astuple, dataclass, field
 from enum import Enum
-from typing import Literal
+from functools import lru_cache
+from typing import Any, Literal
 
 from cuda_dap.debugger.breakpoints.conditions import (
     Condition,
@@ -15,7 +16,7 @@ from cuda_dap.debugger.breakpoints.conditions import (
 )
 from cuda_dap.debugger.breakpoints.device_watches import ID_PREFIX, DeviceWatch, label_in
 from cuda_dap.debugger.state.grid import WarpKey
-from cuda_dap.mi.records import Fields, as_list
+from cuda_dap.mi.records import Fields, Notice, as_list, parse_fields
 
 Change = Literal["new", "changed", "removed"]
 
@@ -203,3 +204,23 @@ def locations_of(record: Fields) -> list[Location]:
         for row in as_list(record.get("locations")) or [record]
         if row.get("addr", "").startswith("0x")
     ]
+
+
+def read_change(notice: Notice) -> tuple[Fields, list[Location]]:
+    """Returns a breakpoint's record without its locations, and those.
+
+    cuda-gdb repeats all locations at each library that adds one. So each is parsed only the first time.
+    """
+    head, has_list, listed = notice.body.partition(',locations=[{number="')
+    if not has_list:
+        record = notice.fields.get("bkpt", {})
+        return record, locations_of(record)
+    rows = [row.partition('"') for row in listed.rpartition("}]")[0].split('},{number="')]
+    locations = [Location(number, *rest) for number, _, text in rows for rest in _without_number(text)]
+    return parse_fields(head + "}")["bkpt"], locations
+
+
+@lru_cache(maxsize=1 << 15)
+def _without_number(text: str) -> list[tuple[Any, ...]]:
+    """Parses the rest of a location's record. Its number can't be kept, since those follow the order of addresses."""
+    return [astuple(location)[1:] for location in locations_of(parse_fields(f',number="1"{text}'))]

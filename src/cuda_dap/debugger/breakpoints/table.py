@@ -9,7 +9,18 @@ from anyio.abc import TaskGroup
 from cuda_dap.debugger.breakpoints import explanations, needed_libraries
 from cuda_dap.debugger.breakpoints.insertion import Inserter
 from cuda_dap.debugger.breakpoints.internal import InternalBreakpoints
-from cuda_dap.debugger.breakpoints.model import Binding, Breakpoint, Change, Filter, Kind, Spec, Status, locations_of
+from cuda_dap.debugger.breakpoints.model import (
+    Binding,
+    Breakpoint,
+    Change,
+    Filter,
+    Kind,
+    Location,
+    Spec,
+    Status,
+    locations_of,
+    read_change,
+)
 from cuda_dap.debugger.breakpoints.status import status_of, status_of_device_watch
 from cuda_dap.debugger.breakpoints.watchpoints import Watchpoints
 from cuda_dap.debugger.core.debuggee import Debuggee
@@ -155,7 +166,7 @@ class Breakpoints:
         elif notice.name == "=breakpoint-created":
             self._adopt(notice.fields.get("bkpt", {}))
         elif notice.name == "=breakpoint-modified":
-            self._update(notice.fields.get("bkpt", {}))
+            self._update(*read_change(notice))
 
     def observe_line(self, line: str) -> None:
         """Looks at a line that cuda-gdb printed, its only report of a breakpoint or a condition that failed."""
@@ -219,14 +230,14 @@ class Breakpoints:
         self._on_change(breakpoint, "new")
         self._start_status_update(breakpoint)
 
-    def _update(self, record: Fields) -> None:
+    def _update(self, record: Fields, locations: list[Location]) -> None:
         if record.get("enabled") == "n":
             self.internal.note_disabled(record.get("number", ""))
         breakpoint = self.numbered(record.get("number"))
         if not breakpoint:
             return
         binding = breakpoint.binding
-        locations, disabled = locations_of(record), record.get("enabled") == "n" and not binding.is_suspended
+        disabled = record.get("enabled") == "n" and not binding.is_suspended
         if (locations, disabled) != (binding.locations, binding.disabled):
             binding.locations, binding.disabled = locations, disabled
             self._start_status_update(breakpoint)

@@ -39,7 +39,8 @@ class Group:
         return self.kernel.blocks_of(self.runs)
 
     def holds(self, thread: GpuThread) -> bool:
-        return thread.kernel == self.kernel.id and any(self.kernel.rank(thread) in run for run in self.runs)
+        rank = self.kernel.rank(thread)
+        return thread.kernel == self.kernel.id and any(rank in run for run in self.runs)
 
     def waits_at(self, kind: WaitKind) -> bool:
         return bool(self.wait and self.wait.kind is kind)

@@ -1,0 +1,43 @@
+"""Nsight's configuration keys, and DAP's rules for completions."""
+
+import shutil
+import subprocess
+
+import pytest
+from support.debuggers import VERSIONS
+from support.programs import mark
+
+from cuda_dap.config.launch import parse_config, unknown_key_warnings
+
+PRINT = mark("host.cpp", "print")
+
+
+def test_commands_before_the_run_and_symbols_from_another_file(client, build, tmp_path):
+    stripped = shutil.copy(build("host.cpp"), tmp_path)
+    subprocess.run(["strip", stripped], check=True)
+    keys = {"imageAndSymbols": {"symbolFileName": build("host.cpp")}, "preRunCommands": ["info breakpoints"]}
+    client.launch(PRINT, program=str(stripped), **keys).stopped()
+    assert (client.value("total"), f"host.cpp:{PRINT.line}" in client.output("console")) == ("285", True)
+
+
+def test_a_port_is_a_target_only_where_nsight_means_one():
+    attach = {"request": "attach", "address": "gpu-box", "port": 2345}
+    assert (unknown_key_warnings({**attach, "server": "cuda-gdbserver"}), parse_config(attach).target.host) == (
+        [],
+        "gpu-box",
+    )
+    assert parse_config({"request": "launch", "program": "app", "port": 4711}).target is None
+
+
+def test_completions_count_utf16_units_on_the_first_line(connect, build):
+    client = connect().launch(PRINT, program=build("host.cpp"))
+    client.stopped()
+    asked = {"text": "'😀' + greeti\nsomething else", "column": 14, "frameId": client.frame["id"]}
+    assert {"label": "greeting", "start": 8, "length": 6} in client.request("completions", **asked)["targets"]
+
+
+@pytest.mark.skipif("12.4" not in VERSIONS, reason="needs 12.4 in CUDA_DAP_TEST_GDBS")
+def test_an_old_debugger_says_that_it_writes_no_gpu_dumps(client, build, gdb):
+    client.launch(PRINT, program=build("host.cpp")).stopped()
+    refusal = client.refusal("evaluate", expression="save-dump", context="repl")
+    assert ("can't write GPU dumps" in refusal) == ("12.4" in gdb)
