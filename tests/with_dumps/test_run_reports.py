@@ -17,14 +17,14 @@ def test_a_fault_has_its_source_thread_locals_and_lanes(tmp_path):
     stop, fault = process["run"]["stop"], process["fault"]
     assert (stop["line"], stop["locals"]) == (fault["line"], fault["locals"])
     assert any(", lane " in value or "1 x " in value for value in stop["lanes"].values())
-    assert stop["next"].startswith("cuda-dap run --print '$block(")
+    assert stop["next"] is None  # A dump's program may not be here to run again.
     assert done.stderr.removeprefix("cuda-dap: ").splitlines()[-3] in cli("triage", tmp_path / "report.json").stdout
 
 
 def test_advice_is_given_as_options():
     text = explain("last_store").stderr
     assert f"=>  {mark('last_store.cu', 'store').line:4}" in text
-    assert ('"checks"' in text, "Try: cuda-dap run --check memory -- true" in text) == (False, True)
+    assert ('"checks"' in text, "Run with `--check memory`" in text) == (False, True)
 
 
 def test_a_hang_says_who_waits_for_whom():

@@ -38,6 +38,16 @@ def test_the_odd_one_among_10000_reports(tmp_path):
     assert "all.json:10001" in done.stderr
 
 
+def test_a_failed_task_does_not_vanish_among_a_launchers_lines(tmp_path):
+    report = triage(dump("hang_small"))
+    report["processes"][0]["host"] = "node\u2028one"
+    lines = ["srun: job 7 queued", json.dumps(report, ensure_ascii=False), "cuda-dap: No such process."]
+    (tmp_path / "all.json").write_text("\n".join(lines))
+    done = cli("triage", "--json", tmp_path / "all.json")
+    assert len(json.loads(done.stdout)["processes"]) == 2
+    assert "all.json:3" in done.stderr
+
+
 def test_odd_names_neither_lose_the_batch_nor_reach_the_terminal(tmp_path):
     latin, escape = tmp_path / os.fsdecode(b"caf\xe9.xz"), tmp_path / "\x1b[2Jbad"
     shutil.copy(dump("fault_address"), latin)

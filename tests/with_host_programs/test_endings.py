@@ -63,6 +63,18 @@ def test_a_console_command_that_never_ends_can_be_ended(connect, endings, comman
     assert set(filter(is_alive, descendants(client.process.pid))) == family
 
 
+def test_cancelling_a_command_spares_what_an_earlier_one_left_running(connect, endings, tmp_path):
+    client = connect().launch(WAIT, program=endings, args=["idle"])
+    client.stopped()
+    client.console(f"`shell sleep 50 > /dev/null 2>&1 & echo $! > {tmp_path}/pid")
+    time.sleep(0.1)
+    stuck = client.send("evaluate", expression="`shell sleep 100", context="repl")
+    time.sleep(0.5)
+    client.request("cancel", requestId=stuck)
+    client.response(stuck, timeout=10)
+    assert is_alive(int((tmp_path / "pid").read_text()))
+
+
 def test_a_shell_command_ends_with_the_session(connect, endings):
     client = connect().launch(WAIT, program=endings, args=["idle"])
     client.stopped()

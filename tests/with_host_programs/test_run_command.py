@@ -68,6 +68,35 @@ def test_a_signal_that_the_program_handles_is_no_crash():
     assert (done.returncode, done.stdout, done.stderr) == (3, "handled\n", "")
 
 
+def test_a_program_survives_a_crash_that_it_handles():
+    report, text = report_of("--", "bash", "-c", "trap 'echo handled' SEGV ABRT; kill -SEGV $$; kill -ABRT $$; exit 3")
+    assert (report["status"], text.count("handled\n")) == (3, 2)
+    assert [stop["name"] for stop in (report["stop"], *report["later_stops"])] == ["SIGSEGV", "SIGABRT"]
+
+
+def test_a_time_out_holds_during_a_slow_start(host):
+    slow = json.dumps(["shell sleep 100"])
+    report, text = report_of("--timeout", "2", "--set", f"initCommands={slow}", "--", host, timeout=30)
+    assert (report["status"], "had not started yet" in text) == (124, True)
+
+
+def test_a_closed_stdin_is_not_taken_for_another_file():
+    done = run("--", "bash", "-c", "readlink /proc/$$/fd/0; true", preexec_fn=lambda: os.close(0))
+    assert (done.returncode, done.stdout in ("", "/dev/null\n"), done.stderr) == (0, True, "")
+
+
+def test_the_next_command_keeps_the_users_options(host):
+    report, _ = report_of("--timeout", "50", "--", host, "crash")
+    assert "--timeout 50 --break " in report["stop"]["next"]
+
+
+def test_python_says_what_it_cannot_stop_at(tmp_path):
+    path = script(tmp_path, "def f(n):\n    return n\nbreakpoint()\nf(1)\n")
+    report, text = report_of("--break", "f", "--break", f"{path}:2", "--watch", "n", "--", sys.executable, path)
+    assert (report["status"], len(report["hits"])) == (0, 1)
+    assert ("Can't watch n" in text, "on one of its lines" in text) == (True, True)
+
+
 def test_a_hang_is_explained_with_every_thread(host):
     report, text = report_of("--timeout", "2", "--", host, "threads")
     assert (report["status"], report["exit_code"], report["stop"]["kind"]) == (124, None, "timeout")

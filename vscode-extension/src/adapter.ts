@@ -13,12 +13,16 @@ const DEBUGGER_FAILED = "debuggerInstallationFailed";
 
 export const run = promisify(execFile);
 
-export function findProgram(name: string, more: string[]): string | undefined {
+function findProgram(name: string, more: string[]): string | undefined {
   const folders = [...(process.env.PATH ?? "").split(path.delimiter).filter(Boolean), ...more];
   return folders.map((folder) => path.join(folder, name)).find((file) => fs.existsSync(file));
 }
 
-const hasDebugger = () => Boolean(findProgram("cuda-gdb", [path.join(process.env.CUDA_HOME ?? "/usr/local/cuda", "bin")]));
+export function findCudaTool(name: string): string | undefined {
+  return findProgram(name, [path.join(process.env.CUDA_HOME ?? "/usr/local/cuda", "bin")]);
+}
+
+const hasDebugger = () => Boolean(findCudaTool("cuda-gdb"));
 
 export class Adapter {
   constructor(private readonly context: vscode.ExtensionContext) {}

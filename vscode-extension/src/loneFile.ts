@@ -3,7 +3,7 @@
 import * as fs from "node:fs";
 import * as path from "node:path";
 import * as vscode from "vscode";
-import { findProgram, run } from "./adapter";
+import { findCudaTool, run } from "./adapter";
 
 /** Returns undefined unless the editor has a file that can be debugged by itself. */
 export function loneFileConfiguration(context: vscode.ExtensionContext): vscode.DebugConfiguration | undefined {
@@ -23,7 +23,7 @@ export function loneFileConfiguration(context: vscode.ExtensionContext): vscode.
 export async function buildLoneFile({ configuration, workspaceFolder }: vscode.DebugSession): Promise<void> {
   const { __rebuilds: source, program } = configuration;
   if (typeof source !== "string") return;
-  const nvcc = findProgram("nvcc", [path.join(process.env.CUDA_HOME ?? "/usr/local/cuda", "bin")]);
+  const nvcc = findCudaTool("nvcc");
   if (!nvcc) throw new Error("nvcc was not found in PATH or $CUDA_HOME. Install the CUDA toolkit to build this file.");
   await vscode.workspace.textDocuments.find(({ fileName }) => fileName === source)?.save();
   fs.mkdirSync(path.dirname(program), { recursive: true });

@@ -41,6 +41,9 @@ export interface ArrayBody {
 /** Where the two sides of a `$diff` differ by more than its tolerance. */
 export interface ArrayDifferences {
   count: number;
+  /** Fewer than the array has, if the rest could not be read. */
+  compared: number;
+  tolerance: number | "nan" | "inf" | "-inf";
   first?: number[];
   worst?: number[];
   /** For each axis, the lowest and the highest index that differs. */
@@ -99,7 +102,7 @@ export interface Finding {
   title: string;
   /** What more is known, in lines. */
   text: string;
-  /** False after a pause, where waiting threads need not be a hang. */
+  /** False after a pause or a watched write, which need not be a bug. */
   isError: boolean;
   /** The thread to look at, if it is still on the GPU. */
   focus?: GpuFocus;

@@ -23,6 +23,7 @@ interface AdapterMessage {
 }
 
 const RESUMING_REQUESTS = ["continue", "next", "stepIn", "stepOut"];
+const CHANGING_REQUESTS = ["setVariable", "setExpression", "writeMemory"];
 // A step or a change of focus soon ends in a selected frame. Waiting for it spares the views a flicker.
 const MILLISECONDS_WITHOUT_FRAME = 700;
 const MILLISECONDS_WITH_FRAME = 30;
@@ -66,7 +67,8 @@ export class Stops implements vscode.Disposable {
       this.stoppedThreads.delete(session.id);
       if (vscode.debug.activeStackItem?.session.id === session.id) this.outdatedItem = vscode.debug.activeStackItem;
     } else {
-      return;
+      const hasChangedValues = event === "invalidated" || (success && CHANGING_REQUESTS.includes(command ?? ""));
+      if (!hasChangedValues) return;
     }
     this.announceSoon();
   }

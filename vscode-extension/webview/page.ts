@@ -6,6 +6,9 @@ declare function acquireVsCodeApi(): { postMessage(message: unknown): void };
 
 const vscode = acquireVsCodeApi();
 
+/** By how many rows and columns each arrow key moves. */
+export const ARROW_STEPS: Record<string, [number, number]> = { ArrowLeft: [0, -1], ArrowRight: [0, 1], ArrowUp: [-1, 0], ArrowDown: [1, 0] };
+
 export function post(message: FromGpuView | FromArrayView | "debug"): void {
   vscode.postMessage(message);
 }

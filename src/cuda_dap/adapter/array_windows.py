@@ -93,6 +93,13 @@ def _statistics(found: Statistics, array: Numbers) -> cuda.ArrayStatistics:
     )
 
 
-def _differences(found: Differences, array: Numbers) -> cuda.ArrayDifferences:
+def _differences(found: Differences, array: Pair) -> cuda.ArrayDifferences:
     first, worst = (indices_of(each.number, array.lengths) if each else None for each in (found.first, found.worst))
-    return cuda.ArrayDifferences(count=found.count, first=first, worst=worst, bounds=found.bounds)
+    return cuda.ArrayDifferences(
+        count=found.count,
+        compared=found.compared,
+        tolerance=cuda.as_number(array.tolerance),
+        first=first,
+        worst=worst,
+        bounds=found.bounds,
+    )

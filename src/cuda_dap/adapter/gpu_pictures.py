@@ -51,8 +51,9 @@ def describe_finding(stop: Stop, ids: ThreadIds) -> cuda.Finding | None:
         title, text = headline, stop.text or ""
     if not title:
         return None
-    is_error = stop.reason in (StopReason.EXCEPTION, StopReason.DATA_BREAKPOINT)
-    culprits = stop.fault.guilty if stop.fault else [stop.origin] if is_error else []
+    is_error = stop.reason is StopReason.EXCEPTION
+    has_done_it = is_error or stop.reason is StopReason.DATA_BREAKPOINT
+    culprits = stop.fault.guilty if stop.fault else [stop.origin] if has_done_it else []
     return cuda.Finding(
         title=title,
         text=text,

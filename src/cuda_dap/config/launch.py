@@ -79,7 +79,7 @@ class ImageAndSymbols(_Section):
     """Nsight's way to name a file of symbols."""
 
     symbol_file_name: Text | None = Field(default=None, description="The file to read the program's symbols from.")
-    symbol_offset: Text | None = Field(default=None, description="What to add to their addresses.")
+    symbol_offset: Text | int | None = Field(default=None, description="What to add to their addresses.")
     image_file_name: Text | None = Field(default=None, description="Refused: no image is loaded onto the target.")
 
 
@@ -110,7 +110,9 @@ class Config(_Section):
         None, description="With `address`, the same as `target`, in an attach or beside `server`."
     )
     address: Text = Field("localhost", description="The host for `port`.")
-    server: Text | None = Field(None, description="The cuda-gdbserver for `startServer`, unless that has a `path`.")
+    server: Text | bool | None = Field(
+        None, description="The cuda-gdbserver for `startServer`, unless that has a `path`."
+    )
     start_server: Server | bool = Field(
         False, description="Start cuda-gdbserver, with no open port: `true` for here, or `{ssh: HOST}`."
     )
@@ -122,7 +124,7 @@ class Config(_Section):
     setup_commands: list[SetupCommand | Text] = Field(
         [], description="cuda-gdb commands to run after the program is loaded, as text or `{text, ignoreFailures}`."
     )
-    pre_run_commands: list[Text] = Field(
+    pre_run_commands: list[SetupCommand | Text] = Field(
         [], description="cuda-gdb commands to run after breakpoints are set, just before the program runs."
     )
     image_and_symbols: ImageAndSymbols | None = Field(

@@ -9,8 +9,8 @@ from cuda_dap.headless.options import Options
 from cuda_dap.triage.report import StopReport
 
 _SETTING = re.compile(r'`"(\w+)": ([^`]+)`')
-_HAS_ODD_LANE = re.compile(r"lane \d|\b1 x |nan|inf")
-_ONLY_FOR_EDITORS = re.compile(r" ?Continuing skips this site\.|^Next: continue to skip.*")
+_HAS_ODD_LANE = re.compile(r"lane \d|\b1 x |\b(nan|inf)\b")
+_ONLY_FOR_EDITORS = re.compile(r" ?Continuing skips this site\.|^Next: continue to skip.*|^cuda-gdb caught a SIGINT.*")
 
 
 def for_a_terminal(text: str) -> str:
@@ -42,6 +42,8 @@ def next_command(options: Options, stop: StopReport, is_on_gpu: bool) -> str | N
     """Returns the command that would tell the most after this stop. Its text must still be the adapter's own."""
     variables: list[str] = []
     odd = [name for name, value in stop.lanes.items() if name.isidentifier() and _HAS_ODD_LANE.search(value)]
+    if "coreFile" in options.keys:  # Its program may not be here to run again.
+        return None
     if setting := _SETTING.search("\n".join(stop.text)):
         variables, more = _as_options(setting)
     elif odd and not stop.prints:
@@ -52,9 +54,22 @@ def next_command(options: Options, stop: StopReport, is_on_gpu: bool) -> str | N
         more = ["--break", f"{_short(stop.file)}:{stop.line}"]
     else:
         return None
-    # compute-sanitizer's checks take the place of the others, and a --print must come before any --break.
-    earlier = [] if more[:1] == ["--check"] or more[:1] == ["--break"] else options.words
-    return shlex.join([*variables, "cuda-dap", "run", *more, *earlier, "--", *options.command])
+    # compute-sanitizer's checks take the place of the others, and of breakpoints. A dump's file is there by now.
+    replaced = ["--check", "--break", "--if", "--print", "--watch"] if more[:1] == ["--check"] else []
+    earlier = _without(options.words, [*replaced, "--dump"])
+    # A --print is for every stop only before any --break, and a --break must not take over the user's own.
+    words = [*earlier, *more] if more[:1] == ["--break"] else [*more, *earlier]
+    return shlex.join([*variables, "cuda-dap", "run", *words, "--", *options.command])
+
+
+def _without(words: list[str], options: list[str]) -> list[str]:
+    kept, is_dropping = [], False
+    for word in words:
+        if word.startswith("--"):
+            is_dropping = word.partition("=")[0] in options
+        if not is_dropping:
+            kept.append(word)
+    return kept
 
 
 def _short(path: str) -> str:

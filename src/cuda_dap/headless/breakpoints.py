@@ -49,9 +49,9 @@ class Breakpoints:
         candidates = [point for point in self.points if point.is_set]
         if ids := stop.event.get("hitBreakpointIds"):
             return [point for point in candidates if point.id in ids]
-        is_data = stop.event["reason"] == "data breakpoint"
-        candidates = [point for point in candidates if (point.group == _DATA) == is_data]
-        return [point for point in candidates if stop.stack and _is_at(point, stop.stack[0])] or candidates[:1]
+        if stop.event["reason"] == "data breakpoint":
+            return [point for point in candidates if point.group == _DATA][:1]
+        return [point for point in candidates if stop.stack and _is_at(point, stop.stack[0])]
 
     async def count_hit(self, point: Point) -> bool:
         """Returns whether that was its last."""
@@ -102,7 +102,9 @@ def _point(asked: Break) -> Point:
 
 
 def _is_at(point: Point, frame: Message) -> bool:
-    if point.group == _FUNCTIONS:
-        return point.asked.place in frame["name"]
     name = os.path.basename(frame.get("source", {}).get("path", ""))
+    if point.group == _FUNCTIONS:
+        return not name.endswith(".py") and bool(
+            re.search(rf"(?<!\w){re.escape(point.asked.place)}(?!\w)", frame["name"])
+        )
     return (name, frame["line"]) == (os.path.basename(point.group), point.line)

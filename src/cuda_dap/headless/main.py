@@ -1,5 +1,6 @@
 """Prepares a run, sees to its signals, and writes its report whatever happens."""
 
+import fcntl
 import os
 import signal
 import socket
@@ -12,7 +13,7 @@ import anyio
 
 from cuda_dap.headless import command, output
 from cuda_dap.headless.options import Options
-from cuda_dap.headless.runner import Runner
+from cuda_dap.headless.runner import Ending, Runner
 from cuda_dap.protocol.client import open_client
 from cuda_dap.protocol.framing import Message
 from cuda_dap.system.errors import CudaDapError, first_cause
@@ -34,9 +35,8 @@ async def run(options: Options, console: output.Console) -> int:
     process = ProcessReport(source=source, host=socket.gethostname(), fault=None, groups=[], run=report)
     report_path = None
     try:
-        report_path = (
-            output.own_path(options.json, "--json") if options.json not in (None, "-") and options.json else None
-        )
+        if options.json and options.json != "-":
+            report_path = output.own_path(options.json, "--json")
         options = replace(options, dump=_dump_path(options.dump))
         await _debug(Runner(options, console, process, report), options, console)
     except Exception as error:
@@ -79,19 +79,19 @@ def _files_for_the_program(options: Options) -> dict[int, int]:
                 files[number] = number
     for number in (0, 1, 2):  # The adapter needs these three numbers for itself.
         if number in files:
-            files[number] = os.dup(2 if number == 1 and options.json == "-" else number)
+            files[number] = fcntl.fcntl(2 if number == 1 and options.json == "-" else number, fcntl.F_DUPFD_CLOEXEC, 3)
     return files
 
 
 async def _debug(runner: Runner, options: Options, console: output.Console) -> None:
     files = _files_for_the_program(options)
     keys = {**_keys(options), "echoStops": False, "showInstructions": True, "__files": files}
-    with anyio.open_signal_receiver(signal.SIGINT, signal.SIGTERM, signal.SIGHUP) as signals:
+    with anyio.open_signal_receiver(signal.SIGINT, signal.SIGTERM, signal.SIGHUP, signal.SIGTSTP) as signals:
         async with (
             open_client(_ADAPTER, runner.on_output, list(files.values())) as client,
             anyio.create_task_group() as tasks,
         ):
-            tasks.start_soon(_end_on_signals, signals, runner, tasks.cancel_scope)
+            tasks.start_soon(_end_on_signals, signals, runner, console, tasks.cancel_scope)
             await runner.run(client, keys)
             if runner.report.rank is not None and runner.report.stop and runner.report.stop.kind == "timeout":
                 # A launcher kills all ranks when the first one fails, and the others need time for their reports.
@@ -99,11 +99,17 @@ async def _debug(runner: Runner, options: Options, console: output.Console) -> N
             tasks.cancel_scope.cancel()
 
 
-async def _end_on_signals(signals: AsyncIterator[signal.Signals], runner: Runner, scope: anyio.CancelScope) -> None:
+async def _end_on_signals(
+    signals: AsyncIterator[signal.Signals], runner: Runner, console: output.Console, scope: anyio.CancelScope
+) -> None:
     """The first signal has the program explained, and a second Ctrl+C ends it at once."""
     is_first = True
     async for number in signals:
-        runner.end("interrupt", "Interrupted." if number == signal.SIGINT else f"Ended by {number.name}.", 128 + number)
+        if number == signal.SIGTSTP:  # The program would run on, and take what is typed for the shell.
+            console.say("A program under cuda-dap can't be suspended. Ctrl+C explains where it is, and ends it.")
+            continue
+        why = "Interrupted." if number == signal.SIGINT else f"Ended by {number.name}."
+        runner.end(Ending("interrupt", why, 128 + number))
         if number == signal.SIGINT and not is_first:
             runner.report.status = 128 + number
             scope.cancel()

@@ -1,7 +1,11 @@
 """Runs the program under the adapter, and decides at each stop whether it goes on."""
 
+import math
 import os
+import re
 import signal
+from collections import Counter
+from dataclasses import dataclass
 
 import anyio
 
@@ -9,21 +13,29 @@ from cuda_dap.headless import advice
 from cuda_dap.headless.breakpoints import Breakpoints
 from cuda_dap.headless.options import Options
 from cuda_dap.headless.output import Console
-from cuda_dap.headless.stops import Stopped
+from cuda_dap.headless.stops import Cause, Stopped
 from cuda_dap.protocol.client import Client
 from cuda_dap.protocol.connection import RequestFailed
 from cuda_dap.protocol.framing import Message
 from cuda_dap.system.errors import CudaDapError
 from cuda_dap.system.plurals import counted
-from cuda_dap.triage.report import ProcessReport, RunReport, StopKind, StopReport
+from cuda_dap.triage.report import BreakpointReport, ProcessReport, RunReport, StopKind, StopReport
 from cuda_dap.triage.stop_text import render_hit, render_stop
 
 FINDING_STATUS = 86
 TIMEOUT_STATUS = 124
 
-_CRASHES = ("SIGSEGV", "SIGBUS", "SIGFPE", "SIGILL", "SIGABRT", "SIGTRAP", "SIGSYS")
 _PAUSE_SECONDS = 30
 _MOST_NOTES = 200
+
+
+@dataclass(frozen=True)
+class Ending:
+    """Why we end a program that has done nothing wrong."""
+
+    kind: StopKind
+    why: str
+    status: int
 
 
 class Runner:
@@ -35,12 +47,16 @@ class Runner:
         self._options = options
         self._console = console
         self._dump = options.dump
-        self._ending: tuple[StopKind, str, int] | None = None  # Why we end the program, in words and as a status.
+        self._ending: Ending | None = None
         self._is_ending = anyio.Event()
+        self._has_started = False
+        self._is_at_last_stop = False
+        self._giving_up = anyio.CancelScope()  # It ends the wait for a program that can't be paused.
+        self._other_stops: Counter[tuple[str, str]] = Counter()  # Crashes, and stops that no `--break` has asked for.
 
-    def end(self, kind: StopKind, why: str, status: int) -> None:
+    def end(self, ending: Ending) -> None:
         """Has the program paused, explained and ended. Only the first reason counts."""
-        self._ending = self._ending or (kind, why, status)
+        self._ending = self._ending or ending
         self._is_ending.set()
 
     def on_output(self, body: Message) -> None:
@@ -58,103 +74,120 @@ class Runner:
             await client.request("setExceptionBreakpoints", {"filters": ["uncaught"]})
 
         try:
-            await client.launch(keys, configure=configure)
             async with anyio.create_task_group() as tasks:
-                pause_deadline = anyio.CancelScope()
-                tasks.start_soon(self._pause_when_ending, client, pause_deadline)
-                await self._follow(client, breakpoints, pause_deadline)
+                tasks.start_soon(self._pause_when_ending, client)
+                with self._giving_up:
+                    await client.launch(keys, configure=configure)
+                    self._has_started = True
+                    await self._follow(client, breakpoints)
                 tasks.cancel_scope.cancel()
         finally:
             self.report.breakpoints = [point.report for point in breakpoints.points]
-        self._explain_misses()
+        if self._giving_up.cancelled_caught and self._ending:
+            self.report.status = self._ending.status
+            problem = "The program could not be paused." if self._has_started else "The program had not started yet."
+            self._show(StopReport(kind=self._ending.kind, name=self._ending.kind, text=[self._ending.why, problem]))
+        for each in self.report.breakpoints:
+            self._explain_miss(each)
 
-    async def _pause_when_ending(self, client: Client, deadline: anyio.CancelScope) -> None:
+    async def _pause_when_ending(self, client: Client) -> None:
         with anyio.move_on_after(self._options.timeout):
             await self._is_ending.wait()
-        self.end("timeout", f"Timed out after {self._options.timeout or 0:g} s.", TIMEOUT_STATUS)
-        deadline.deadline = anyio.current_time() + _PAUSE_SECONDS
+        self.end(Ending("timeout", f"Timed out after {self._options.timeout or 0:g} s.", TIMEOUT_STATUS))
+        if self._is_at_last_stop:
+            return
+        self._giving_up.deadline = anyio.current_time() + (_PAUSE_SECONDS if self._has_started else 0)
         try:
-            await client.request("pause", {"threadId": 1})
+            if self._has_started:
+                await client.request("pause", {"threadId": 1})
         except RequestFailed as error:
             self._console.say(str(error))
-            deadline.cancel()
+            self._giving_up.cancel()
 
-    async def _follow(self, client: Client, breakpoints: Breakpoints, pause_deadline: anyio.CancelScope) -> None:
-        last_stop: Stopped | None = None
-        with pause_deadline:
-            while (event := await client.event("stopped", "breakpoint", "exited", "terminated"))[
-                "event"
-            ] != "terminated":
-                if event["event"] == "breakpoint":
-                    breakpoints.update(event["body"]["breakpoint"])
-                elif event["event"] == "exited":
-                    self.report.exit_code = self.report.status = event["body"]["exitCode"]
-                else:
-                    with anyio.CancelScope(shield=True):  # The deadline is for the pause, and not for reading a stop.
-                        stop = await Stopped.read(client, event["body"])
-                        if not await self._goes_on_after(stop, breakpoints):
-                            last_stop = stop
-                            break
-                    await client.request("continue", {"threadId": stop.event["threadId"]})
-        if pause_deadline.cancelled_caught and not last_stop and self._ending:
-            kind, why, self.report.status = self._ending
-            self._show(StopReport(kind=kind, name=kind, text=[why, "The program could not be paused."]))
-        elif not last_stop and self.report.exit_code is None:
+    async def _follow(self, client: Client, breakpoints: Breakpoints) -> None:
+        """Returns at the program's end, or at the stop where we end it."""
+        while True:
+            event = await client.event("stopped", "breakpoint", "exited", "terminated")
+            if event["event"] == "breakpoint":
+                breakpoints.update(event["body"]["breakpoint"])
+            elif event["event"] == "exited":
+                self.report.exit_code = self.report.status = event["body"]["exitCode"]
+            elif event["event"] == "terminated":
+                break
+            elif await self._goes_on_after(await Stopped.read(client, event["body"]), breakpoints):
+                await client.request("continue", {"threadId": event["body"]["threadId"]})
+            else:
+                return
+        if self.report.exit_code is None:
             raise CudaDapError("The debugger has ended before the program did.")
 
     async def _goes_on_after(self, stop: Stopped, breakpoints: Breakpoints) -> bool:
-        name, text = await stop.explanation()
-        if stop.event["reason"] == "exception":
-            is_python = not stop.overview and name != "NaN"
-            is_for_the_program = name.startswith("SIG") and name not in (*_CRASHES, "SIGINT")
-            if name != "SystemExit" and not is_for_the_program and name != "SIGINT":
-                self.report.status = 128 + signal.Signals[name] if name in _CRASHES else FINDING_STATUS
-                await self._explain(stop, "crash" if is_python or name in _CRASHES else "finding", name, text)
-                return is_python  # Python then prints its traceback, and gives its own status.
-            if name == "SIGINT":
-                self.end("interrupt", "The program received SIGINT.", 128 + signal.SIGINT)
-        elif stop.event["reason"].endswith("breakpoint"):
-            await self._print_hits(stop, breakpoints, text)
-        elif stop.event.get("description") == "Core dump":
-            self.end("interrupt", "The program was dumped here.", FINDING_STATUS)
-        elif stop.event["reason"] == "pause":
-            self.end("interrupt", "The program was interrupted.", 128 + signal.SIGINT)
-        if not self._ending:
-            return True
-        kind, why, self.report.status = self._ending
-        await self._explain(stop, kind, kind, [why, *(text if stop.event["reason"] == "pause" else [])])
+        if stop.cause is Cause.FINDING:
+            return await self._end_at(stop, "finding", stop.name, stop.text, FINDING_STATUS)
+        if stop.cause is Cause.CRASH:
+            await self._explain_crash(stop)
+        elif stop.cause is Cause.BREAKPOINT:
+            await self._print_hits(stop, breakpoints)
+        elif stop.cause is Cause.PAUSE and "coreFile" in self._options.keys:
+            self.end(Ending("interrupt", "The program was dumped here.", FINDING_STATUS))
+        elif stop.cause is Cause.PAUSE:  # Unless we have asked for it, someone else has sent a SIGINT.
+            self.end(Ending("interrupt", "The program was interrupted.", 128 + signal.SIGINT))
+        if ending := self._ending:
+            text = [ending.why, *(stop.text if stop.cause is Cause.PAUSE else [])]
+            return await self._end_at(stop, ending.kind, ending.kind, text, ending.status)
+        return True
+
+    async def _end_at(self, stop: Stopped, kind: StopKind, name: str, text: list[str], status: int) -> bool:
+        self.report.status, self._is_at_last_stop, self._giving_up.deadline = status, True, math.inf
+        await self._explain(stop, kind, name, text)
         return False
+
+    async def _explain_crash(self, stop: Stopped) -> None:
+        """The program then takes the signal or the exception as usual. It may have a handler, and survive."""
+        self._other_stops[stop.name, stop.place] += 1
+        is_new = self._other_stops[stop.name, stop.place] == 1
+        if is_new and len(self.report.later_stops) < self._options.hits:
+            await self._explain(stop, "crash", stop.name, stop.text)
 
     async def _explain(self, stop: Stopped, kind: StopKind, name: str, text: list[str]) -> None:
         report = await stop.fully(kind, name, text, self._options.prints)
         if on_gpu := stop.process:
             self.process.fault, self.process.groups, self.process.verdict = on_gpu.fault, on_gpu.groups, on_gpu.verdict
-        if not self.report.stop:  # One thread's uncaught exception needn't end a Python program.
-            report.next = advice.next_command(self._options, report, stop.is_on_gpu)
+        report.next = advice.next_command(self._options, report, stop.is_on_gpu)
         report.text = list(filter(None, map(advice.for_a_terminal, text)))
         self._show(report)
         await self._save_dump(stop)
 
     def _show(self, report: StopReport) -> None:
-        self.report.stop = report
+        if self.report.stop:
+            self.report.later_stops.append(report)
+        else:
+            self.report.stop = report
         self._console.write(render_stop(self.process, report, self._console.prefix, self._console.style))
 
-    async def _print_hits(self, stop: Stopped, breakpoints: Breakpoints, text: list[str]) -> None:
-        for point in breakpoints.hit_at(stop):
+    async def _print_hits(self, stop: Stopped, breakpoints: Breakpoints) -> None:
+        points = breakpoints.hit_at(stop)
+        if not points:  # The program has asked for this stop itself, as Python's `breakpoint()` does.
+            self._other_stops["breakpoint", stop.place] += 1
+            if (number := self._other_stops["breakpoint", stop.place]) <= self._options.hits:
+                await self._print_hit(stop, stop.place, number, [])
+        for point in points:
             asked = point.asked
             if asked.watches:
                 for sentence in await breakpoints.watch(stop, asked):
                     self._console.say(sentence)
             else:
-                hit = await stop.briefly("breakpoint", asked.place, text, [*self._options.prints, *asked.prints])
-                self.report.hits.append(hit)
-                self._console.write(render_hit(hit, point.report.hits + 1, self._console.prefix, self._console.style))
+                await self._print_hit(stop, asked.place, point.report.hits + 1, asked.prints)
             if await breakpoints.count_hit(point) and not asked.watches:
-                self._console.say(
-                    f"{asked.place} is not printed again after {counted(point.report.hits, 'hit')}; see --hits."
-                )
+                hits = counted(point.report.hits, "hit")
+                self._console.say(f"{asked.place} is not printed again after {hits}; see --hits.")
         if stop.is_on_gpu:
             await self._save_dump(stop)
+
+    async def _print_hit(self, stop: Stopped, place: str, number: int, prints: list[str]) -> None:
+        hit = await stop.briefly("breakpoint", place, stop.text, [*self._options.prints, *prints])
+        self.report.hits.append(hit)
+        self._console.write(render_hit(hit, number, self._console.prefix, self._console.style))
 
     async def _save_dump(self, stop: Stopped) -> None:
         path, self._dump = self._dump, None
@@ -166,14 +199,12 @@ class Runner:
         except RequestFailed as error:
             self._console.say(f"No dump was kept. {error}")
 
-    def _explain_misses(self) -> None:
+    def _explain_miss(self, breakpoint: BreakpointReport) -> None:
         """At the program's own end, the adapter has explained most breakpoints that were never hit."""
-        for each in self.report.breakpoints:
-            name = os.path.basename(each.place)
-            if each.hits or any(name in note and " hit" in note for note in self.report.notes):
-                continue
-            how = " while its condition held" if each.condition else ""
-            when = "" if self.report.exit_code is not None else " before it was ended"
-            self._console.say(
-                f"{each.place} was never hit. {each.message or f'The program did not get there{how}{when}.'}"
-            )
+        explained = re.compile(rf"{re.escape(os.path.basename(breakpoint.place))} was never hit")
+        if breakpoint.hits or any(map(explained.search, self.report.notes)):
+            return
+        how = " with its condition true" if breakpoint.condition else ""
+        when = "" if self.report.exit_code is not None else " before the program was ended"
+        why = breakpoint.message or f"It was set, and no thread came to it{how}{when}."
+        self._console.say(f"{breakpoint.place} was never hit. {why}")

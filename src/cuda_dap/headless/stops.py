@@ -1,8 +1,11 @@
 """Reads a stop with the requests that an editor would send."""
 
+import os
 import re
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, field
+from enum import Enum
+from itertools import groupby
 
 from cuda_dap.protocol.client import Client
 from cuda_dap.protocol.connection import RequestFailed
@@ -14,10 +17,21 @@ _DEEPEST_FRAME = 200
 _MOST_FRAMES = 20
 _MOST_OTHER_THREADS = 8
 _MOST_LOCALS = 40
+_FATAL_SIGNALS = ("SIGSEGV", "SIGBUS", "SIGFPE", "SIGILL", "SIGABRT", "SIGTRAP", "SIGSYS")
 _PYTHON_THREAD = "Python "
 # The Warp scope's words for a value that is the same in all lanes, or that has none.
 _SAYS_NOTHING_OF_LANES = re.compile(r"all |shared by the block|<|\{…\}")
 _NOT_THE_PROGRAMS = ("special variables", "function variables", "class variables", "protected variables")
+
+
+class Cause(Enum):
+    """Why the program has stopped, as far as that decides what comes next."""
+
+    FINDING = "a fault on the GPU, or a check's finding"
+    CRASH = "a fatal signal, or an uncaught Python exception"
+    BREAKPOINT = "a breakpoint of any kind"
+    PAUSE = "a pause, or a SIGINT"
+    OTHER = "something that is the program's own business"
 
 
 @dataclass
@@ -31,20 +45,45 @@ class Stopped:
     stack: list[Message]
     frame: Message | None
     overview: Message  # The answer to `cuda/report`, which a stop in Python doesn't have.
+    name: str = ""  # A few words for the stop.
+    text: list[str] = field(default_factory=list)  # Its whole explanation, in lines.
 
     @classmethod
     async def read(cls, client: Client, event: Message) -> "Stopped":
         threads = {thread["id"]: thread["name"] for thread in (await client.request("threads"))["threads"]}
         thread = event["threadId"]
-        stack = await _stack(client, thread, _DEEPEST_FRAME)
+        stack = await _stack(client, thread)
         python_threads = [id for id, name in threads.items() if name.startswith(_PYTHON_THREAD)]
         overview = {} if thread in python_threads else await client.request("cuda/report")
         frame = next((frame for frame in stack if frame["id"] == overview.get("frameId")), None)
         is_in_interpreter = overview and python_threads and not (frame or overview.get("focus"))
-        if is_in_interpreter and event["reason"] == "pause":  # Python's own stack says more than the interpreter's.
+        if is_in_interpreter:  # Python's own stack says more than the interpreter's.
             with suppress(RequestFailed):
-                thread, stack = python_threads[0], await _stack(client, python_threads[0], _DEEPEST_FRAME)
-        return cls(client, event, threads, thread, stack, frame or next(iter(stack), None), overview)
+                thread, stack = python_threads[0], await _stack(client, python_threads[0])
+        stop = cls(client, event, threads, thread, stack, frame or next(iter(stack), None), overview)
+        stop.name, stop.text = await stop._explanation()
+        return stop
+
+    @property
+    def cause(self) -> Cause:
+        reason = self.event["reason"]
+        if reason != "exception":
+            return Cause.PAUSE if reason == "pause" else Cause.BREAKPOINT if "breakpoint" in reason else Cause.OTHER
+        if self._is_raised:
+            return Cause.OTHER if self.name == "SystemExit" else Cause.CRASH
+        if self.name.startswith("SIG") and not self.is_on_gpu:
+            return Cause.CRASH if self.name in _FATAL_SIGNALS else Cause.OTHER
+        return Cause.FINDING
+
+    @property
+    def _is_raised(self) -> bool:
+        """Whether an exception's stop is for one that Python has raised, and not for the check of its operators."""
+        return not self.overview and self.event.get("description") != "NaN"
+
+    @property
+    def place(self) -> str:
+        file, line = _place(self.frame) if self.frame else (None, None)
+        return f"{os.path.basename(file)}:{line}" if file else self._thread_name()
 
     @property
     def is_on_gpu(self) -> bool:
@@ -59,14 +98,13 @@ class Stopped:
         arguments = {"expression": expression, "context": context, "frameId": self.frame and self.frame["id"]}
         return await self.client.request("evaluate", arguments)
 
-    async def explanation(self) -> tuple[str, list[str]]:
+    async def _explanation(self) -> tuple[str, list[str]]:
         """Returns a few words for the stop, and its whole text in lines."""
         if self.event["reason"] != "exception":
             return self.event["reason"], self.event.get("text", "").splitlines()
         found = await self.client.request("exceptionInfo", {"threadId": self.event["threadId"]})
         name, text = found["exceptionId"].partition("  ")[0], found.get("description", "")
-        is_raised = not (self.overview or self.event.get("description") == "NaN")
-        return name, (f"{name}: {text}" if is_raised else text).splitlines()
+        return name, (f"{name}: {text}" if self._is_raised else text).splitlines()
 
     async def briefly(self, kind: StopKind, name: str, text: list[str], prints: list[str]) -> StopReport:
         """Returns the place and the values that the user has asked for, or else the locals."""
@@ -93,7 +131,7 @@ class Stopped:
             others += [id for id, name in self.threads.items() if name.startswith(_PYTHON_THREAD)]
         for id in [id for id in dict.fromkeys(others) if id != self.thread][:_MOST_OTHER_THREADS]:
             with suppress(RequestFailed):
-                if stack := await _stack(self.client, id, _MOST_FRAMES):
+                if stack := await _stack(self.client, id):
                     report.others.append(ThreadReport(thread=self.threads.get(id, str(id)), stack=_frames(stack)))
         return report
 
@@ -148,8 +186,8 @@ class Stopped:
         return list((await self.client.request("variables", asked))["variables"])
 
 
-async def _stack(client: Client, thread: int, levels: int) -> list[Message]:
-    return list((await client.request("stackTrace", {"threadId": thread, "levels": levels}))["stackFrames"])
+async def _stack(client: Client, thread: int) -> list[Message]:
+    return list((await client.request("stackTrace", {"threadId": thread, "levels": _DEEPEST_FRAME}))["stackFrames"])
 
 
 def _place(frame: Message) -> tuple[str | None, int | None]:
@@ -158,10 +196,11 @@ def _place(frame: Message) -> tuple[str | None, int | None]:
 
 
 def _frames(stack: list[Message]) -> list[FrameReport]:
+    """A recursion's calls are given once, with their number."""
     frames = []
-    for frame in stack[:_MOST_FRAMES]:
-        file, line = _place(frame)
-        frames.append(FrameReport(function=frame["name"], file=file, line=line))
-    if len(stack) > _MOST_FRAMES:
-        frames.append(FrameReport(function="(more frames)", file=None, line=None))
+    for (name, (file, line)), calls in groupby(stack, lambda frame: (frame["name"], _place(frame))):
+        count = len(list(calls))
+        frames.append(FrameReport(function=name if count == 1 else f"{name} ({count} calls)", file=file, line=line))
+    if len(frames) > _MOST_FRAMES or len(stack) == _DEEPEST_FRAME:
+        return [*frames[:_MOST_FRAMES], FrameReport(function="(more frames)", file=None, line=None)]
     return frames

@@ -13,7 +13,7 @@ import anyio
 from cuda_dap.mi.records import DebuggerDied, Notice, Reply, text_of
 from cuda_dap.mi.spawn import GdbCommand, remove_scratch, scratch_folder
 from cuda_dap.system import procfs
-from cuda_dap.system.children import send_signal, session_members, wait_for_exit
+from cuda_dap.system.children import send_signal, session_members, started_in_session, wait_for_exit
 from cuda_dap.system.streams import Writer, read_some
 from cuda_dap.system.trace import Trace
 
@@ -91,9 +91,12 @@ class Gdb:
     def is_busy(self) -> bool:
         return bool(self._pending)
 
-    def interrupt_command(self) -> None:
-        """Ends the shell command that cuda-gdb waits for, or else the loop that it is in."""
-        if started := [pid for pid in session_members(self.pid) if pid != self.pid]:
+    def interrupt_command(self, started_at: float) -> None:
+        """Ends the shell command that cuda-gdb waits for, or else the loop that it is in.
+
+        `started_at` is when the command began, by CLOCK_BOOTTIME. What an earlier one has left running is spared.
+        """
+        if started := started_in_session(self.pid, started_at):
             send_signal(started)
         elif self._pending:
             send_signal([self.pid], signal.SIGINT)

@@ -104,7 +104,7 @@ class Finding(Model):
 
     title: str
     text: str = Field(description="What more is known, in lines.")
-    is_error: bool = Field(description="False after a pause, where waiting threads need not be a hang.")
+    is_error: bool = Field(description="False after a pause or a watched write, which need not be a bug.")
     focus: GpuFocus | None = Field(default=None, description="The thread to look at, if it is still on the GPU.")
     culprits: list[Coordinates] = Field(description="The threads of that block that are proven to have done it.")
 
@@ -178,6 +178,8 @@ class ArrayDifferences(Model):
     """Where the two sides of a `$diff` differ by more than its tolerance."""
 
     count: int
+    compared: int = Field(description="Fewer than the array has, if the rest could not be read.")
+    tolerance: Number
     first: list[int] | None = None
     worst: list[int] | None = None
     bounds: list[tuple[int, int]] = Field(description="For each axis, the lowest and the highest index that differs.")

@@ -43,6 +43,13 @@ def session_members(leader: int) -> list[int]:
     return [pid for pid, fields in _processes() if fields[3] == str(leader)]
 
 
+def started_in_session(leader: int, since: float) -> list[int]:
+    """Returns the live members of a session that have started since a time of CLOCK_BOOTTIME."""
+    ticks = int(since * os.sysconf("SC_CLK_TCK"))
+    members = ((pid, fields) for pid, fields in _processes() if fields[3] == str(leader) and pid != leader)
+    return [pid for pid, fields in members if fields[0] != "Z" and int(fields[19]) >= ticks]
+
+
 def descendants(pid: int) -> list[int]:
     children: dict[str, list[int]] = {}
     for child, fields in _processes():

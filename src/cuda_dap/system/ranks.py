@@ -14,29 +14,31 @@ _VARIABLES = (
     ("SLURM_PROCID", "SLURM_STEP_NUM_TASKS"),
 )
 RANK_VARIABLES = tuple(rank for rank, _ in _VARIABLES)
-_SET_ASIDE = "CUDA_DAP_INHERITED_"
+_COPY = "CUDA_DAP_INHERITED_"
 
 
 def for_a_launcher(environment: Mapping[str, str]) -> dict[str, str]:
-    """Renames the rank variables that are set already, so that only the launcher's own can be taken for the rank."""
-    return {_SET_ASIDE + name if name in RANK_VARIABLES else name: value for name, value in environment.items()}
+    """Adds copies of the rank variables that are set already, by which a rank can tell the launcher's own."""
+    return {**environment, **{_COPY + name: environment[name] for name in RANK_VARIABLES if name in environment}}
 
 
 def take_own_rank() -> str | None:
-    """Returns the rank that the launcher has given this process, and puts back what `for_a_launcher` has renamed."""
-    rank = next((os.environ[name] for name in RANK_VARIABLES if os.environ.get(name, "").isdigit()), None)
-    for name in RANK_VARIABLES:
-        if (inherited := os.environ.pop(_SET_ASIDE + name, None)) is not None:
-            os.environ.setdefault(name, inherited)
-    return rank
+    """Returns the rank that the launcher has given this process, and removes the copies of `for_a_launcher`."""
+    inherited = {name: os.environ.pop(_COPY + name, None) for name in RANK_VARIABLES}
+    changed = [name for name in RANK_VARIABLES if os.environ.get(name) != inherited[name]]
+    names = [*changed, *(name for name, _ in _most_trusted_first())]
+    return next((os.environ[name] for name in names if os.environ.get(name, "").isdigit()), None)
 
 
 def rank_in_job() -> int | None:
     """Returns this process's rank, if it is one of several that a launcher has started."""
-    # Clusters and scripts export RANK for their own purposes, so it comes first only where torchrun has set it.
-    variables = _VARIABLES if "TORCHELASTIC_RUN_ID" in os.environ else (*_VARIABLES[1:], _VARIABLES[0])
-    for names in variables:
+    for names in _most_trusted_first():
         rank, size = (os.environ.get(name, "") for name in names)
         if rank.isdecimal() and size.isdecimal() and int(size) > 1:
             return int(rank)
     return None
+
+
+def _most_trusted_first() -> tuple[tuple[str, str], ...]:
+    """Clusters and scripts export RANK for their own purposes, so it comes first only where torchrun has set it."""
+    return _VARIABLES if "TORCHELASTIC_RUN_ID" in os.environ else (*_VARIABLES[1:], _VARIABLES[0])

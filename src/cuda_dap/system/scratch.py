@@ -1,18 +1,20 @@
 """Temporary folders that a later run removes if their owner is killed.
 
 The owner holds a lock on its folder. That tells a live folder from a dead one across containers too, where process
-ids mean nothing.
+ids mean nothing. On a shared file system, a lock may hold on one machine only, so each keeps to its own folders.
 """
 
 import fcntl
 import os
 import shutil
 import tempfile
+import zlib
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from glob import escape, glob
 
-_NEW, _LOCKED = "cuda-dap-new-", "cuda-dap-own-"
+_NEW = "cuda-dap-new-"
+_LOCKED = f"cuda-dap-{zlib.crc32(os.fsencode(os.uname().nodename)):08x}-"
 FOR_SOCKETS = "/tmp"  # A launcher's own TMPDIR can be longer than a socket's name may be.
 
 

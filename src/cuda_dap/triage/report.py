@@ -115,7 +115,8 @@ class RunReport(BaseModel):
     rank: int | None = Field(default=None, description="Set if a launcher has started several.")
     status: int = Field(description="The exit status of `cuda-dap run`.")
     exit_code: int | None = Field(default=None, description="The program's own. Null if it was ended at `stop`.")
-    stop: StopReport | None = Field(default=None, description="The crash, the finding, or where it was at the end.")
+    stop: StopReport | None = Field(default=None, description="The first crash or finding, or where it was at the end.")
+    later_stops: list[StopReport] = Field(default=[], description="More of them, if the program outlived the first.")
     breakpoints: list[BreakpointReport] = []
     hits: list[StopReport] = []
     dump: str | None = Field(default=None, description="The file that `--dump` has kept.")

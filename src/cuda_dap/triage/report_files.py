@@ -14,6 +14,9 @@ _LOOKED_AT_BYTES = 1024 * 1024
 # `srun -l` writes "3: " before each line, and `mpirun --tag-output` "[1,3]<stdout>:".
 _LABEL = re.compile(r" *\d+: |\[[^\]]*\]<std(?:out|err)>: ?")
 _REPORT_START = re.compile(r'\{\s*"(?:version|processes)"')
+# A task that has failed leaves half a report or an error. It must not vanish among the launcher's own lines.
+_REPORT_OR_FAILURE = re.compile(rf"(?m){_REPORT_START.pattern}|^\{{|^cuda-dap: (?!.*\.\.\.$)")
+_SRUNS_LINE_BYTES = 1000
 
 
 def holds_reports(path: str) -> bool:
@@ -40,25 +43,26 @@ def read(path: str) -> list[ProcessReport]:
 def _by_label(text: str) -> list[str]:
     """Returns what each task has printed. srun breaks a long line into several, each with the label."""
     streams: dict[str, list[str]] = {}
-    for line in text.splitlines():
+    for line in text.split("\n"):
         label = _LABEL.match(line)
-        streams.setdefault(label[0] if label else "", []).append(line[label.end() :] if label else f"{line}\n")
+        rest = line[label.end() :] if label else line
+        is_broken = label and len(rest.encode()) >= _SRUNS_LINE_BYTES
+        streams.setdefault(label[0] if label else "", []).append(rest if is_broken else f"{rest}\n")
     return ["".join(lines) for lines in streams.values()]
 
 
 def _processes_in(path: str, text: str) -> list[ProcessReport]:
-    starts = [match.start() for match in _REPORT_START.finditer(text)]
+    starts = [match.start() for match in _REPORT_OR_FAILURE.finditer(text)]
     processes, end, line, counted_to = [], 0, 1, 0
     for start in starts:
         if start < end:
             continue
         line, counted_to = line + text.count("\n", counted_to, start), start
-        source = f"{path}:{line}" if len(starts) > 1 else path
         try:
             end = json.JSONDecoder().raw_decode(text, start)[1]
-            processes += _parse(source, text[start:end])
         except (ValueError, RecursionError):
-            processes += _parse(source, text[start:].partition("\n")[0])
+            end = text.index("\n", start) if "\n" in text[start:] else len(text)
+        processes += _parse(f"{path}:{line}" if len(starts) > 1 else path, text[start:end])
     return processes
 
 

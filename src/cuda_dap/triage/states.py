@@ -1,8 +1,9 @@
 """Sorts processes into states, so that the odd one stands out."""
 
 import os
+import re
 
-from cuda_dap.triage.report import ProcessReport, Report, State
+from cuda_dap.triage.report import ProcessReport, Report, RunReport, State
 
 
 def _position(file: str | None, line: int | None) -> str:
@@ -19,16 +20,24 @@ def state_of(process: ProcessReport) -> str:
     if fault := process.fault:
         return f"{fault.name}{_position(fault.file, fault.line)} in kernel {fault.kernel}"
     stop = process.run and process.run.stop
-    if stop and stop.kind in ("crash", "finding"):
+    if stop and _has_finding(process):
         return f"{stop.name}{_position(stop.file, stop.line)}"
     if process.run and not stop:
-        return f"Exited with status {process.run.status}"
+        return ending_of(process.run)
     if stop and not process.groups and stop.file:
         return f"On the host{_position(stop.file, stop.line)}"
     if not process.groups:
         return "No kernel is running"
     kernels = sorted({group.kernel for group in process.groups})
     return "In kernel " + "; ".join(_state_of_kernel(process, name) for name in kernels)
+
+
+def ending_of(run: RunReport) -> str:
+    """Says how a run ended that had no stop."""
+    if run.exit_code is None:
+        return "Ended before it could be explained"
+    signals = (re.match(r"The program was ended by (SIG\w+)", note) for note in run.notes)
+    return next((f"Ended by {match[1]}" for match in signals if match), f"Exited with status {run.exit_code}")
 
 
 def _state_of_kernel(process: ProcessReport, name: str) -> str:

@@ -2,6 +2,7 @@
 
 from cuda_dap.debugger.coords import Dim3
 from cuda_dap.triage.report import FaultReport, ProcessReport, Report
+from cuda_dap.triage.states import ending_of
 from cuda_dap.triage.stop_text import Style, render_stop
 from cuda_dap.triage.text_parts import group_lines, printable, source_listing, where
 from cuda_dap.views.wording import shorten
@@ -30,7 +31,8 @@ def render(report: Report) -> str:
 
 def _process_lines(process: ProcessReport) -> list[str]:
     if run := process.run:
-        return [render_stop(process, run.stop, "", Style()) if run.stop else f"It exited with status {run.status}."]
+        stops = [run.stop, *run.later_stops] if run.stop else []
+        return [render_stop(process, stop, "", Style()) for stop in stops] or [f"{ending_of(run)}."]
     lines = _fault_lines(process.fault) if process.fault else [process.verdict or "No fault."]
     if not process.groups:
         return [*lines, "No kernel is running on the GPU."]

@@ -1,6 +1,7 @@
 /** Draws a window of an array on a canvas, and turns the mouse and the keyboard into moves of the viewport. */
 
 import type { ArrayBody } from "../../src/protocol.js";
+import { ARROW_STEPS } from "../page.js";
 import { colourOf, type Ramp } from "../ramp.js";
 import type { Axis, AxisWindow, Viewport } from "./viewport.js";
 
@@ -8,7 +9,6 @@ const TOP_MARGIN = 16;
 const MOST_CELLS_ACROSS = 256;
 const SMALLEST_ODD_PIXELS = 6;
 const THINNEST_PIXELS = 64;
-const KEY_STEPS: Record<string, [number, number]> = { ArrowLeft: [0, -1], ArrowRight: [0, 1], ArrowUp: [-1, 0], ArrowDown: [1, 0] };
 const KEY_ZOOMS: Record<string, number> = { "+": 2, "=": 2, "-": 0.5, "0": 0 };
 
 /** A cell of the picture that is NaN or infinite. */
@@ -132,7 +132,9 @@ export class HeatMap {
   /** A press moves the cursor, and a drag moves the picture. */
   private onPress(press: PointerEvent): void {
     if (!this.viewport) return;
-    const [{ rows, columns }, { width, height }, [row, column]] = [this.viewport, this.cellSize(this.viewport), this.indexAt(press)];
+    const { rows, columns } = this.viewport;
+    const { width, height } = this.cellSize(this.viewport);
+    const [row, column] = this.indexAt(press);
     const [top, first] = [rows.start, columns.start];
     rows.moveCursor(row);
     columns.moveCursor(column);
@@ -147,7 +149,7 @@ export class HeatMap {
   }
 
   private onKey(event: KeyboardEvent): void {
-    const [step, factor] = [KEY_STEPS[event.key], KEY_ZOOMS[event.key]];
+    const [step, factor] = [ARROW_STEPS[event.key], KEY_ZOOMS[event.key]];
     if (!this.viewport || event.ctrlKey || event.metaKey || (!step && factor === undefined)) return;
     event.preventDefault();
     if (!step) return this.zoom(factor ?? 1);

@@ -35,7 +35,7 @@ export function drawSummary(array: ArrayBody, ramp: Ramp, goTo: (index: number[]
 }
 
 function describe({ type, shape, statistics, differences }: ArrayBody): string {
-  const sentences = [differences ? describeDifferences(differences, shape) : `${type}, ${shape.join(" × ")}.`];
+  const sentences = [differences ? describeDifferences(differences) : `${type}, ${shape.join(" × ")}.`];
   if (statistics?.minimum !== undefined && differences?.count !== 0) {
     const [minimum, maximum, mean] = [statistics.minimum, statistics.maximum ?? 0, statistics.mean ?? 0].map(shortText);
     sentences.push(`Min ${minimum}, max ${maximum}, mean ${mean}.`);
@@ -44,9 +44,10 @@ function describe({ type, shape, statistics, differences }: ArrayBody): string {
   return sentences.join(" ");
 }
 
-function describeDifferences({ count, bounds }: NonNullable<ArrayBody["differences"]>, shape: number[]): string {
-  const all = counted(shape.reduce((a, b) => a * b), "element");
-  if (!count) return `None of ${all} differs.`;
+function describeDifferences({ count, compared, tolerance, bounds }: NonNullable<ArrayBody["differences"]>): string {
+  const all = counted(compared, "element");
+  const beyond = tolerance ? ` by more than ${tolerance}` : "";
+  if (!count) return `None of ${all} differs${beyond}.`;
   const where = bounds.map(([low, high]) => (low === high ? `[${low}]` : `[${low}..${high}]`)).join("");
-  return `${count.toLocaleString("en")} of ${all} ${count === 1 ? "differs" : "differ"}, within ${where}.`;
+  return `${count.toLocaleString("en")} of ${all} ${count === 1 ? "differs" : "differ"}${beyond}, within ${where}.`;
 }

@@ -1,6 +1,6 @@
 /** A field of coloured cells with numbered axes, which takes clicks and arrow keys. */
 
-import { create } from "../page.js";
+import { ARROW_STEPS, create } from "../page.js";
 import type { Layout } from "./layout.js";
 import type { Look } from "./paint.js";
 
@@ -16,7 +16,6 @@ export interface LegendEntry extends Pick<Cell, "look" | "isCulprit" | "choose">
   count: string;
 }
 
-const STEPS: Record<string, [number, number]> = { ArrowLeft: [0, -1], ArrowRight: [0, 1], ArrowUp: [-1, 0], ArrowDown: [1, 0] };
 const [SMALLEST_PIXELS, LARGEST_PIXELS] = [6, 26];
 
 export class Cells {
@@ -79,7 +78,7 @@ export class Cells {
   }
 
   private onKey(event: KeyboardEvent, index: number): void {
-    const [step, place] = [STEPS[event.key], this.places[index]];
+    const [step, place] = [ARROW_STEPS[event.key], this.places[index]];
     if (step && place) {
       const below = this.places.findIndex(([row, column]) => row === place[0] + step[0] && column === place[1]);
       this.boxes[step[1] ? index + step[1] : below]?.focus();

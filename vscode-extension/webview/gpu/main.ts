@@ -6,7 +6,7 @@ import { element, post, setBusy, showNotice } from "../page.js";
 import { rampKey } from "../ramp.js";
 import { Cells } from "./cells.js";
 import { byCoordinates, byWarp } from "./layout.js";
-import { isSame, legendOf, Maps, type Mode } from "./maps.js";
+import { isSame, Maps, type Mode } from "./maps.js";
 import { scaleOf } from "./paint.js";
 
 const PIXELS_AROUND_CELLS = 70; // For a map's title, its legend, its axis and its readout.
@@ -49,7 +49,7 @@ function drawMaps(picture: GpuPicture, kernel: KernelSummary): void {
   element("ramp").replaceChildren(...(scale ? rampKey(scale.ramp, scale.low, scale.high) : []));
   const maps = new Maps(picture, by, scale?.ramp);
   const [threadCells, blockCells] = [maps.threads(), maps.blocks()];
-  threads.drawLegend(legendOf(threadCells, "thread"));
+  threads.drawLegend(maps.legendOf(threadCells, "thread"));
   blocks.drawLegend(maps.gridLegend(blockCells));
 
   const [count, all] = [grid.blocks.length, kernel.gridDim.reduce((a, b) => a * b)];

@@ -27,7 +27,7 @@ export class Maps {
     const culprits = this.culpritsIn(shown);
     return threads.map((each) => {
       const isCulprit = culprits.some((thread) => isSame(thread, each.thread));
-      const where = [each.state, this.picture.grid.lines[each.line ?? -1]?.label, isCulprit && "at fault"].filter(Boolean);
+      const where = [each.state, this.picture.grid.lines[each.line ?? -1]?.label, isCulprit && this.culpritLabel].filter(Boolean);
       return {
         description: `thread (${each.thread}): ${where.join(", ")}${this.valueText(each)}`,
         look: this.threadLook(each),
@@ -52,12 +52,30 @@ export class Maps {
 
   /** By line, this counts the threads of all blocks, since most lines give no block its colour. */
   gridLegend(blocks: Cell[]): LegendEntry[] {
-    if (this.mode !== "line") return legendOf(blocks, "block");
+    if (this.mode !== "line") return this.legendOf(blocks, "block");
     return this.picture.grid.lines.map(({ count, block, thread }, index) => ({
       look: this.lines[index] ?? {},
       count: counted(count, "thread"),
       choose: this.goingTo(block, thread),
     }));
+  }
+
+  /** Counts the cells of each label, the rarest first. A click on an entry goes to the first of its cells. */
+  legendOf(cells: Cell[], noun: string): LegendEntry[] {
+    const byLabel = new Map<string, Cell[]>();
+    for (const cell of cells) {
+      const label = cell.look.label;
+      if (!label) continue;
+      if (!byLabel.has(label)) byLabel.set(label, []);
+      byLabel.get(label)?.push(cell);
+    }
+    const entries = [...byLabel.values()]
+      .sort((a, b) => a.length - b.length)
+      .map((alike): LegendEntry => ({ look: alike[0]?.look ?? {}, count: counted(alike.length, noun), choose: alike[0]?.choose }));
+    const culprits = cells.filter(({ isCulprit }) => isCulprit);
+    if (!culprits.length) return entries;
+    const look = { label: this.culpritLabel };
+    return [{ look, isCulprit: true, count: counted(culprits.length, noun), choose: culprits[0]?.choose }, ...entries];
   }
 
   private threadLook(thread: ThreadSummary): Look {
@@ -68,9 +86,14 @@ export class Maps {
 
   /** A block takes the colour of its rarest line, so that one stray thread shows. */
   private blockLook(block: BlockSummary): Look {
-    const rarest = block.lines[0]?.[0] ?? -1;
     if (this.mode === "value") return valueLook(block, this.ramp);
-    return this.mode === "state" ? blockStateLook(this.picture.grid.lines[rarest]) : (this.lines[rarest] ?? {});
+    if (this.mode === "state") return blockStateLook(block.lines.map(([line]) => this.picture.grid.lines[line]));
+    return this.lines[block.lines[0]?.[0] ?? -1] ?? {};
+  }
+
+  /** The write at a data breakpoint may well be a right one. */
+  private get culpritLabel(): string {
+    return this.picture.grid.finding?.isError ? "at fault" : "wrote it";
   }
 
   private valueText({ value }: { value?: string }): string {
@@ -85,19 +108,4 @@ export class Maps {
   private goingTo(block?: Coordinates, thread?: Coordinates): () => void {
     return () => post({ kind: "focus", focus: { kernel: this.picture.grid.kernel, block, thread } });
   }
-}
-
-/** Counts the cells of each label, the rarest first. A click on an entry goes to the first of its cells. */
-export function legendOf(cells: Cell[], noun: string): LegendEntry[] {
-  const byLabel = new Map<string, Cell[]>();
-  for (const cell of cells) {
-    const label = cell.look.label;
-    if (label) byLabel.set(label, byLabel.get(label) ?? []).get(label)?.push(cell);
-  }
-  const entries = [...byLabel.values()]
-    .sort((a, b) => a.length - b.length)
-    .map((alike): LegendEntry => ({ look: alike[0]?.look ?? {}, count: counted(alike.length, noun), choose: alike[0]?.choose }));
-  const culprits = cells.filter(({ isCulprit }) => isCulprit);
-  if (!culprits.length) return entries;
-  return [{ look: { label: "at fault" }, isCulprit: true, count: counted(culprits.length, noun), choose: culprits[0]?.choose }, ...entries];
 }

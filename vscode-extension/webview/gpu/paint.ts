@@ -36,8 +36,11 @@ export function stateLook(state: ThreadSummary["state"]): Look {
   return STATES[state];
 }
 
-export function blockStateLook(rarest?: LineSummary): Look {
-  return rarest?.barrier ? STATES.barrier : { ...STATES.active, label: "not at a barrier" };
+export function blockStateLook(lines: (LineSummary | undefined)[]): Look {
+  const waiting = lines.filter((line) => line?.barrier).length;
+  if (waiting === 0) return { ...STATES.active, label: "no thread at a barrier" };
+  if (waiting < lines.length) return { ...STATES.divergent, label: "some threads at a barrier" };
+  return { ...STATES.barrier, label: "all threads at a barrier" };
 }
 
 /** One scale for all cells, with its ends as the debugger prints them. It is undefined if no value is finite. */

@@ -151,6 +151,8 @@ class Python:
         asked = await self._checked_arguments(command, arguments, frame)
         if self._arrays.is_ours(command, asked):
             return await self._arrays.answer(command, asked, frame or await self._top_frame())
+        if command == "dataBreakpointInfo":  # debugpy would never answer.
+            return {"dataId": None, "description": "Python's variables can't be watched."}
         if command == "exceptionInfo" and self.stop and self._is_agents_stop:
             return ExceptionInfoBody.of(self.stop["description"], self.stop["text"]).wire()
         arguments = self._ids.for_debugpy(asked)

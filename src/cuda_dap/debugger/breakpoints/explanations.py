@@ -96,6 +96,10 @@ async def _unbound_function(
     if in_stub:
         return Status("failed", "This device function was inlined or removed. Rebuild with `nvcc -g -G`.")
     missing = f"No function `{spec.where}` {'was ever' if ended else 'is'} loaded."
+    if debuggee.runs_python:
+        missing += " For a Python function, set the breakpoint on one of its lines."
+    elif debuggee.program and not elf.has_section(debuggee.program, "symtab"):
+        missing += " The program is stripped of its functions' names."
     return Status("pending", in_child(debuggee, breakpoint) or missing)
 
 

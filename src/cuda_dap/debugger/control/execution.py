@@ -167,8 +167,8 @@ class Execution:
             self.pause_requested = True
         if self.stop:  # A logpoint's call is left to finish, since an abandoned call can leave a lock held.
             self.interrupt_call()
-        if self.focus.users_command:
-            self._tasks.start_soon(self._interrupt_users_command, self.focus.users_command)
+        if start := self.focus.users_command_start:
+            self._tasks.start_soon(self._interrupt_users_command, start)
         self._interrupt_run()
 
     async def while_halted(self, work: Callable[[], Awaitable[None]]) -> None:
@@ -244,14 +244,14 @@ class Execution:
                     return
                 if self._is_in_call():
                     self.interrupt_call()
-                elif self.focus.users_command:
-                    self._gdb.interrupt_command()
+                elif start := self.focus.users_command_start:
+                    self._gdb.interrupt_command(start)
 
-    async def _interrupt_users_command(self, command: object) -> None:
+    async def _interrupt_users_command(self, start: float) -> None:
         """Ends a console command that keeps cuda-gdb busy by itself. A quick one is left to finish."""
         await anyio.sleep(_GRACE_SECONDS)
-        if self.focus.users_command is command and not self._is_in_call():
-            self._gdb.interrupt_command()
+        if self.focus.users_command_start == start and not self._is_in_call():
+            self._gdb.interrupt_command(start)
 
     def _is_in_call(self) -> bool:
         """Whether one of the program's functions is running for us. Of a remote program, we must assume so."""

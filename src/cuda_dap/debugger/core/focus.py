@@ -5,6 +5,7 @@ runs under a lock right after the selection.
 """
 
 import re
+import time
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from itertools import pairwise
@@ -39,21 +40,21 @@ class Focus:
         self._moves = 0
         self._calls = CallSwitch(gdb)
         self.users_settings = UsersSettings(gdb)
-        self.users_command: object | None = None  # A token of the console command that is under way.
+        self.users_command_start: float | None = None  # When the console command began that is under way.
 
     @contextmanager
     def marking_users_command(self) -> Iterator[None]:
         """Brackets a console command, which unlike ours may never end. A cancellation interrupts it."""
-        self.users_command = token = object()
+        self.users_command_start = start = time.clock_gettime(time.CLOCK_BOOTTIME)
         try:
             yield
         except anyio.get_cancelled_exc_class():
-            if self._gdb.is_busy and self.users_command is token:
-                self._gdb.interrupt_command()
+            if self._gdb.is_busy and self.users_command_start == start:
+                self._gdb.interrupt_command(start)
             raise
         finally:
-            if self.users_command is token:
-                self.users_command = None
+            if self.users_command_start == start:
+                self.users_command_start = None
 
     def moved(self, place: Place | None) -> None:
         """Records a selection that cuda-gdb made by itself; None if it isn't known."""

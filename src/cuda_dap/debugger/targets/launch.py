@@ -24,7 +24,9 @@ class LaunchTarget(Target):
             await program.put_off_symbols(self)
 
     async def start(self) -> None:
-        wrapper, tty = shlex.join(self._wrapper_command()), self._open_terminal().path
+        # A program that is given its files must not find a terminal of ours at /dev/tty, where nobody can type.
+        tty = os.devnull if self.plan.files else self._open_terminal().path
+        wrapper = shlex.join(self._wrapper_command())
         await self.gdb.pipeline([console(f"set exec-wrapper {wrapper}"), f"-inferior-tty-set {quote(tty)}"])
         await program.add_internal_breakpoints(self)
         await self.internal_breakpoints.restore()

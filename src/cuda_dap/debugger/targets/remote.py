@@ -64,11 +64,8 @@ def _server_command(config: Config, server: Server, debugger: str) -> str:
     program = server.program or (config.program and config.locate(config.program))
     if not program:
         raise SetupError("`startServer` needs `program`.")
-    path = (
-        server.path
-        or config.server
-        or ("cuda-gdbserver" if server.ssh else find_tool("cuda-gdbserver", beside=debugger))
-    )
+    path = server.path or (config.server if isinstance(config.server, str) else None)
+    path = path or ("cuda-gdbserver" if server.ssh else find_tool("cuda-gdbserver", beside=debugger))
     if not path:
         raise SetupError("cuda-gdbserver was not found. Run `cuda-dap install-debugger`, or set `startServer.path`.")
     changes = config.environment_changes()

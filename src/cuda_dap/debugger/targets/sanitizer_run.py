@@ -80,7 +80,8 @@ class Runner:
 
     async def _run(self, arguments: list[str]) -> int:
         with open(os.open(self.tty, os.O_RDWR | os.O_NOCTTY), "r+b", buffering=0) as terminal:
-            stdin, stdout, stderr = (self.plan.files.get(number, terminal.fileno()) for number in (0, 1, 2))
+            otherwise = subprocess.DEVNULL if self.plan.files else terminal.fileno()
+            stdin, stdout, stderr = (self.plan.files.get(number, otherwise) for number in (0, 1, 2))
             process = subprocess.Popen(
                 [self.sanitizer, *arguments, *self.plan.argv],
                 cwd=self.folder,

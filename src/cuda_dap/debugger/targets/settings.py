@@ -107,7 +107,7 @@ async def load_separate_symbols(gdb: Gdb, config: Config) -> None:
         raise SetupError("`imageAndSymbols.imageFileName` is not supported. Copy the program to the target yourself.")
     if not (wanted and wanted.symbol_file_name):
         return
-    offset = f"-o {cli_word(wanted.symbol_offset)} " if wanted.symbol_offset else ""
+    offset = f"-o {cli_word(str(wanted.symbol_offset))} " if wanted.symbol_offset else ""
     (reply,) = await gdb.pipeline([console(f"symbol-file {offset}{cli_word(config.locate(wanted.symbol_file_name))}")])
     if not reply.ok:
         raise SetupError(f"`imageAndSymbols` could not be loaded: {reply.error}")
