@@ -53,13 +53,15 @@ async def of_kernel(snapshot: Snapshot, launch: Launch) -> list[Declared]:
 
 
 def _in_source(path: str, line: int, kernel: str) -> list[Declared]:
-    """Reads the list of parameters that ends with the first brace on or after the line of the kernel's entry."""
+    """Reads the parameters of the kernel's nearest definition. Optimised code may start on a line of its body."""
     lines = Path(path).read_text(errors="replace").split("\n")
     before, after = (
         "\n".join(part) for part in (lines[: line - 1][-_HEADER_LINES:], lines[line - 1 :][:_HEADER_LINES])
     )
-    header = _COMMENT.sub(" ", before) + "\n" + _COMMENT.sub(" ", after).partition("{")[0]
-    listed = re.search(rf"\b{re.escape(kernel)}\s*\(([^;{{}}#]*)\)\s*$", header)
+    # A brace in the first column ends a function. What lies beyond it may be another overload.
+    before, after = before.rpartition("\n}")[2], after.partition("\n}")[0]
+    header = _COMMENT.sub(" ", before) + "\n" + _COMMENT.sub(" ", after).partition("{")[0] + "{"
+    listed = re.match(rf"(?s).*\b{re.escape(kernel)}\s*\(([^;{{}}#]*)\)\s*\{{", header)
     declarations = [_DECLARATION.fullmatch(each) for each in template_names.split(listed[1])] if listed else []
     return [_declared(declaration) if declaration else Declared() for declaration in declarations]
 
