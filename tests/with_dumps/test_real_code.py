@@ -47,8 +47,8 @@ def test_numbas_matrices_and_scalars(open_dump):
     real_code.check_numba_matrix(open_dump("numba_matrix"))
 
 
-def test_numbas_scalars_are_unknown_without_the_source_that_may_change_them(client):
-    client.launch(coreFile=dump("numba")).stopped()
+def test_numbas_scalars_are_unknown_without_the_source_that_may_change_them(client, tmp_path):
+    client.launch(coreFile=dump("numba"), cwd=str(tmp_path)).stopped()
     assert client.values("Locals")["factor"].startswith("<unknown")
 
 
@@ -70,10 +70,10 @@ def test_the_arguments_of_a_release_build(open_dump):
     real_code.check_arguments(open_dump("arguments_lineinfo"))
 
 
-def test_a_kernel_without_a_mangled_name_is_typed_from_its_source(open_dump, connect, gdb):
+def test_a_kernel_without_a_mangled_name_is_typed_from_its_source(open_dump, connect, gdb, tmp_path):
     client = open_dump("arguments_plain")
     assert (client.values("Locals")["count"], client.node("Locals", "out")["type"]) == ("9", "float *")
-    without_source = connect(gdb).launch(coreFile=dump("arguments_plain"))
+    without_source = connect(gdb).launch(coreFile=dump("arguments_plain"), cwd=str(tmp_path))
     without_source.stopped()
     assert without_source.values("Locals")["arg1"] == "0x9"
 

@@ -14,6 +14,7 @@ import anyio
 from cuda_dap.binary import elf, fatbin
 from cuda_dap.system import scratch
 from cuda_dap.system.children import capture
+from cuda_dap.system.source_paths import is_same_file
 
 Level = Literal["debug", "lineinfo", "none"]
 FLAGS: dict[Level, str] = {"debug": "-G", "lineinfo": "-lineinfo", "none": "neither -G nor -lineinfo"}
@@ -36,11 +37,7 @@ class Unit:
 
     def lines_of(self, path: str) -> list[int]:
         """Returns the lines of a source file that have code in this unit."""
-        for file, lines in self.lines.items():
-            relative = not os.path.isabs(file) and path.endswith(os.sep + os.path.normpath(file).lstrip("./"))
-            if relative or os.path.realpath(file) == os.path.realpath(path):
-                return lines
-        return []
+        return next((lines for file, lines in self.lines.items() if is_same_file(file, path)), [])
 
     def defines(self, function: str) -> bool:
         words = re.split(r"[<(]", function.replace("(anonymous namespace)", ""))[0].split()

@@ -3,7 +3,6 @@
 All the lanes that run together trap together, as they would at a breakpoint of cuda-gdb's.
 """
 
-import os
 from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cached_property
@@ -15,6 +14,7 @@ from cuda_dap.ptx.emitter import Emitter, in_control, in_note, negated
 from cuda_dap.ptx.layout import CONDITION_BYTES, Answer, ConditionField, Control, Mode, Note, Reason
 from cuda_dap.ptx.safe_reads import SafeReads
 from cuda_dap.ptx.syntax import Function, Instruction, Location, Module
+from cuda_dap.system.source_paths import is_same_file
 
 if TYPE_CHECKING:
     from elftools.dwarf.die import DIE
@@ -31,12 +31,6 @@ class LineCondition:
     text: str
     emit: Callable[[SafeReads, Callable[[], "Names"]], str]
     hit_count: tuple[str, int] | None = None  # A comparison or `%`, and its number.
-
-
-def is_same_file(built: str, path: str) -> bool:
-    if not os.path.isabs(built):
-        return path.endswith(os.sep + os.path.normpath(built).lstrip("./"))
-    return os.path.realpath(built) == os.path.realpath(path)
 
 
 class ConditionChecks:
