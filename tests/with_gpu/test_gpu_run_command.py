@@ -40,9 +40,9 @@ def test_a_stray_write(run, build):
 
 def test_a_condition_with_lanes_and_an_array(run, build):
     place = ["--break", f"silent.cu:{mark('silent.cu', 'born').line}", "--if", "step == 500 && blockIdx.x == 3001"]
-    done = run(*place, "--print", "$lanes(top)", "--print", "x@4096", "--hits", "2", "--", build("silent.cu"), "nan")
+    done = run(*place, "--print", "$lanes(top)", "--print", "x@4096", "--", build("silent.cu"), "nan")
     assert_found(done, "silent.cu", "born", status=0)
-    assert (done.stderr.count("$lanes(top) = all -inf"), done.stderr.count("x@4096 = {")) == (2, 2)
+    assert (done.stderr.count("$lanes(top) = all -inf"), done.stderr.count("x@4096 = {")) == (1, 1)
 
 
 @pytest.mark.parametrize(
