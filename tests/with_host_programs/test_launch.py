@@ -162,7 +162,8 @@ def test_ctrl_c_in_the_editors_terminal_pauses_and_a_restart_keeps_the_terminal(
     client, (master, slave), holders = connect(supportsRunInTerminalRequest=True), pty.openpty(), []
 
     def open_terminal(message):
-        command = ["setsid", "--ctty", *message["arguments"]["args"]]
+        # A shell ignores SIGINT in what it starts in the background, as these tests may be.
+        command = ["setsid", "--ctty", "env", "--default-signal=INT", *message["arguments"]["args"]]
         holders.append(subprocess.Popen(command, stdin=slave, stdout=slave, stderr=slave))
         return {}
 
