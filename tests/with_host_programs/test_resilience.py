@@ -140,3 +140,14 @@ def test_tcp_refuses_other_users(port):
         subprocess.run(["bash", "-c", script], user=uid, cwd="/", capture_output=True).stdout for uid in (0, 65534)
     ]
     assert answers == [b"Content-Length", b""]
+
+
+@pytest.mark.parametrize("problem", ["internal-error", "internal-warning"])
+def test_cuda_gdbs_own_failure_leaves_no_core_in_the_users_folder(connect, build, tmp_path, problem):
+    (tmp_path / "core").write_text("the user's own")
+    client = connect()
+    client.launch(WORK, program=build("host.cpp"), args=["spin"], cwd=str(tmp_path)).stopped()
+    client.response(client.send("evaluate", expression=f"`maintenance {problem} planted", context="repl"))
+    client.event("terminated")
+    assert f"{problem}: planted" in client.output("stderr")
+    assert [(path.name, path.read_bytes()[:20]) for path in tmp_path.iterdir()] == [("core", b"the user's own")]

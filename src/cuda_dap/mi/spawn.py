@@ -12,6 +12,8 @@ from cuda_dap.system.toolchain import find_debugger, find_tool
 # cuda-gdb and the program's driver communicate through files in $TMPDIR, and must see the same GPUs.
 _SHARED_WITH_PROGRAM = ("TMPDIR", "CUDA_VISIBLE_DEVICES", "CUDA_DEVICE_ORDER")
 _PR_SET_CHILD_SUBREAPER = 36
+# After an internal error, cuda-gdb would write its own core into the user's folder, whatever `ulimit -c` says.
+_NO_CORE_FILE = [f"-iex=maintenance set {problem} corefile no" for problem in ("internal-error", "internal-warning")]
 _SHIM = os.path.join(os.path.dirname(__file__), "shim", "cuobjdump")
 
 
@@ -26,7 +28,7 @@ class GdbCommand:
         files: Sequence[int] = (),
     ) -> None:
         self.path = path
-        self.argv = [path, "--quiet", "--interpreter=mi4", *args]
+        self.argv = [path, "--quiet", "--interpreter=mi4", *_NO_CORE_FILE, *args]
         self.env = {key: value for key, value in os.environ.items() if key not in _SHARED_WITH_PROGRAM}
         self.env |= {key: program_env[key] for key in _SHARED_WITH_PROGRAM if key in program_env}
         # cuda-gdb starts the program through $SHELL, and the user's own shell may print or edit variables.
