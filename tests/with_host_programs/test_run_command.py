@@ -141,6 +141,12 @@ def test_breakpoints_print_and_run_on_for_a_bounded_number_of_hits(host):
     assert (text.count("was never hit"), "not printed again after 3 hits" in text) == (2, True)
 
 
+def test_a_function_breakpoint_in_a_stripped_program_says_so(host, tmp_path):
+    subprocess.run(["strip", "-o", tmp_path / "stripped", host], check=True)
+    assert "The program is stripped" in run("--break", "work", "--", tmp_path / "stripped").stderr
+    assert "stripped" not in run("--break", "absent", "--", host).stderr
+
+
 def test_a_watch_prints_who_changes_a_value(host):
     report, _ = report_of("--hits", "2", "--break", f"host.cpp:{LOOP.line}", "--watch", "total", "--", host)
     assert [hit["text"][0].partition("changed ")[2] for hit in report["hits"]] == ["from 0 to 1.", "from 1 to 5."]
@@ -157,6 +163,13 @@ def test_python_with_a_breakpoint_and_an_exception(tmp_path):
     done = run("--break", "script.py:2", "--print", "n", "--", sys.executable, "-u", path, cwd=tmp_path)
     assert (done.returncode, done.stdout) == (1, "6\n")
     assert (done.stderr.count("  n = "), "cuda-dap: ZeroDivisionError: " in done.stderr) == (3, True)
+
+
+@pytest.mark.parametrize("ending", ["\n", "\r\n", ""])
+def test_the_source_ends_where_the_file_does(tmp_path, ending):
+    path = script(tmp_path, f"n = 0\nprint(6 // n){ending}")
+    report, _ = report_of("--", sys.executable, path)
+    assert report["stop"]["source"] == [{"line": 1, "text": "n = 0"}, {"line": 2, "text": "print(6 // n)"}]
 
 
 def test_a_python_command_without_a_suffix_keeps_its_own_status(tmp_path):

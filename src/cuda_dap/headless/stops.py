@@ -147,7 +147,7 @@ class Stopped:
         source, line = self.frame["source"], self.frame["line"]
         try:
             asked = {"source": source, "sourceReference": source.get("sourceReference", 0)}
-            lines = (await self.client.request("source", asked))["content"].split("\n")
+            lines = (await self.client.request("source", asked))["content"].removesuffix("\n").split("\n")
         except RequestFailed:
             return []
         numbers = range(max(line - context, 1), min(line + context, len(lines)) + 1)

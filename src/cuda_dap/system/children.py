@@ -35,19 +35,22 @@ def _processes() -> Iterator[tuple[int, list[str]]]:
             yield pid, fields
 
 
+def _session(leader: int) -> Iterator[tuple[int, list[str]]]:
+    return ((pid, fields) for pid, fields in _processes() if fields[3] == str(leader))
+
+
 def session_members(leader: int) -> list[int]:
     """Returns the processes in the session that `leader` started.
 
     This is safe after the leader has ended, because Linux doesn't use its id again while the session has members.
     """
-    return [pid for pid, fields in _processes() if fields[3] == str(leader)]
+    return [pid for pid, _ in _session(leader)]
 
 
 def started_in_session(leader: int, since: float) -> list[int]:
     """Returns the live members of a session that have started since a time of CLOCK_BOOTTIME."""
     ticks = int(since * os.sysconf("SC_CLK_TCK"))
-    members = ((pid, fields) for pid, fields in _processes() if fields[3] == str(leader) and pid != leader)
-    return [pid for pid, fields in members if fields[0] != "Z" and int(fields[19]) >= ticks]
+    return [pid for pid, fields in _session(leader) if pid != leader and fields[0] != "Z" and int(fields[19]) >= ticks]
 
 
 def descendants(pid: int) -> list[int]:
