@@ -7,7 +7,7 @@ breakpoints. One task takes every halt through `examine.py` and `decide.py`, and
 import math
 import traceback
 from collections.abc import AsyncIterator, Awaitable, Callable, Iterator
-from contextlib import asynccontextmanager, contextmanager, suppress
+from contextlib import asynccontextmanager, contextmanager
 from functools import partial
 
 import anyio
@@ -23,6 +23,7 @@ from cuda_dap.debugger.control.gpu_lock import GpuLock
 from cuda_dap.debugger.control.halt import Halt, exit_status, thread_of
 from cuda_dap.debugger.control.intents import ConsoleCommand, Continue, Intent, ResumeRequest, Untracked
 from cuda_dap.debugger.control.interrupts import Interrupts
+from cuda_dap.debugger.control.long_commands import NO_OP, LongCommands
 from cuda_dap.debugger.control.run_state import (
     Calling,
     Ended,
@@ -50,12 +51,7 @@ from cuda_dap.debugger.stop import Stop, StopReason
 from cuda_dap.mi.gdb import Gdb
 from cuda_dap.mi.quoting import console
 from cuda_dap.mi.records import DebuggerDied, Fields, Notice
-from cuda_dap.system import procfs
 from cuda_dap.system.errors import CudaDapError
-
-_NO_OP = "-gdb-show confirm"  # Its answer shows that cuda-gdb has sent all that came before.
-_GRACE_SECONDS = 0.3
-_ABANDON_SECONDS = 5
 
 
 class Execution:
@@ -81,6 +77,9 @@ class Execution:
 
         self.focus = Focus(gdb, debuggee.launches)
         self.interrupts = Interrupts(gdb, debuggee)
+        self._long_commands = LongCommands(
+            gdb, debuggee, self.focus, self.interrupts, lambda: isinstance(self._state, Calling)
+        )
         self._hit_filter = HitFilter(breakpoints, listener, listener.describe, lambda: self.pause_requested)
         self._examiner = Examiner(breakpoints, checks, self._hit_filter, self.interrupts)
         self._gpu_lock = GpuLock(self._is_user_waiting)
@@ -134,7 +133,7 @@ class Execution:
         async with self._control:
             with self._resuming(intent):
                 for command in commands:
-                    reply = (await self._gdb.pipeline([command, _NO_OP]))[0].checked()
+                    reply = (await self._gdb.pipeline([command, NO_OP]))[0].checked()
                     self._gdb.on_text(reply.output)
 
     def show_without_process(self, stop: Stop) -> None:
@@ -168,7 +167,7 @@ class Execution:
         if self.stop:  # A logpoint's call is left to finish, since an abandoned call can leave a lock held.
             self.interrupt_call()
         if start := self.focus.users_command_start:
-            self._tasks.start_soon(self._interrupt_users_command, start)
+            self._tasks.start_soon(self._long_commands.interrupt_users_command, start)
         self._interrupt_run()
 
     async def while_halted(self, work: Callable[[], Awaitable[None]]) -> None:
@@ -228,36 +227,12 @@ class Execution:
             try:
                 yield
             except anyio.get_cancelled_exc_class():
-                await self._abandon_call()
+                await self._long_commands.abandon()
                 raise
             finally:
                 self._unrequested_intent = Continue()
                 if self._state is calling:
                     self._state = previous
-
-    async def _abandon_call(self) -> None:
-        """Waits until cuda-gdb is free again. A program left in the middle of a call would crash at its return."""
-        with anyio.move_on_after(_ABANDON_SECONDS, shield=True), suppress(DebuggerDied):
-            while self._gdb.is_busy:
-                with anyio.move_on_after(_GRACE_SECONDS):
-                    await self._gdb.pipeline([_NO_OP])
-                    return
-                if self._is_in_call():
-                    self.interrupt_call()
-                elif start := self.focus.users_command_start:
-                    self._gdb.interrupt_command(start)
-
-    async def _interrupt_users_command(self, start: float) -> None:
-        """Ends a console command that keeps cuda-gdb busy by itself. A quick one is left to finish."""
-        await anyio.sleep(_GRACE_SECONDS)
-        if self.focus.users_command_start == start and not self._is_in_call():
-            self._gdb.interrupt_command(start)
-
-    def _is_in_call(self) -> bool:
-        """Whether one of the program's functions is running for us. Of a remote program, we must assume so."""
-        pid = self._debuggee.local_pid
-        is_standing = procfs.status(pid).get("State", "").startswith("t") if pid else bool(self._debuggee.dump)
-        return isinstance(self._state, Calling) and not is_standing
 
     def interrupt_call(self) -> None:
         if isinstance(self._state, Calling):
@@ -425,7 +400,7 @@ class Execution:
         await self._send(decision, snapshot)
 
     async def _handle_exit(self, was_running: bool) -> None:
-        await self._gdb.pipeline([_NO_OP])  # The exit status follows, or the new process of a console's `run`.
+        await self._gdb.pipeline([NO_OP])  # The exit status follows, or the new process of a console's `run`.
         if self._debuggee.pid or self.ended:
             return
         await self._work_at_halt.run()
