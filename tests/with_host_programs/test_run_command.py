@@ -74,6 +74,17 @@ def test_a_program_survives_a_crash_that_it_handles():
     assert [stop["name"] for stop in (report["stop"], *report["later_stops"])] == ["SIGSEGV", "SIGABRT"]
 
 
+@pytest.mark.parametrize(("handler", "status"), [("", 128 + signal.SIGTRAP), ("trap 'exit 7' TRAP;", 7)])
+def test_a_sigtrap_reaches_the_program(handler, status):
+    report, _ = report_of("--", "bash", "-c", f"{handler} kill -TRAP $$; exit 3")
+    assert (report["status"], report["stop"]["name"]) == (status, "SIGTRAP")
+
+
+def test_a_sigtrap_reaches_python(tmp_path):
+    path = script(tmp_path, "import signal\nsignal.raise_signal(signal.SIGTRAP)\n")
+    assert run("--", sys.executable, path).returncode == 128 + signal.SIGTRAP
+
+
 def test_a_time_out_holds_during_a_slow_start(host):
     slow = json.dumps(["shell sleep 100"])
     report, text = report_of("--timeout", "2", "--set", f"initCommands={slow}", "--", host, timeout=30)

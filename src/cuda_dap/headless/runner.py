@@ -114,10 +114,11 @@ class Runner:
                 self.report.exit_code = self.report.status = event["body"]["exitCode"]
             elif event["event"] == "terminated":
                 break
-            elif await self._goes_on_after(await Stopped.read(client, event["body"]), breakpoints):
-                await client.request("continue", {"threadId": event["body"]["threadId"]})
             else:
-                return
+                stop = await Stopped.read(client, event["body"])
+                if not await self._goes_on_after(stop, breakpoints):
+                    return
+                await stop.go_on()
         if self.report.exit_code is None:
             raise CudaDapError("The debugger has ended before the program did.")
 

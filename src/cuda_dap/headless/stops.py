@@ -98,6 +98,15 @@ class Stopped:
         arguments = {"expression": expression, "context": context, "frameId": self.frame and self.frame["id"]}
         return await self.client.request("evaluate", arguments)
 
+    async def go_on(self) -> None:
+        """A plain continue would keep a SIGTRAP from the program, since debuggers take that for a breakpoint."""
+        if self.cause is Cause.CRASH and self.name == "SIGTRAP":
+            frame = (await _stack(self.client, self.event["threadId"]))[0]
+            asked = {"expression": "`signal SIGTRAP", "context": "repl", "frameId": frame["id"]}
+            await self.client.request("evaluate", asked)
+        else:
+            await self.client.request("continue", {"threadId": self.event["threadId"]})
+
     async def _explanation(self) -> tuple[str, list[str]]:
         """Returns a few words for the stop, and its whole text in lines."""
         if self.event["reason"] != "exception":
