@@ -100,24 +100,36 @@ class Run:
 
     async def terminate(self) -> None:
         """Asks a program of our own to end, by SIGTERM if it has a handler. An attached one is left to run on."""
-        self._is_terminated = True
-        owned = self._owned
-        if owned and (pid := _pid_to_ask(owned)):
+        is_first, self._is_terminated = not self._is_terminated, True
+        owned, relay = self._owned, self.relay
+        if is_first and relay and relay.is_open:
+            self.session.tasks.start_soon(self._end_rank_gracefully, relay)
+        elif is_first and owned and (pid := _pid_to_ask(owned)):
             self.session.tasks.start_soon(self._end_gracefully, owned, pid)
         else:
             await self._close()
             self.session.announce_end()
 
     async def _end_gracefully(self, owned: _OwnedDebugger, pid: int) -> None:
+        execution = owned.debugger.execution
         owned.reporter.passes_stops = True
+        await execution.abandon_call()  # A signal that arrives during a call is dropped with it.
         send_signal([pid], signal.SIGTERM)
         with anyio.move_on_after(_SIGTERM_SECONDS), suppress(CudaDapError):
-            if owned.debugger.execution.stop:
-                await owned.debugger.execution.resume(Continue(), from_console=True)
+            if execution.stop:
+                await execution.resume(Continue(), from_console=True)
+            if self.python:
+                self.python.pass_stops()
             await owned.reporter.has_exited.wait()
         if self._owned is owned:  # A restart may have come meanwhile.
             await self._close(kill=True)
             self.session.announce_end()
+
+    async def _end_rank_gracefully(self, relay: "Relay") -> None:
+        with anyio.move_on_after(_SIGTERM_SECONDS + 1):  # The rank's own adapter waits for the program.
+            await relay.terminate()
+        await self._close()
+        self.session.announce_end()
 
     async def disconnect(self, kill: bool | None) -> None:
         """Ends the session. Unless `kill` says otherwise, the kind of target decides whether the program ends."""
@@ -258,9 +270,9 @@ class Run:
 
 
 def _pid_to_ask(owned: _OwnedDebugger) -> int | None:
-    """Returns the program's id if it is ours to end, would handle a SIGTERM, and has not had one from us yet."""
+    """Returns the program's id if it is ours to end, and would handle a SIGTERM."""
     pid = owned.debugger.debuggee.local_pid
-    if owned.released.is_set() or owned.reporter.passes_stops or not owned.debugger.kill_at_end:
+    if owned.released.is_set() or not owned.debugger.kill_at_end:
         return None
     return pid if pid and procfs.catches(pid, signal.SIGTERM) else None
 

@@ -61,6 +61,7 @@ class Python:
         self._agents_reason: Message = {}  # Why the next stop happens, if it is the agent that makes it.
         self._is_agents_stop = False
         self._stopped = anyio.Event()
+        self._passes_stops = False
 
     def _threads_known(self, threads: dict[int, str]) -> None:
         self._threads = threads
@@ -85,6 +86,13 @@ class Python:
         if self.stop:
             self._announce_resume()
             self._session.outbox.event("stopped", self.stop)
+
+    def pass_stops(self) -> None:
+        """Lets Python run on, now and at every later stop, because the program has been asked to end."""
+        self._passes_stops = True
+        if self.stop:
+            self._announce_resume()
+            self._resume("continue", {"threadId": self._stopped_thread() - THREAD_OFFSET})
 
     def explain_end(self) -> str | None:
         if self.link and not self.link.connected.is_set():
@@ -250,6 +258,9 @@ class Python:
         self.stop = reason or {key: body[key] for key in ("reason", "description", "text") if body.get(key)}
         self.stop |= {"threadId": body["threadId"] + THREAD_OFFSET, "allThreadsStopped": True}
         self._stopped.set()
+        if self._passes_stops:
+            self._resume("continue", {"threadId": body["threadId"]})
+            return
         self._debugger.target.flush_output()
         if self._is_agents_stop:
             self._debugger.checks.operator_stops += 1

@@ -26,6 +26,7 @@ from cuda_dap.system.streams import read_some
 _GRACE_SECONDS = 1.2
 _HINT_SECONDS = 8
 _LONGEST_LINE = 4096
+_ANNOUNCEMENT = r"(?P<rank>\d+) (?P<host>\S+) (?P<job>\S+) (?P<node>\S+) (?P<socket>.+?)\r?\n"
 # A rank has these from the launcher, or has no use for them.
 _KEYS_NOT_FOR_RANKS = (
     "launcher",
@@ -115,9 +116,7 @@ class Job:
             with self._process.stdout as pipe:
                 while data := await read_some(pipe.fileno()):
                     text, rest = _split_off_unfinished_line(rest + decoder.decode(data))
-                    text = re.sub(
-                        rf"cuda-dap-{self._token} (\d+) (\S+) (\S+) (\S+) (.+?)\r?\n", self._on_announcement, text
-                    )
+                    text = re.sub(f"cuda-dap-{self._token} {_ANNOUNCEMENT}", self._on_announcement, text)
                     self._recent_output = (self._recent_output + text)[-1000:]
                     outbox.output(text, "stdout")
                     await outbox.connection.writer.drain()
@@ -138,9 +137,10 @@ class Job:
 
     def _on_announcement(self, match: re.Match[str]) -> str:
         """Records a rank. Returns an empty string, which replaces its announcement in the output."""
-        rank = Rank(number=int(match[1]), host=match[2], socket=match[5])
-        if match[3] != "-":
-            rank.slurm_job, rank.slurm_node = match[3], match[2] if match[4] == "-" else match[4]
+        rank = Rank(number=int(match["rank"]), host=match["host"], socket=match["socket"])
+        if match["job"] != "-":
+            rank.slurm_job = match["job"]
+            rank.slurm_node = rank.host if match["node"] == "-" else match["node"]
         self._announced_ranks.append(rank)
         self._first_rank_or_exit.set()
         if self._has_child_sessions:

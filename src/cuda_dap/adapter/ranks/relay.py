@@ -6,7 +6,7 @@ import shutil
 import socket
 import subprocess
 import sys
-from contextlib import ExitStack
+from contextlib import ExitStack, suppress
 from typing import BinaryIO
 
 import anyio
@@ -90,6 +90,16 @@ class Relay:
             raise SetupError(self._failure) from None
         self._has_answered = True
         await self._upstream.request("launch", keys)
+
+    @property
+    def is_open(self) -> bool:
+        return self._has_answered and not self.closed.is_set()
+
+    async def terminate(self) -> None:
+        """Has the rank's adapter end its program, and waits for that."""
+        with suppress(RequestFailed):
+            await self._upstream.request("terminate", {})
+        await self.closed.wait()
 
     def forward(self, request: Message) -> None:
         arguments = request.get("arguments")

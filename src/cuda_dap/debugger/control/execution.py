@@ -234,6 +234,10 @@ class Execution:
                 if self._state is calling:
                     self._state = previous
 
+    async def abandon_call(self) -> None:
+        if isinstance(self._state, Calling):
+            await self._long_commands.abandon()
+
     def interrupt_call(self) -> None:
         if isinstance(self._state, Calling):
             self.interrupts.send(again=True)
