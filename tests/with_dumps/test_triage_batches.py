@@ -13,6 +13,8 @@ import pytest
 from support.client import ADAPTER
 from support.programs import cli, dump, triage
 
+BUFFERED = {**os.environ, "PYTHONUNBUFFERED": ""}
+
 
 def test_the_odd_one_among_64_dumps(tmp_path):
     for rank in range(64):
@@ -45,7 +47,18 @@ def test_a_failed_task_does_not_vanish_among_a_launchers_lines(tmp_path):
     (tmp_path / "all.json").write_text("\n".join(lines))
     done = cli("triage", "--json", tmp_path / "all.json")
     assert len(json.loads(done.stdout)["processes"]) == 2
-    assert "all.json:3" in done.stderr
+    assert "all.json:3 says: No such process." in done.stderr
+
+
+def test_each_failed_task_counts_once(tmp_path):
+    with open(tmp_path / "all", "a") as file:
+        for source in (dump("hang_small"), tmp_path / "absent"):
+            subprocess.run([*ADAPTER, "triage", "--json", source], stdout=file, stderr=file, env=BUFFERED)
+        print("srun: error: node1: task 1: Exited with exit code 1", file=file)
+        print("srun: error: node2: task 2: Out Of Memory", file=file)
+    done = cli("triage", "--json", tmp_path / "all")
+    assert (done.returncode, len(json.loads(done.stdout)["processes"])) == (1, 3)
+    assert ("absent" in done.stderr, "node2: task 2: Out Of Memory" in done.stderr) == (True, True)
 
 
 def test_odd_names_neither_lose_the_batch_nor_reach_the_terminal(tmp_path):

@@ -49,6 +49,7 @@ async def _triage(request: Request, as_json: bool) -> int:
     text = report.as_json(indent) if as_json else render(report)
     if text:
         sys.stdout.buffer.write(f"{text}\n".encode())  # The locale may lack some of its characters.
+        sys.stdout.buffer.flush()  # In a file that takes both streams, the errors must follow their report.
     errors = [process.error for process in report.processes if process.error]
     for error in errors:
         print(printable(f"cuda-dap: {error}"), file=sys.stderr)

@@ -14,8 +14,10 @@ _LOOKED_AT_BYTES = 1024 * 1024
 # `srun -l` writes "3: " before each line, and `mpirun --tag-output` "[1,3]<stdout>:".
 _LABEL = re.compile(r" *\d+: |\[[^\]]*\]<std(?:out|err)>: ?")
 _REPORT_START = re.compile(r'\{\s*"(?:version|processes)"')
-# A task that has failed leaves half a report or an error. It must not vanish among the launcher's own lines.
-_REPORT_OR_FAILURE = re.compile(rf"(?m){_REPORT_START.pattern}|^\{{|^cuda-dap: (?!.*\.\.\.$)")
+# A task that has failed leaves half a report, an error of ours, or srun's word that it was killed. It must not vanish
+# among the launcher's own lines.
+_FAILURE = r"^cuda-dap: (?!.*\.\.\.$).*|^srun: error: .*: tasks? [\d,-]+: (?!Exited with).*"
+_REPORT_OR_FAILURE = re.compile(rf"(?m){_REPORT_START.pattern}|^\{{|(?P<failure>{_FAILURE})")
 _SRUNS_LINE_BYTES = 1000
 
 
@@ -52,18 +54,34 @@ def _by_label(text: str) -> list[str]:
 
 
 def _processes_in(path: str, text: str) -> list[ProcessReport]:
-    starts = [match.start() for match in _REPORT_OR_FAILURE.finditer(text)]
-    processes, end, line, counted_to = [], 0, 1, 0
-    for start in starts:
+    matches = list(_REPORT_OR_FAILURE.finditer(text))
+    processes: list[ProcessReport] = []
+    reported_errors: set[str] = set()
+    end, line, counted_to = 0, 1, 0
+    for match in matches:
+        start = match.start()
         if start < end:
             continue
         line, counted_to = line + text.count("\n", counted_to, start), start
-        try:
-            end = json.JSONDecoder().raw_decode(text, start)[1]
-        except (ValueError, RecursionError):
-            end = text.index("\n", start) if "\n" in text[start:] else len(text)
-        processes += _parse(f"{path}:{line}" if len(starts) > 1 else path, text[start:end])
+        source = f"{path}:{line}" if len(matches) > 1 else path
+        if not match["failure"]:
+            end = _end_of_report(text, start)
+            found = _parse(source, text[start:end])
+            reported_errors.update(printable(process.error) for process in found if process.error)
+            processes += found
+        elif (error := match["failure"].removeprefix("cuda-dap: ")) not in reported_errors:
+            # triage repeats a report's errors on stderr, and those lines are no further tasks.
+            processes.append(_unreadable(source, f"{source} says: {error}"))
     return processes
+
+
+def _end_of_report(text: str, start: int) -> int:
+    """A report that was cut short ends with its line."""
+    try:
+        return json.JSONDecoder().raw_decode(text, start)[1]
+    except (ValueError, RecursionError):
+        end = text.find("\n", start)
+        return len(text) if end < 0 else end
 
 
 def _parse(source: str, text: str) -> list[ProcessReport]:
@@ -71,4 +89,8 @@ def _parse(source: str, text: str) -> list[ProcessReport]:
         return Report.model_validate_json(text).processes
     except ValidationError as error:
         problem = f"{source} is neither a GPU core dump nor a triage report: {explain(error)[:300]}"
-        return [ProcessReport(source=printable(source), error=problem, fault=None, groups=[])]
+        return [_unreadable(source, problem)]
+
+
+def _unreadable(source: str, problem: str) -> ProcessReport:
+    return ProcessReport(source=printable(source), error=problem, fault=None, groups=[])
