@@ -10,7 +10,7 @@ _VARIABLES = (
     ("OMPI_COMM_WORLD_RANK", "OMPI_COMM_WORLD_SIZE"),
     ("PMIX_RANK", "PMIX_SIZE"),
     ("PMI_RANK", "PMI_SIZE"),
-    ("PALS_RANKID", "PALS_LOCAL_SIZE"),
+    ("PALS_RANKID", None),  # It tells only how many ranks are on this node.
     ("SLURM_PROCID", "SLURM_STEP_NUM_TASKS"),
 )
 RANK_VARIABLES = tuple(rank for rank, _ in _VARIABLES)
@@ -32,13 +32,15 @@ def take_own_rank() -> str | None:
 
 def rank_in_job() -> int | None:
     """Returns this process's rank, if it is one of several that a launcher has started."""
-    for names in _most_trusted_first():
-        rank, size = (os.environ.get(name, "") for name in names)
-        if rank.isdecimal() and size.isdecimal() and int(size) > 1:
+    for rank_name, size_name in _most_trusted_first():
+        rank = os.environ.get(rank_name, "")
+        size = os.environ.get(size_name, "") if size_name else ""
+        may_have_others = not size_name or (size.isdecimal() and int(size) > 1)
+        if rank.isdecimal() and may_have_others:
             return int(rank)
     return None
 
 
-def _most_trusted_first() -> tuple[tuple[str, str], ...]:
+def _most_trusted_first() -> tuple[tuple[str, str | None], ...]:
     """Clusters and scripts export RANK for their own purposes, so it comes first only where torchrun has set it."""
     return _VARIABLES if "TORCHELASTIC_RUN_ID" in os.environ else (*_VARIABLES[1:], _VARIABLES[0])
