@@ -1,5 +1,8 @@
 """cuda-gdb 13.5 and driver 610, which no test can run. The texts follow cuda-gdb's published source."""
 
+import threading
+import time
+
 import anyio
 import pynvml
 
@@ -8,6 +11,7 @@ from cuda_dap.debugger.core.symbols import Symbol
 from cuda_dap.debugger.state import launch_stack
 from cuda_dap.debugger.state.launch_stack import LaunchCall
 from cuda_dap.doctor import tools
+from cuda_dap.system import nvml
 from cuda_dap.system.gpus import Gpu
 
 
@@ -40,3 +44,17 @@ def test_the_driver_is_asked_for_its_version_and_for_uuids(monkeypatch):
     assert anyio.run(tools.driver_cuda_version) == (14, 1)
     desktop, spare = Gpu("0", "RTX", 89, "610", drives_display=True), Gpu("1", "H100", 90, "610", drives_display=False)
     assert tools.check_gpus([desktop, spare])[0].fix == "Set CUDA_VISIBLE_DEVICES=GPU-1234."
+
+
+def test_a_hung_driver_is_not_waited_for(monkeypatch):
+    released = threading.Event()
+
+    def hang():
+        released.wait(60)
+        raise pynvml.NVMLError(pynvml.NVML_ERROR_TIMEOUT)
+
+    monkeypatch.setattr(pynvml, "nvmlInit", hang)
+    monkeypatch.setattr(nvml, "_SECONDS", 0.1)
+    start = time.monotonic()
+    assert (nvml.cuda_version(), time.monotonic() - start < 30) == (None, True)
+    released.set()

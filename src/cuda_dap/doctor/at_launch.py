@@ -2,6 +2,8 @@
 
 from collections.abc import Callable
 
+import anyio.to_thread
+
 from cuda_dap.debugger.debugger import Debugger
 from cuda_dap.doctor.machine import Machine, cheap_checks
 from cuda_dap.doctor.tools import check_gpus
@@ -15,7 +17,7 @@ async def warn(debugger: Debugger, say: Callable[[str], None]) -> None:
     checks = cheap_checks(Machine(environment), debugger.gdb.path)
     # nvidia-smi slows the program's own start, so it is asked only where there is a desktop to freeze.
     if environment.get("DISPLAY") or environment.get("WAYLAND_DISPLAY"):
-        checks += check_gpus(await list_gpus_once())
+        checks += await anyio.to_thread.run_sync(check_gpus, await list_gpus_once(), abandon_on_cancel=True)
     for check in checks:
         if check.status == "blocker" or (check.status == "warning" and check.name != "ptrace"):
             say(f"{check.name}: {check.detail} {check.fix}\n")
