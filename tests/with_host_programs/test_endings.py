@@ -2,12 +2,14 @@
 
 import os
 import re
+import shutil
 import subprocess
+import sys
 import time
 
 import pytest
 from support.client import eventually, is_alive
-from support.programs import mark
+from support.programs import dump, mark, mpirun
 
 from cuda_dap.system import scratch
 from cuda_dap.system.children import descendants
@@ -78,7 +80,9 @@ def test_cancelling_a_command_spares_what_an_earlier_one_left_running(connect, e
 def test_a_shell_command_ends_with_the_session(connect, endings):
     client = connect().launch(WAIT, program=endings, args=["idle"])
     client.stopped()
-    assert "no terminal" in client.refusal("evaluate", expression="`edit", context="repl")
+    for spelling in ("`edit", "`ed"):
+        assert "no terminal" in client.refusal("evaluate", expression=spelling, context="repl")
+    assert "GNU Make" in client.console("`make\t--version") or not shutil.which("make")
     before = descendants(client.process.pid)
     client.send("evaluate", expression="shell sleep 100", context="repl")
     family = eventually(lambda: set(descendants(client.process.pid)) - set(before))
@@ -101,6 +105,48 @@ def test_terminate_lets_a_handler_run(client, endings, is_stopped):
     assert client.event("exited")["exitCode"] == 7
     client.event("terminated")
     assert (client.output("stdout"), len(client.events("stopped"))) == ("ready\ncleaned up\n", is_stopped)
+
+
+def test_terminate_abandons_a_call_before_the_handler_runs(client, endings):
+    client.launch(WAIT, program=endings, args=["handler"]).stopped()
+    client.send("evaluate", expression="slow() + slow() + slow()", frameId=client.frame["id"], context="watch")
+    time.sleep(1)
+    client.request("terminate")
+    assert (client.event("exited")["exitCode"], client.output("stdout")) == (7, "ready\ncleaned up\n")
+
+
+PYTHON_WITH_HANDLER = """import signal, sys, time
+def clean_up(*_):
+    print("cleaned up", flush=True)
+    sys.exit(7)
+signal.signal(signal.SIGTERM, clean_up)
+print("ready", flush=True)
+while True:
+    time.sleep(0.05)
+"""
+
+
+@pytest.mark.parametrize("is_stopped", [True, False])
+def test_terminate_lets_pythons_handler_run_past_its_stops(connect, tmp_path, is_stopped):
+    (path := tmp_path / "handler.py").write_text(PYTHON_WITH_HANDLER)
+    client = connect().configure(program=str(path))
+    client.set_breakpoints(str(path), 3, *[8] * is_stopped)
+    client.go()
+    client.stopped() if is_stopped else client.wait_for_output("ready")
+    client.request("terminate")
+    assert client.event("exited")["exitCode"] == 7
+    assert (client.output("stdout"), len(client.events("stopped"))) == ("ready\ncleaned up\n", is_stopped)
+
+
+@pytest.mark.skipif(not shutil.which("mpirun"), reason="needs Open MPI")
+@pytest.mark.parametrize("has_child_sessions", [True, False])
+def test_terminate_lets_a_ranks_handler_run(connect, job, endings, has_child_sessions):
+    keys = {"program": endings, "args": ["handler"], "launcher": mpirun("1")}
+    client = job(WAIT, [0], **keys)[1]["rank 0"] if has_child_sessions else connect().launch(WAIT, **keys)
+    client.stopped()
+    client.request("terminate")
+    client.event("terminated")
+    assert "cleaned up" in client.output("stdout")
 
 
 def test_terminate_ends_a_program_that_goes_on(connect, endings):
@@ -130,20 +176,57 @@ def test_a_run_without_debugging_can_still_be_paused(client, endings):
     assert client.stopped()["reason"] == "pause"
 
 
+def held_folders(pid):
+    opened = [os.path.realpath(f"/proc/{pid}/fd/{fd}") for fd in os.listdir(f"/proc/{pid}/fd")]
+    folders = [path for path in opened if os.path.isdir(path)]
+    assert folders
+    return folders
+
+
+def kill_with_family(process):
+    family = descendants(process.pid)
+    process.kill()
+    process.wait()
+    eventually(lambda: not any(map(is_alive, family)))
+
+
 def test_the_folders_of_a_killed_adapter_go_at_the_next_launch(connect, endings, tmp_path):
     (tmp_path / "idle.py").write_text("import time\nprint('ready', flush=True)\ntime.sleep(60)\n")
     killed = connect().launch(program=str(tmp_path / "idle.py"))
     killed.wait_for_output("ready")
-    opened = [
-        os.path.realpath(f"/proc/{killed.process.pid}/fd/{fd}") for fd in os.listdir(f"/proc/{killed.process.pid}/fd")
-    ]
-    (folder,) = [path for path in opened if os.path.isdir(path)]
-    killed.process.kill()
-    killed.process.wait()
+    folders = held_folders(killed.process.pid)
+    kill_with_family(killed.process)
     with scratch.folder() as in_use:
         connect().launch(program=endings, args=["idle"])
-        eventually(lambda: not os.path.exists(folder))
+        eventually(lambda: not any(map(os.path.exists, folders)))
         assert os.path.exists(in_use)
+
+
+def test_the_cubins_of_a_killed_adapter_go_at_the_next_launch(connect, endings, tmp_path):
+    killed, alive = (connect(env={"TMPDIR": str(tmp_path)}) for _ in range(2))
+    alive.launch(coreFile=dump("hang_small")).stopped()
+    (in_use,) = {path.parents[1] for path in tmp_path.glob("cuda-dbg/*/*/elf.*")}
+    killed.launch(coreFile=dump("hang_small")).stopped()
+    (abandoned,) = {path.parents[1] for path in tmp_path.glob("cuda-dbg/*/*/elf.*")} - {in_use}
+    kill_with_family(killed.process)
+    connect().launch(program=endings, args=["idle"])
+    eventually(lambda: not abandoned.exists())
+    assert in_use.exists()
+
+
+def test_the_folder_of_a_killed_rank_goes_when_the_next_one_starts():
+    def start_rank():
+        command = [sys.executable, "-m", "cuda_dap.cli.rank", "run", "token", "all", "true"]
+        return subprocess.Popen(command, env={**os.environ, "PMI_RANK": "0"}, stdout=subprocess.PIPE, text=True)
+
+    with start_rank() as killed:
+        abandoned = os.path.dirname(killed.stdout.readline().split()[-1])
+        assert os.path.isdir(abandoned)
+        killed.kill()
+    with start_rank() as next_rank:
+        next_rank.stdout.readline()
+        next_rank.terminate()
+    eventually(lambda: not os.path.exists(abandoned))
 
 
 def test_half_an_installation_is_not_used(tmp_path, monkeypatch):

@@ -20,6 +20,26 @@ def test_commands_before_the_run_and_symbols_from_another_file(client, build, tm
     assert (client.value("total"), f"host.cpp:{PRINT.line}" in client.output("console")) == ("285", True)
 
 
+def test_an_image_to_download_is_refused(connect, build):
+    keys = {"program": build("host.cpp"), "imageAndSymbols": {"imageFileName": "app"}}
+    assert "Copy the program to the target yourself" in connect().refusal("launch", **keys)
+
+
+def test_the_server_is_nsights_path_to_it(connect, build):
+    client = connect().configure(program=build("host.cpp"), startServer=True, server="/absent/own-server")
+    client.request("configurationDone")
+    client.event("terminated")
+    assert "/absent/own-server" in client.output("stderr")
+
+
+def test_a_new_debugger_is_told_to_keep_its_cubins(connect, build):
+    client = connect().launch(PRINT, program=build("host.cpp"))
+    client.stopped()
+    if " 13.2" not in client.console("`show version"):
+        pytest.skip("needs cuda-gdb 13.2, which has the setting")
+    assert " on" in client.console("`maintenance show cuda preserve_tmp_data")
+
+
 def test_a_port_is_a_target_only_where_nsight_means_one():
     attach = {"request": "attach", "address": "gpu-box", "port": 2345}
     assert (unknown_key_warnings({**attach, "server": "cuda-gdbserver"}), parse_config(attach).target.host) == (

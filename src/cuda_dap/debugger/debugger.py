@@ -30,6 +30,7 @@ from cuda_dap.debugger.targets.sanitizer import SanitizerTarget
 from cuda_dap.mi.gdb import Gdb
 from cuda_dap.mi.records import MiError, Notice
 from cuda_dap.mi.spawn import GdbCommand, Spare
+from cuda_dap.system import scratch
 from cuda_dap.system.toolchain import cupy_cache, find_debugger, find_tool
 from cuda_dap.system.trace import Trace
 
@@ -179,6 +180,7 @@ async def open_debugger(
     failure: Exception | None = None
     with ExitStack() as after_tasks:
         after_tasks.callback(gdb.release)
+        after_tasks.enter_context(scratch.claim(gdb.scratch))
         async with anyio.create_task_group() as outer:
             # Closing needs these tasks, so the owner's cancellation must not reach them first.
             tasks = await outer.start(_shielded_group)

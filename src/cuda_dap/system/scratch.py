@@ -10,11 +10,12 @@ import shutil
 import tempfile
 import zlib
 from collections.abc import Iterator
-from contextlib import contextmanager, suppress
+from contextlib import ExitStack, contextmanager, suppress
 from glob import escape, glob
 
 _NEW = "cuda-dap-new-"
 _LOCKED = f"cuda-dap-{zlib.crc32(os.fsencode(os.uname().nodename)):08x}-"
+_CLAIMED = "claimed"
 FOR_SOCKETS = "/tmp"  # A launcher's own TMPDIR can be longer than a socket's name may be.
 
 
@@ -34,6 +35,15 @@ def folder(parent: str | None = None) -> Iterator[str]:
         os.close(lock)
 
 
+@contextmanager
+def claim(path: str) -> Iterator[None]:
+    """Has a later run also remove a helper's own folder, which is named after the helper's process id."""
+    with ExitStack() as stack:
+        with suppress(OSError):  # A full disk must not keep the helper from running.
+            os.symlink(os.path.abspath(path), os.path.join(stack.enter_context(folder(FOR_SOCKETS)), _CLAIMED))
+        yield
+
+
 def remove_abandoned() -> None:
     for parent in {FOR_SOCKETS, os.environ.get("TMPDIR") or FOR_SOCKETS}:
         for path in glob(os.path.join(escape(parent), f"{_LOCKED}*")):
@@ -45,8 +55,14 @@ def _remove_if_abandoned(path: str) -> None:
     lock = os.open(path, os.O_RDONLY | os.O_DIRECTORY | os.O_NOFOLLOW)
     try:
         fcntl.flock(lock, fcntl.LOCK_EX | fcntl.LOCK_NB)
-        if os.fstat(lock).st_uid == os.geteuid():
-            shutil.rmtree(path, ignore_errors=True)
+        if os.fstat(lock).st_uid != os.geteuid():
+            return
+        if os.path.islink(link := os.path.join(path, _CLAIMED)):
+            claimed = os.readlink(link)
+            if os.path.exists(f"/proc/{os.path.basename(claimed)}/cwd"):  # A live process may be using it.
+                return
+            shutil.rmtree(claimed, ignore_errors=True)
+        shutil.rmtree(path, ignore_errors=True)
     finally:
         os.close(lock)
 

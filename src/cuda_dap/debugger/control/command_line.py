@@ -97,7 +97,7 @@ async def _absolute(snapshot: Snapshot, place: Place, location: str) -> str:
 def as_mi(text: str) -> Iterator[str]:
     """Yields the MI command that runs the user's text. It is valid only inside the `with`."""
     text = text.strip()
-    if re.match(r"edit?(\s|$)", text):
+    if re.match(r"ed(it?)?(\s|$)", text):
         raise CudaDapError("`edit` would start an editor inside cuda-gdb, where it has no terminal.")
     if "\n" in text or _READS_LINES.match(text):
         with open(os.memfd_create("cuda-dap"), "wb", buffering=0) as script:
@@ -107,8 +107,8 @@ def as_mi(text: str) -> Iterator[str]:
         yield text
     elif shell := re.fullmatch(r"(?:!|she(?:ll?)?\b)(.*)", text):
         yield console(f"shell exec </dev/null; {shell[1]}")  # Otherwise it would read our commands.
-    elif re.match(r"make?(\s|$)", text):
-        yield console(f"shell exec </dev/null; make {text.partition(' ')[2]}")
+    elif make := re.fullmatch(r"make?(\s.*|)", text):
+        yield console(f"shell exec </dev/null; make{make[1]}")
     elif _resuming_command(text)[0] and not text.endswith("&"):
         yield console(f"{text} &")  # Otherwise cuda-gdb would read no commands until the program stops.
     else:
