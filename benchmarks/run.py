@@ -1,9 +1,9 @@
 """Runs the same tasks through the adapter and through raw MI, the floor, and prints medians and ratios.
 
-    python benchmarks/run.py [--runs N] [--only TASK...] [--adapter COMMAND]
+    python benchmarks/run.py [--runs N] [--only TASK...] [--adapter COMMAND] [--dumps DUMP...]
 
 `libraries` and `memory` run anywhere, and `torch_start` and `operator_check` wherever PyTorch does. The other tasks
-need a GPU and nvcc; `python` needs Numba too, and `triton_start` Triton.
+need a GPU and nvcc; `python` needs Numba too, and `triton_start` Triton. `focus` needs only `--dumps`, of hang.cu.
 """
 
 import argparse
@@ -15,6 +15,7 @@ import tempfile
 from pathlib import Path
 
 import anyio
+import dumps
 import kernel_checks
 import one_command
 import pytorch_programs
@@ -24,7 +25,7 @@ from tasks import Bench
 
 from cuda_dap.system.errors import CudaDapError, first_cause
 
-TASKS = tasks.TASKS | kernel_checks.TASKS | real_code.TASKS | pytorch_programs.TASKS | one_command.TASKS
+TASKS = tasks.TASKS | kernel_checks.TASKS | real_code.TASKS | pytorch_programs.TASKS | one_command.TASKS | dumps.TASKS
 _RUN_ONCE = ("memory", "seek", "conditions", "overhead", "plain_to_a_cause")
 
 
@@ -47,9 +48,10 @@ def main() -> None:
     parser.add_argument("--runs", type=int, default=3)
     parser.add_argument("--only", nargs="+", choices=list(TASKS), default=list(TASKS))
     parser.add_argument("--adapter", type=shlex.split, default=[sys.executable, "-m", "cuda_dap"])
+    parser.add_argument("--dumps", nargs="+", default=[], help="dumps for the task `focus`")
     args = parser.parse_args()
     with tempfile.TemporaryDirectory() as folder:
-        bench = Bench(args.adapter, Path(folder))
+        bench = Bench(args.adapter, Path(folder), args.dumps)
         anyio.run(measure, bench, args.only, args.runs)
     print("| Task | Adapter | Raw MI | Ratio |\n|---|---|---|---|")
     for label, sides in bench.samples.items():

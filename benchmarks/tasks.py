@@ -25,10 +25,11 @@ BULK = 4 << 20
 
 @dataclass
 class Bench:
-    """One run of the benchmarks: the adapter's command, a folder to build in, and the samples taken so far."""
+    """One run of the benchmarks: the adapter's command, a folder to build in, dumps, and the samples so far."""
 
     adapter: list[str]
     folder: Path
+    dumps: list[str]
     samples: dict[str, dict[str, list[float]]] = field(default_factory=dict)
 
     def record(self, label: str, side: str, value: float) -> None:

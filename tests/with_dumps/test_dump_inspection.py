@@ -205,3 +205,14 @@ def test_data_breakpoints_on_the_device_are_refused(open_dump):
     info = client.request("dataBreakpointInfo", name="visits", frameId=client.frame["id"])
     assert info["dataId"] is None
     assert "GPUs have no watchpoints" in info["description"]
+
+
+def test_a_change_of_focus_does_not_ask_again_about_earlier_threads(open_dump, tmp_path):
+    client = open_dump("hang_small", {"logFile": str(tmp_path / "log")})
+    for thread in range(1, 8):
+        client.request("cuda/focus", block=[1, 0, 0], thread=[thread, 0, 0])
+        listed = [each["name"] for each in client.request("threads")["threads"]]
+    assert any(name.startswith("(1,0,0) (1,0,0)") for name in listed)
+    client.request("disconnect")
+    asked = (tmp_path / "log").read_text().count("-cuda-focus-switch kernel 0 block (1,0,0) thread (1,0,0)")
+    assert 1 <= asked <= 2

@@ -7,7 +7,7 @@ import anyio
 
 from cuda_dap.debugger.coords import GpuThread, HostThread, Place, RecordedThread, Thread
 from cuda_dap.debugger.core.focus import Unreachable
-from cuda_dap.debugger.core.snapshot import Snapshot
+from cuda_dap.debugger.core.snapshot import Snapshot, per_stop
 from cuda_dap.debugger.debugger import Debugger
 from cuda_dap.debugger.state import grid, host_threads
 from cuda_dap.debugger.stop import Stop, StopReason
@@ -115,8 +115,18 @@ async def _by_priority(stop: Stop, recent: list[GpuThread], limit: int) -> list[
 
 
 async def _still_resident(snapshot: Snapshot, threads: list[GpuThread]) -> list[GpuThread]:
-    outcomes = await snapshot.sweep([(Place(thread), ()) for thread in threads])
-    return [thread for thread, outcome in zip(threads, outcomes, strict=True) if not isinstance(outcome, Unreachable)]
+    """Each thread is asked about once at a stop, since selecting one takes longer the larger its launch is."""
+    is_resident = await _known_residence(snapshot)
+    unknown = [thread for thread in threads if thread not in is_resident]
+    outcomes = await snapshot.sweep([(Place(thread), ()) for thread in unknown])
+    for thread, outcome in zip(unknown, outcomes, strict=True):
+        is_resident[thread] = not isinstance(outcome, Unreachable)
+    return [thread for thread in threads if is_resident[thread]]
+
+
+@per_stop
+async def _known_residence(snapshot: Snapshot) -> dict[GpuThread, bool]:
+    return {}
 
 
 def _one_per_other_branch(lanes: list[grid.Lane], focus: GpuThread | None) -> list[GpuThread]:
