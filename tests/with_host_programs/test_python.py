@@ -10,6 +10,7 @@ from support.programs import PROGRAMS, Mark, mark
 
 from cuda_dap.python import launching_line
 from cuda_dap.python.stacks import read_stacks
+from cuda_dap.system import procfs
 
 CALL, DONE, TRIPLE = mark("calls_c.py", "call"), mark("calls_c.py", "done"), mark("plugin.c", "triple")
 
@@ -79,6 +80,8 @@ def test_stop_at_entry_and_restart(connect, script):
 def test_pause(connect, script, mode, side):
     client = connect().launch(**script(mode))
     client.wait_for_output("result 12")
+    if mode == "stuck":  # Until it is inside that call, Python can still answer a pause.
+        eventually(lambda: "nanosleep" in procfs.read(client.pid, "wchan"))
     python = next(id for id, name in eventually(client.threads).items() if name.startswith("Python"))
     client.request("pause", threadId=python)
     assert client.stopped()["reason"] == "pause"
