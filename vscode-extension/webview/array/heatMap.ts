@@ -3,6 +3,7 @@
 import type { ArrayBody } from "../../src/protocol.js";
 import { ARROW_STEPS } from "../page.js";
 import { colourOf, type Ramp } from "../ramp.js";
+import { powerOfTwoFrom } from "../steps.js";
 import type { Axis, AxisWindow, Viewport } from "./viewport.js";
 
 const TOP_MARGIN = 16;
@@ -162,7 +163,7 @@ export class HeatMap {
 
 /** Returns the indices to number: multiples of a power of two that are at least `spacing` pixels apart. */
 function ticks({ start, count }: Axis, cellPixels: number, spacing: number): number[] {
-  const step = 2 ** Math.max(Math.ceil(Math.log2(spacing / cellPixels)), 0);
+  const step = powerOfTwoFrom(spacing / cellPixels);
   const first = Math.ceil(start / step) * step;
   return Array.from({ length: Math.ceil((start + count - first) / step) || 0 }, (_, index) => first + index * step);
 }

@@ -1,5 +1,7 @@
 /** The part of an array's last two axes that is in sight, and the element under the cursor. */
 
+import { powerOfTwoFrom } from "../steps.js";
+
 export interface AxisWindow {
   start: number;
   count: number;
@@ -33,7 +35,7 @@ export class Axis {
 
   /** The window of at most about `cells` values that covers what is in sight. Its cells don't shift in a scroll. */
   window(cells: number): AxisWindow {
-    const step = 2 ** Math.max(Math.ceil(Math.log2(this.count / cells)), 0);
+    const step = powerOfTwoFrom(this.count / cells);
     const start = this.start - (this.start % step);
     return { start, step, count: Math.ceil((this.start + this.count - start) / step) };
   }
@@ -56,10 +58,6 @@ export class Viewport {
   /** Returns a number for each of the array's axes. An array with one axis has no rows. */
   perAxis(outer: number[], row: number, column: number): number[] {
     return [...outer, row, column].slice(-this.shape.length);
-  }
-
-  get cursor(): number[] {
-    return this.perAxis(this.slice, this.rows.cursor, this.columns.cursor);
   }
 
   /** The longer axis shrinks first, so that a thin array doesn't become thinner. */

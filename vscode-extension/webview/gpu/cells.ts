@@ -1,6 +1,7 @@
 /** A field of coloured cells with numbered axes, which takes clicks and arrow keys. */
 
 import { ARROW_STEPS, create } from "../page.js";
+import { powerOfTwoFrom } from "../steps.js";
 import type { Layout } from "./layout.js";
 import type { Look } from "./paint.js";
 
@@ -100,7 +101,7 @@ function painted(box: HTMLElement, { look, isCulprit }: Pick<Cell, "look" | "isC
 
 /** Numbers as many rows and columns as there is room for, in steps of a power of two. */
 function axisLabels({ columns, columnLabel, rowLabels }: Layout, cellPixels: number): HTMLElement[] {
-  const stepFor = (pixels: number) => 2 ** Math.max(Math.ceil(Math.log2(pixels / cellPixels)), 0);
+  const stepFor = (pixels: number) => powerOfTwoFrom(pixels / cellPixels);
   const labels: HTMLElement[] = [];
   function add(kind: string, text: string, area: string): void {
     const label = create("span", kind, text);
