@@ -9,6 +9,7 @@ from typing import Annotated, Any, Literal
 from pydantic import AfterValidator, BaseModel, ConfigDict, Field, ValidationError, field_validator, model_validator
 from pydantic.alias_generators import to_camel
 
+from cuda_dap.config.checks import KERNEL_CHECKS, Check
 from cuda_dap.config.envfile import read_env_file
 from cuda_dap.config.paths import SourceMap
 from cuda_dap.system.errors import SetupError
@@ -19,7 +20,6 @@ _EDITOR_KEYS = {
     *("presentation", "internalConsoleOptions", "debugServer", "serverReadyAction", "linux", "osx", "windows"),
     *("suppressMultipleSessionWarning", "workspaceFolder", "options", "dap-compilation", "dap-server-path"),
 }
-_KERNEL_CHECKS = ("nan", "inf", "writes")
 
 
 def _check_text(text: str) -> str:
@@ -145,7 +145,7 @@ class Config(_Section):
         None, alias="onAPIError", description="When a CUDA call fails: `stop`, `hide` it, or warn and `ignore` it."
     )
     memcheck: bool = Field(False, description='The same as `"checks": ["memory"]`.')
-    checks: list[Literal["nan", "inf", "writes", "memory", "race", "uninitialized", "sync", "leaks"]] = Field(
+    checks: list[Check] = Field(
         [],
         description="Inside the kernels: stop where a `nan` or an `inf` is made; `writes` prepares for data "
         "breakpoints. Under compute-sanitizer: `memory`, `race`, `uninitialized`, `sync` and `leaks`.",
@@ -236,8 +236,12 @@ class Config(_Section):
     @property
     def _is_script(self) -> bool:
         """Commands such as pytest have no suffix. Given an interpreter, we take any file but a binary for a script."""
-        if not self.program or self.program.endswith(".py") or not self.python:
-            return (self.program or "").endswith(".py")
+        if not self.program:
+            return False
+        if self.program.endswith(".py"):
+            return True
+        if not self.python:
+            return False
         try:
             with open(self.locate(self.program), "rb") as file:
                 return file.read(4) != b"\x7fELF"
@@ -254,12 +258,12 @@ class Config(_Section):
 
     @property
     def kernel_checks(self) -> list[str]:
-        return [check for check in self.checks if check in _KERNEL_CHECKS]
+        return [check for check in self.checks if check in KERNEL_CHECKS]
 
     @property
     def sanitizer_checks(self) -> list[str]:
         asked = [*self.checks, "memory"] if self.memcheck else self.checks
-        return [check for check in asked if check not in _KERNEL_CHECKS]
+        return [check for check in asked if check not in KERNEL_CHECKS]
 
     @property
     def folder(self) -> str:

@@ -7,8 +7,8 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
-_SANITIZER_CHECKS = ("memory", "race", "uninitialized", "sync", "leaks")
-_CHECKS = ("nan", "inf", "writes", *_SANITIZER_CHECKS)
+from cuda_dap.config.checks import CHECKS, SANITIZER_CHECKS
+
 _EXAMPLES = """examples:
   cuda-dap run -- ./app                          explains a crash
   cuda-dap run --check nan -- python train.py    stops where the first NaN is made
@@ -62,7 +62,7 @@ def _parser() -> argparse.ArgumentParser:
         allow_abbrev=False,
     )
     add = parser.add_argument
-    add("--check", action="extend", type=_checks, default=[], metavar="NAME", help=f"one of {', '.join(_CHECKS)}")
+    add("--check", action="extend", type=_checks, default=[], metavar="NAME", help=f"one of {', '.join(CHECKS)}")
     add("--timeout", type=_seconds, metavar="SECONDS", help="explain where the program is by then, and end it")
     add("--break", action=_InOrder, metavar="FILE:LINE", help="print this line's stops and run on; or a function's")
     add("--if", action=_InOrder, metavar="CONDITION", help="a condition for the --break before it")
@@ -95,7 +95,7 @@ def parse(arguments: Sequence[str]) -> Options:
     for name, value in args.in_order:
         if problem := _add(options, name, value):
             parser.error(problem)
-    under_sanitizer = [check for check in options.checks if check in _SANITIZER_CHECKS]
+    under_sanitizer = [check for check in options.checks if check in SANITIZER_CHECKS]
     if under_sanitizer and (options.breaks or len(under_sanitizer) < len(options.checks)):
         parser.error(
             f"--check {under_sanitizer[0]} runs under compute-sanitizer, where --break, nan and inf have no effect"
@@ -127,8 +127,8 @@ def _add(options: Options, name: str, value: str) -> str | None:
 
 def _checks(text: str) -> list[str]:
     for name in text.split(","):
-        if name not in _CHECKS:
-            raise argparse.ArgumentTypeError(f"{name!r} is none of {', '.join(_CHECKS)}")
+        if name not in CHECKS:
+            raise argparse.ArgumentTypeError(f"{name!r} is none of {', '.join(CHECKS)}")
     return text.split(",")
 
 

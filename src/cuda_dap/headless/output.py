@@ -7,8 +7,8 @@ from contextlib import suppress
 from cuda_dap.headless.advice import for_a_terminal
 from cuda_dap.system.errors import CudaDapError
 from cuda_dap.system.ranks import rank_in_job
-from cuda_dap.triage.report import ProcessReport, Report, State
-from cuda_dap.triage.states import state_of
+from cuda_dap.triage.report import ProcessReport
+from cuda_dap.triage.states import into_states
 from cuda_dap.triage.stop_text import Style
 from cuda_dap.triage.text_parts import printable
 
@@ -45,7 +45,7 @@ def own_path(name: str, option: str) -> str:
 
 def write_report(process: ProcessReport, path: str | None) -> None:
     """Writes to stdout if there is no path. There it stays on one line, so that many reports can share a file."""
-    report = Report(processes=[process], states=[State(summary=state_of(process), processes=[0])])
+    report = into_states([process])
     try:
         if path:
             with open(path, "w", encoding="utf-8") as file:

@@ -98,7 +98,7 @@ async def triage(request: Request, report: Callable[[str], None]) -> Report:
         except Exception as error:  # One input must not lose the batch.
             cause = first_cause(error)
             why = str(cause) if isinstance(cause, CudaDapError | OSError) else f"Internal error: {cause!r}"
-            found[index] = ProcessReport(source=printable(source), error=f"{source}: {why}", fault=None, groups=[])
+            found[index] = report_files.unreadable(source, f"{source}: {why}")
         finally:
             budget.release(cost)
 

@@ -71,7 +71,7 @@ def _processes_in(path: str, text: str) -> list[ProcessReport]:
             processes += found
         elif (error := match["failure"].removeprefix("cuda-dap: ")) not in reported_errors:
             # triage repeats a report's errors on stderr, and those lines are no further tasks.
-            processes.append(_unreadable(source, f"{source} says: {error}"))
+            processes.append(unreadable(source, f"{source} says: {error}"))
     return processes
 
 
@@ -89,8 +89,9 @@ def _parse(source: str, text: str) -> list[ProcessReport]:
         return Report.model_validate_json(text).processes
     except ValidationError as error:
         problem = f"{source} is neither a GPU core dump nor a triage report: {explain(error)[:300]}"
-        return [_unreadable(source, problem)]
+        return [unreadable(source, problem)]
 
 
-def _unreadable(source: str, problem: str) -> ProcessReport:
+def unreadable(source: str, problem: str) -> ProcessReport:
+    """Returns the report of an input from which nothing could be learnt."""
     return ProcessReport(source=printable(source), error=problem, fault=None, groups=[])

@@ -1,13 +1,13 @@
 """Sorts processes into states, so that the odd one stands out."""
 
-import os
 import re
 
 from cuda_dap.triage.report import ProcessReport, Report, RunReport, State
+from cuda_dap.triage.text_parts import where
 
 
 def _position(file: str | None, line: int | None) -> str:
-    return f" at {os.path.basename(file)}:{line}" if file else ""
+    return f" at {where(file, line)}" if file else ""
 
 
 def state_of(process: ProcessReport) -> str:
