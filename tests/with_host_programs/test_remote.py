@@ -2,6 +2,7 @@
 
 import os
 import shlex
+from contextlib import ExitStack
 from pathlib import Path
 
 import pytest
@@ -60,6 +61,25 @@ def test_a_server_started_for_the_user(client, gdb, build, request, over_ssh):
     client.wait_for_output("cwd ")
     assert {f"env X={awkward}"} <= set(client.output("stdout").split("\0"))
     assert f"arg {awkward}\0" in client.output("stdout")
+
+
+@pytest.mark.parametrize("ending", ["disconnect", "drop client"])
+@pytest.mark.parametrize("way", ["listening", "started", "ssh"])
+def test_a_running_program_ends_with_the_session(client, gdb, build, request, way, ending):
+    with ExitStack() as stack:
+        config = {"startServer": True}
+        if way == "listening":
+            _, port = stack.enter_context(server(gdb, build("host.cpp"), "spin"))
+            config = {"target": f"127.0.0.1:{port}"}
+        elif way == "ssh":
+            path = find_tool("cuda-gdbserver", beside=gdb)
+            config = {"startServer": {"ssh": "127.0.0.1", "sshArgs": request.getfixturevalue("ssh"), "path": path}}
+        client.launch(WORK, program=build("host.cpp"), args=["spin"], sysroot="/", **config).stopped()
+        pid = int(client.value("(int) getpid()"))
+        client.set_breakpoints(WORK.path)
+        client.request("continue", threadId=client.thread)
+        client.request("disconnect") if ending == "disconnect" else client.hang_up()
+        eventually(lambda: not is_alive(pid))
 
 
 def test_pause_and_disconnect_through_a_started_server(client, build):

@@ -2,6 +2,9 @@
 
 import os
 import shlex
+from contextlib import suppress
+
+import anyio
 
 from cuda_dap.config.launch import Config, Server
 from cuda_dap.config.launch import Target as ServerAddress
@@ -10,10 +13,12 @@ from cuda_dap.debugger.targets.base import Target
 from cuda_dap.debugger.targets.program import add_internal_breakpoints, load_symbols
 from cuda_dap.mi.quoting import console
 from cuda_dap.mi.records import MiError
-from cuda_dap.system.errors import SetupError
+from cuda_dap.system.children import descendants, send_signal
+from cuda_dap.system.errors import CudaDapError, SetupError
 from cuda_dap.system.toolchain import find_tool
 
 _CONNECT_SECONDS = 3
+_HALT_SECONDS = 3
 
 
 class RemoteTarget(Target):
@@ -37,6 +42,18 @@ class RemoteTarget(Target):
                 # What ssh or the server printed says more than cuda-gdb does.
                 cause = "".join(printed).strip() or str(error).replace("Connection timed out", "Refused, or no answer")
                 raise SetupError(f"Cannot reach cuda-gdbserver on {address}: {cause}") from None
+
+    async def close(self, kill: bool) -> None:
+        """cuda-gdb can't end a remote program while that runs, and the server would run it on for good."""
+        started_by_gdb = descendants(self.gdb.pid) if kill else []
+        if kill and self.debuggee.pid:
+            with anyio.move_on_after(_HALT_SECONDS), suppress(CudaDapError):
+                await self.execution.while_halted(self._stay_halted)
+        await super().close(kill)
+        send_signal(started_by_gdb)  # These are ssh, or a server on this machine with its program's children.
+
+    async def _stay_halted(self) -> None:
+        self.execution.end()
 
 
 def address_of(config: Config) -> str:
