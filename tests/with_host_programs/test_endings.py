@@ -16,6 +16,7 @@ from cuda_dap.system.children import descendants
 from cuda_dap.system.toolchain import find_tool
 
 WAIT, END = mark("endings.c", "wait"), mark("endings.c", "end")
+THROUGH_A_SERVER = {"startServer": True, "sysroot": "/"}
 
 
 @pytest.fixture
@@ -98,13 +99,15 @@ def test_a_request_that_is_too_deep_is_refused(connect):
 
 
 @pytest.mark.parametrize("is_stopped", [True, False])
-def test_terminate_lets_a_handler_run(client, endings, is_stopped):
-    client.launch(END, *[WAIT] * is_stopped, program=endings, args=["handler"])
+@pytest.mark.parametrize("keys", [{}, THROUGH_A_SERVER], ids=["local", "remote"])
+def test_terminate_lets_a_handler_run(client, endings, is_stopped, keys):
+    client.launch(END, *[WAIT] * is_stopped, program=endings, args=["handler"], **keys)
     client.stopped() if is_stopped else client.wait_for_output("ready")
     client.request("terminate")
     assert client.event("exited")["exitCode"] == 7
     client.event("terminated")
-    assert (client.output("stdout"), len(client.events("stopped"))) == ("ready\ncleaned up\n", is_stopped)
+    assert client.output("stdout").endswith("ready\ncleaned up\n")
+    assert len(client.events("stopped")) == is_stopped
 
 
 def test_terminate_abandons_a_call_before_the_handler_runs(client, endings):
@@ -149,12 +152,39 @@ def test_terminate_lets_a_ranks_handler_run(connect, job, endings, has_child_ses
     assert "cleaned up" in client.output("stdout")
 
 
-def test_terminate_ends_a_program_that_goes_on(connect, endings):
-    client = connect().launch(program=endings, args=["stubborn"])
+@pytest.mark.skipif(not shutil.which("mpirun"), reason="needs Open MPI")
+def test_terminating_a_job_lets_a_debugged_ranks_handler_run(job, endings):
+    # The job has one rank, because mpirun kills the others as soon as any has ended.
+    parent, children = job(WAIT, [0], program=endings, args=["handler"], launcher=mpirun("1"))
+    children["rank 0"].stopped()
+    family = descendants(parent.process.pid)
+    parent.request("terminate")
+    assert children["rank 0"].event("exited")["exitCode"] == 7
+    assert children["rank 0"].output("stdout") == "ready\ncleaned up\n"
+    parent.event("terminated")
+    parent.request("disconnect")
+    eventually(lambda: not any(map(is_alive, family)))
+
+
+@pytest.mark.parametrize("keys", [{}, THROUGH_A_SERVER], ids=["local", "remote"])
+def test_terminate_ends_a_program_that_has_no_handler(client, endings, keys):
+    client.launch(WAIT, program=endings, args=["idle"], **keys).stopped()
+    family = descendants(client.process.pid)
+    client.request("terminate")
+    client.event("terminated", timeout=4)
+    client.request("disconnect")
+    eventually(lambda: not any(map(is_alive, family)))
+    assert "cleaned up" not in client.output("stdout")
+
+
+@pytest.mark.parametrize("keys", [{}, THROUGH_A_SERVER], ids=["local", "remote"])
+def test_terminate_ends_a_program_that_goes_on(connect, endings, keys):
+    client = connect().launch(program=endings, args=["stubborn"], **keys)
     client.wait_for_output("ready")
+    family = descendants(client.process.pid)
     client.request("terminate")
     client.event("terminated", timeout=15)
-    eventually(lambda: not is_alive(client.pid))
+    eventually(lambda: not any(map(is_alive, family)))
 
 
 def test_terminate_leaves_an_attached_program_running(client, outsider):

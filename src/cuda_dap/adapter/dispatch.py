@@ -1,6 +1,7 @@
 """Serves one client: each request runs in a task of its own, and gets exactly one response."""
 
 import traceback
+from collections.abc import Callable
 from contextlib import AsyncExitStack
 from dataclasses import dataclass
 from functools import partial
@@ -30,13 +31,15 @@ class Ending:
     exit_code: int | None = None
 
 
-async def serve_client(read_fd: int, write_fd: int, spare: Spare | None = None) -> Ending:
+async def serve_client(
+    read_fd: int, write_fd: int, spare: Spare | None = None, on_start: Callable[[Run], None] | None = None
+) -> Ending:
     connection = Connection(read_fd, write_fd)
     async with anyio.create_task_group() as outer:
         writing = anyio.CancelScope(shield=True)
         outer.start_soon(_write, connection, writing)
         try:
-            return await _read_requests(connection, spare)
+            return await _read_requests(connection, spare, on_start)
         finally:
             with anyio.move_on_after(_FLUSH_SECONDS, shield=True):
                 await connection.writer.drain(0)
@@ -50,10 +53,12 @@ async def _write(connection: Connection, scope: anyio.CancelScope) -> None:
         await connection.writer.serve()
 
 
-async def _read_requests(connection: Connection, spare: Spare | None) -> Ending:
+async def _read_requests(connection: Connection, spare: Spare | None, on_start: Callable[[Run], None] | None) -> Ending:
     problem = None
     async with anyio.create_task_group() as tasks:
         run = Run(Session(connection, tasks), spare)
+        if on_start:
+            on_start(run)
         try:
             await connection.receive(partial(_on_message, run), partial(_report_ignored_message, run.session))
         except FramingError as error:

@@ -14,12 +14,13 @@ from cuda_dap.adapter.editor_terminal import EditorTerminal
 from cuda_dap.adapter.events import Reporter
 from cuda_dap.adapter.session import Session
 from cuda_dap.config.launch import Config, parse_config, unknown_key_warnings
+from cuda_dap.debugger.control import sigterm
 from cuda_dap.debugger.control.intents import Continue
 from cuda_dap.debugger.debugger import Debugger, open_debugger
 from cuda_dap.debugger.targets.plan import Plan, make_plan
 from cuda_dap.doctor import at_launch
 from cuda_dap.mi.spawn import Spare
-from cuda_dap.system import procfs, scratch
+from cuda_dap.system import scratch
 from cuda_dap.system.children import send_signal
 from cuda_dap.system.errors import CudaDapError, SetupError
 
@@ -101,21 +102,28 @@ class Run:
     async def terminate(self) -> None:
         """Asks a program of our own to end, by SIGTERM if it has a handler. An attached one is left to run on."""
         is_first, self._is_terminated = not self._is_terminated, True
-        owned, relay = self._owned, self.relay
+        owned, relay, job = self._owned, self.relay, self.job
         if is_first and relay and relay.is_open:
             self.session.tasks.start_soon(self._end_rank_gracefully, relay)
-        elif is_first and owned and (pid := _pid_to_ask(owned)):
-            self.session.tasks.start_soon(self._end_gracefully, owned, pid)
+        elif is_first and job:
+            self.session.tasks.start_soon(self._end_job_gracefully, job)
+        elif is_first and owned and _should_be_asked(owned):
+            self.session.tasks.start_soon(self._end_gracefully, owned)
         else:
             await self._close()
             self.session.announce_end()
 
-    async def _end_gracefully(self, owned: _OwnedDebugger, pid: int) -> None:
+    async def pass_on_sigterm(self) -> None:
+        """Gives the program a SIGTERM that was meant for it and came to us, and waits while it handles that."""
+        if self._owned and _should_be_asked(self._owned):
+            await self._end_gracefully(self._owned)
+
+    async def _end_gracefully(self, owned: _OwnedDebugger) -> None:
         execution = owned.debugger.execution
-        owned.reporter.passes_stops = True
-        await execution.abandon_call()  # A signal that arrives during a call is dropped with it.
-        send_signal([pid], signal.SIGTERM)
+        has_been_asked, owned.reporter.passes_stops = owned.reporter.passes_stops, True
         with anyio.move_on_after(_SIGTERM_SECONDS), suppress(CudaDapError):
+            if not has_been_asked:  # Many programs take a second signal as an order to give up their handler.
+                await sigterm.send(owned.debugger.debuggee, execution)
             if execution.stop:
                 await execution.resume(Continue(), from_console=True)
             if self.python:
@@ -128,6 +136,11 @@ class Run:
     async def _end_rank_gracefully(self, relay: "Relay") -> None:
         with anyio.move_on_after(_SIGTERM_SECONDS + 1):  # The rank's own adapter waits for the program.
             await relay.terminate()
+        await self._close()
+        self.session.announce_end()
+
+    async def _end_job_gracefully(self, job: "Job") -> None:
+        await job.terminate(_SIGTERM_SECONDS + 1)
         await self._close()
         self.session.announce_end()
 
@@ -269,12 +282,10 @@ class Run:
             await owned.closed.wait()
 
 
-def _pid_to_ask(owned: _OwnedDebugger) -> int | None:
-    """Returns the program's id if it is ours to end, and would handle a SIGTERM."""
-    pid = owned.debugger.debuggee.local_pid
-    if owned.released.is_set() or not owned.debugger.kill_at_end:
-        return None
-    return pid if pid and procfs.catches(pid, signal.SIGTERM) else None
+def _should_be_asked(owned: _OwnedDebugger) -> bool:
+    """Whether the program is ours to end, and may handle a SIGTERM."""
+    is_ours = owned.debugger.kill_at_end and not owned.released.is_set()
+    return is_ours and sigterm.may_be_handled(owned.debugger.debuggee)
 
 
 async def _plan(config: Config) -> Plan:

@@ -25,8 +25,16 @@ def _serve_rank(token: str, rank: str) -> int:
     import anyio
 
     from cuda_dap.adapter.dispatch import serve_client
+    from cuda_dap.adapter.run import Run
     from cuda_dap.cli.signals import run_until_signalled
     from cuda_dap.system import scratch
+
+    runs: list[Run] = []  # It is empty until the editor connects.
+
+    async def pass_on_sigterm() -> None:
+        """The launcher takes this process for the rank's program, so the signal is that program's."""
+        for started in runs:
+            await started.pass_on_sigterm()
 
     async def serve() -> int:
         scratch.remove_abandoned()
@@ -41,10 +49,10 @@ def _serve_rank(token: str, rank: str) -> int:
             await anyio.wait_readable(listener)
             peer, _ = listener.accept()
         with peer:
-            code = (await serve_client(peer.fileno(), peer.fileno())).exit_code
+            code = (await serve_client(peer.fileno(), peer.fileno(), on_start=runs.append)).exit_code
         return 1 if code is None else code
 
-    return run_until_signalled(serve)
+    return run_until_signalled(serve, pass_on_sigterm)
 
 
 def connect(path: str) -> int:

@@ -8,8 +8,13 @@ import anyio
 from cuda_dap.system.errors import first_cause
 
 
-def run_until_signalled(work: Callable[[], Awaitable[int]]) -> int:
-    """Returns the exit status of `work`, or 128 plus the number of the signal that cancelled it."""
+def run_until_signalled(
+    work: Callable[[], Awaitable[int]], on_sigterm: Callable[[], Awaitable[None]] | None = None
+) -> int:
+    """Returns the exit status of `work`, or 128 plus the number of the signal that cancelled it.
+
+    After a SIGTERM, `work` goes on for as long as `on_sigterm` takes.
+    """
 
     async def supervise() -> int:
         status = 0
@@ -22,7 +27,10 @@ def run_until_signalled(work: Callable[[], Awaitable[int]]) -> int:
         with anyio.open_signal_receiver(signal.SIGTERM, signal.SIGINT, signal.SIGHUP) as signals:
             async with anyio.create_task_group() as tasks:
                 tasks.start_soon(run)
-                status = 128 + await anext(signals)
+                number = await anext(signals)
+                if on_sigterm and number == signal.SIGTERM:
+                    await on_sigterm()
+                status = 128 + number
                 tasks.cancel_scope.cancel()
         return status
 

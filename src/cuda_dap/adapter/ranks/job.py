@@ -61,6 +61,7 @@ class Job:
         self._token = secrets.token_hex(8)
         self._announced_ranks: list[Rank] = []
         self._first_rank_or_exit = anyio.Event()
+        self._output_has_ended = anyio.Event()
         self._recent_output = ""
         launcher = [str(word) for word in config.launcher]
         launcher[0] = find_program(config, launcher[0], plan.environment, key="launcher")
@@ -103,6 +104,12 @@ class Job:
         )
         return self._announced_ranks[0]
 
+    async def terminate(self, seconds: float) -> None:
+        """Gives the launcher a SIGTERM and that long to end. Whether its ranks get as long is up to it."""
+        await end_family(self._process, seconds)
+        with anyio.move_on_after(_GRACE_SECONDS):
+            await self._output_has_ended.wait()
+
     async def end(self) -> None:
         await end_family(self._process, _GRACE_SECONDS)
 
@@ -125,6 +132,7 @@ class Job:
         finally:
             await self.end()
         self._first_rank_or_exit.set()
+        self._output_has_ended.set()
         if self._announced_ranks:
             self._report_end()
 

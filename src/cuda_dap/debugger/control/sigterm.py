@@ -1,0 +1,33 @@
+"""Asks a program to end by SIGTERM, on this machine or through cuda-gdbserver."""
+
+import signal
+
+from cuda_dap.debugger.control.execution import Execution
+from cuda_dap.debugger.coords import HostThread, Place
+from cuda_dap.debugger.core.debuggee import Debuggee
+from cuda_dap.debugger.core.snapshot import Snapshot
+from cuda_dap.mi.quoting import console
+from cuda_dap.system import procfs
+from cuda_dap.system.children import send_signal
+
+
+def may_be_handled(debuggee: Debuggee) -> bool:
+    """Whether the program may have a handler. A remote one's signal masks are not at hand, so it always may."""
+    if pid := debuggee.local_pid:
+        return procfs.catches(pid, signal.SIGTERM)
+    return bool(debuggee.pid) and debuggee.can_resume
+
+
+async def send(debuggee: Debuggee, execution: Execution) -> None:
+    """Sends the signal. A program that is stopped gets it when it next runs."""
+    await execution.abandon_call()  # A signal that arrives during a call is dropped with it.
+    if pid := debuggee.local_pid:
+        send_signal([pid], signal.SIGTERM)
+    else:
+        await execution.peek(_queue_in_first_thread)
+
+
+async def _queue_in_first_thread(snapshot: Snapshot) -> None:
+    """cuda-gdbserver delivers a signal only to one host thread, as that thread resumes."""
+    first = HostThread(next(iter(snapshot.debuggee.threads), 1))
+    await snapshot.act(Place(first), console("queue-signal SIGTERM"))
