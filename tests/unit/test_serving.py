@@ -3,11 +3,13 @@
 import json
 import resource
 import subprocess
+import time
 
 import pytest
 from support.client import ADAPTER, framed
 from support.programs import cli
 
+from cuda_dap.protocol import framing
 from cuda_dap.system import limits
 
 
@@ -37,3 +39,13 @@ def test_another_host_needs_an_opt_in():
     done = cli("--port", "0", "--host", "0.0.0.0", timeout=20)
     assert (done.returncode, "ssh" in done.stderr, "--allow-remote" in done.stderr) == (1, True, True)
     assert "no port 99999" in cli("--port", 99999, timeout=20).stderr
+
+
+@pytest.mark.parametrize("is_last", [True, False])
+def test_a_request_with_millions_of_levels_is_refused_at_once(is_last):
+    members = [b'"seq":7,"type":"request","command":"evaluate"', b'"arguments":' + b"[" * 8_000_000 + b"]" * 8_000_000]
+    started = time.process_time()
+    with pytest.raises(framing.BadMessage, match="levels deep") as refusal:
+        framing.decode(b"{%s}" % b",".join(members if is_last else members[::-1]))
+    assert refusal.value.request == {"seq": 7, "command": "evaluate"}
+    assert time.process_time() - started < 2

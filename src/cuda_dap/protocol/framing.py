@@ -13,7 +13,8 @@ Message = dict[str, Any]
 _HEADER_START = b"content-"
 _STRING = re.compile(rb'"[^"\\]*(?:\\.[^"\\]*)*(?:"|\\?\Z)', re.DOTALL)
 _BRACKET = re.compile(rb"[\[\]{}]")
-_STRING_OR_BRACKET = re.compile(_STRING.pattern + b"|" + _BRACKET.pattern, re.DOTALL)
+# Brackets are taken a run at a time, because a message may have millions.
+_STRING_OR_BRACKETS = re.compile(_STRING.pattern + rb"|(?P<opening>[\[{]+)|(?P<closing>[\]}]+)", re.DOTALL)
 
 
 class FramingError(CudaDapError):
@@ -52,12 +53,13 @@ def decode(body: bytes) -> Message:
 def _as_request(body: bytes) -> Message | None:
     """Decodes only the outermost level, so that even a request that is too deep can be refused."""
     kept, depth, start = [], 0, 0
-    for token in _STRING_OR_BRACKET.finditer(body):
-        depth += {b"[": 1, b"{": 1, b"]": -1, b"}": -1}.get(token[0], 0)
-        if depth == 2 and token[0] in (b"[", b"{"):
+    for token in _STRING_OR_BRACKETS.finditer(body):
+        previous_depth = depth
+        depth += len(token["opening"] or b"") - len(token["closing"] or b"")
+        if previous_depth == 1 < depth:  # A member's value begins.
             kept.append(body[start : token.start()])
-        elif depth == 1 and token[0] in (b"]", b"}"):
-            start = token.end()
+        elif previous_depth > 1 >= depth:  # It ends, and the run may go on to close the message itself.
+            start = token.start() + previous_depth - 1
     try:
         message = json.loads(b"null".join([*kept, body[start:]]))
     except (ValueError, RecursionError):

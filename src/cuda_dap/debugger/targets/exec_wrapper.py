@@ -31,10 +31,10 @@ def main(plan_path: str, _program: str, *console_arguments: str) -> None:
         if tty:
             for fd in (0, 1, 2):
                 os.dup2(os.open(tty, os.O_RDWR | os.O_NOCTTY), fd)
-        for number, given in files.items():
-            if given != number:
-                os.dup2(given, number)
-                os.close(given)
+        for number, passed in files.items():
+            if passed != number:
+                os.dup2(passed, number)
+                os.close(passed)
         os.chdir(folder)
         os.execve(argv[0], [argv[0], *console_arguments] if console_arguments else argv, environment)
     except OSError as error:
