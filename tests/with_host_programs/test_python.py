@@ -177,6 +177,14 @@ def run_script(client, folder, text, *lines, **config):
     return client.launch(*(Mark(str(path), line) for line in lines), program=str(path), python=sys.executable, **config)
 
 
+@pytest.mark.parametrize("capture", ["", "sys.stdout = io.StringIO()", "os.dup2(os.open(os.devnull, os.O_WRONLY), 1)"])
+def test_what_the_console_prints_shows_once(connect, tmp_path, capture):
+    client = run_script(connect(), tmp_path, f"import io, os, sys\n{capture}\nx = 1\ny = 2\n", 4)
+    client.stopped()
+    client.console("print('x is', x)")
+    assert (client.finish(), client.output("stdout")) == (0, "x is 1\n")
+
+
 def test_signals_that_python_handles_make_no_stop(client, tmp_path):
     text = """import os, signal
 reading, writing = os.pipe()

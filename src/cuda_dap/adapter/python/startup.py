@@ -94,8 +94,10 @@ class Startup:
         await request("setDebuggerProperty", properties)
 
     async def _set_up_agent(self, is_first_program: bool) -> None:
-        config = self._debugger.config
+        config, plan = self._debugger.config, self._debugger.plan
         folder = config.folder if config.module else os.path.dirname(config.locate(config.program or ""))
         with suppress(RequestFailed):  # A wrapper around the interpreter may have kept the agent out.
             answer = await self._link.request("evaluate", agent_call("set_up", folder if is_first_program else None))
             self.step_end = int(answer["result"])
+            if not (plan.tty or plan.files or plan.is_child):  # The program's terminal is this session's console.
+                await self._link.request("evaluate", agent_call("show_prints_once"))

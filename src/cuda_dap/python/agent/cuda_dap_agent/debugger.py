@@ -75,6 +75,20 @@ def hide_agent() -> None:
     pydevd_debugger.clear_dont_trace_start_end_patterns_caches()
 
 
+class _PrintsReachTerminal:
+    """It is true except while the program captures its own output, as pytest does."""
+
+    def __bool__(self) -> bool:
+        return sys.stdout is sys.__stdout__ and sys.stderr is sys.__stderr__ and os.isatty(1)
+
+
+def show_prints_once() -> None:
+    """debugpy sends a copy of what the console's commands print, unless it hears that the user sees that anyway."""
+    import pydevd
+
+    pydevd.get_global_debugger().is_output_redirected = _PrintsReachTerminal()
+
+
 def leave_after_fork() -> None:
     """Takes debugpy out of a forked child. Its threads are gone there, so a breakpoint would wait for ever."""
     if not is_connected():

@@ -15,6 +15,7 @@ if TYPE_CHECKING:
 def call(name: str, *arguments: object) -> str:
     functions: dict[str, Any] = {
         "set_up": set_up,
+        "show_prints_once": debugger.show_prints_once,
         "set_checks_nan": pytorch.set_checks_nan,
         "read_array": arrays.read,
         "forget_arrays": arrays.forget,
