@@ -20,9 +20,23 @@ def test_commands_before_the_run_and_symbols_from_another_file(client, build, tm
     assert (client.value("total"), f"host.cpp:{PRINT.line}" in client.output("console")) == ("285", True)
 
 
-def test_an_image_to_download_is_refused(connect, build):
-    keys = {"program": build("host.cpp"), "imageAndSymbols": {"imageFileName": "app"}}
-    assert "Copy the program to the target yourself" in connect().refusal("launch", **keys)
+@pytest.mark.parametrize("offset", ["0x200000", 0x200000])
+def test_symbols_that_were_linked_for_another_address(client, tmp_path, offset):
+    for name, options in (("symbols", ["-g"]), ("app", ["-s", "-Wl,-Ttext-segment=0x600000"])):
+        subprocess.run(["g++", "-no-pie", "-pthread", *options, "-o", tmp_path / name, PRINT.path], check=True)
+    symbols = {"symbolFileName": str(tmp_path / "symbols"), "symbolOffset": offset}
+    client.launch(PRINT, program=str(tmp_path / "app"), imageAndSymbols=symbols).stopped()
+    assert (client.frame["line"], client.value("total")) == (PRINT.line, "285")
+
+
+@pytest.mark.parametrize(
+    ("key", "warning"),
+    [("imageFileName", "Copy the program to the target yourself"), ("symbolFileName", "absent: No such file")],
+)
+def test_an_image_or_symbols_that_cannot_be_loaded_only_get_a_warning(client, build, key, warning):
+    client.launch(PRINT, program=build("host.cpp"), imageAndSymbols={key: "absent"}).stopped()
+    assert client.value("total") == "285"
+    assert warning in client.output("console") + client.output("important")
 
 
 def test_the_server_is_nsights_path_to_it(connect, build):

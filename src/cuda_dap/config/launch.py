@@ -80,7 +80,7 @@ class ImageAndSymbols(_Section):
 
     symbol_file_name: Text | None = Field(default=None, description="The file to read the program's symbols from.")
     symbol_offset: Text | int | None = Field(default=None, description="What to add to their addresses.")
-    image_file_name: Text | None = Field(default=None, description="Refused: no image is loaded onto the target.")
+    image_file_name: Text | None = Field(default=None, description="Ignored: no image is loaded onto the target.")
 
 
 class Config(_Section):

@@ -89,7 +89,7 @@ class Debugger:
         if config.sub_process and not (config.is_python or self.plan.is_child):
             self.listener.output("`subProcess` has no effect: it needs a Python program that cuda-dap launches.\n")
         await self.target.load()
-        await settings.load_separate_symbols(gdb, config)
+        await settings.load_separate_symbols(gdb, config, self.listener)
         await settings.run_commands(users, "setupCommands", config.setup_commands, self.listener)
         await self.exception_filters.apply_configuration()
         self.is_loaded = True

@@ -101,16 +101,17 @@ async def apply(gdb: Gdb, config: Config, output: Output) -> None:
             output.output(warning + "\n")
 
 
-async def load_separate_symbols(gdb: Gdb, config: Config) -> None:
+async def load_separate_symbols(gdb: Gdb, config: Config, output: Output) -> None:
+    """Its problems are only warnings, since a configuration from another editor often runs well without this key."""
     wanted = config.image_and_symbols
     if wanted and wanted.image_file_name:
-        raise SetupError("`imageAndSymbols.imageFileName` is not supported. Copy the program to the target yourself.")
+        output.output("`imageAndSymbols.imageFileName` is ignored. Copy the program to the target yourself.\n")
     if not (wanted and wanted.symbol_file_name):
         return
     offset = f"-o {cli_word(str(wanted.symbol_offset))} " if wanted.symbol_offset else ""
     (reply,) = await gdb.pipeline([console(f"symbol-file {offset}{cli_word(config.locate(wanted.symbol_file_name))}")])
     if not reply.ok:
-        raise SetupError(f"`imageAndSymbols` could not be loaded: {reply.error}")
+        output.output(f"`imageAndSymbols` could not be loaded: {reply.error}\n", "important")
 
 
 def _programs_signals() -> list[str]:
