@@ -181,8 +181,9 @@ def run_script(client, folder, text, *lines, **config):
 def test_what_the_console_prints_shows_once(connect, tmp_path, capture):
     client = run_script(connect(), tmp_path, f"import io, os, sys\n{capture}\nx = 1\ny = 2\n", 4)
     client.stopped()
-    client.console("print('x is', x)")
-    assert (client.finish(), client.output("stdout")) == (0, "x is 1\n")
+    client.console("print('x is', x, end='.')")
+    client.wait_for_output("x is 1.")
+    assert (client.finish(), client.output("stdout")) == (0, "x is 1.")
 
 
 def test_signals_that_python_handles_make_no_stop(client, tmp_path):

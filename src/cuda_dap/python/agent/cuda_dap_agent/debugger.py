@@ -7,7 +7,7 @@ import sys
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from collections.abc import Callable
+    from collections.abc import Callable, Iterator
     from types import FrameType
     from typing import Any
 
@@ -75,18 +75,33 @@ def hide_agent() -> None:
     pydevd_debugger.clear_dont_trace_start_end_patterns_caches()
 
 
-class _PrintsReachTerminal:
-    """It is true except while the program captures its own output, as pytest does."""
-
-    def __bool__(self) -> bool:
-        return sys.stdout is sys.__stdout__ and sys.stderr is sys.__stderr__ and os.isatty(1)
-
-
 def show_prints_once() -> None:
-    """debugpy sends a copy of what the console's commands print, unless it hears that the user sees that anyway."""
-    import pydevd
+    """debugpy sends a copy of what a console command prints. We need it only while the program captures its output."""
+    from contextlib import contextmanager, suppress
 
-    pydevd.get_global_debugger().is_output_redirected = _PrintsReachTerminal()
+    from _pydevd_bundle import pydevd_io
+
+    sending_a_copy = pydevd_io.redirect_stream_to_pydb_io_messages_context
+
+    @contextmanager
+    def around_command() -> Iterator[None]:
+        if _is_output_captured():
+            with sending_a_copy():
+                yield
+            return
+        try:
+            yield
+        finally:
+            with suppress(OSError, ValueError):  # The program may have closed them.
+                sys.stdout.flush()
+                sys.stderr.flush()
+
+    pydevd_io.redirect_stream_to_pydb_io_messages_context = around_command
+
+
+def _is_output_captured() -> bool:
+    has_own_streams = sys.stdout is sys.__stdout__ and sys.stderr is sys.__stderr__
+    return not (has_own_streams and os.isatty(1) and os.isatty(2))
 
 
 def leave_after_fork() -> None:
