@@ -1,4 +1,4 @@
-// Programs that are hard to end well. Usage: endings daemon|handler|stubborn|signals|idle
+// Programs that are hard to end well. Usage: endings daemon|handler|stubborn|signals|sigwait|idle
 #define _GNU_SOURCE
 #include <signal.h>
 #include <stdio.h>
@@ -26,6 +26,14 @@ int main(int count, char **words) {
             handled += caught == numbers[i];
         }
         return handled;
+    }
+    if (!strcmp(words[1], "sigwait")) {
+        sigset_t awaited;
+        sigemptyset(&awaited);
+        sigaddset(&awaited, SIGTERM);
+        sigprocmask(SIG_BLOCK, &awaited, NULL);
+        puts("ready");
+        return sigtimedwait(&awaited, NULL, &(struct timespec){.tv_sec = 60});
     }
     if (strcmp(words[1], "idle")) signal(SIGTERM, note);
     puts("ready");

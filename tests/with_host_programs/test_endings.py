@@ -3,12 +3,15 @@
 import os
 import re
 import shutil
+import signal
 import subprocess
 import sys
 import time
+from contextlib import ExitStack
 
 import pytest
 from support.client import eventually, is_alive
+from support.gdbserver import server
 from support.programs import dump, mark, mpirun
 
 from cuda_dap.system import scratch
@@ -193,6 +196,39 @@ def test_terminate_leaves_an_attached_program_running(client, outsider):
     client.event("terminated")
     with pytest.raises(subprocess.TimeoutExpired):
         outsider.wait(0.5)
+
+
+@pytest.mark.parametrize("ending", ["terminate", "disconnect"])
+@pytest.mark.parametrize("is_stopped", [True, False])
+def test_a_program_that_the_server_attached_to_runs_on_with_its_group(client, gdb, endings, is_stopped, ending):
+    with ExitStack() as stack:
+
+        def start(group):
+            command = [endings, "idle"]
+            process = subprocess.Popen(command, stdout=subprocess.PIPE, preexec_fn=lambda: os.setpgid(0, group))
+            stack.enter_context(process).stdout.readline()
+            stack.callback(process.kill)
+            return process
+
+        leader = start(0)
+        sibling = start(leader.pid)
+        _, port = stack.enter_context(server(gdb, str(leader.pid), options=["--attach"]))
+        keys = {"request": "attach", "program": endings, "target": f"127.0.0.1:{port}", "sysroot": "/"}
+        client.launch(WAIT, **keys).stopped()
+        if not is_stopped:
+            client.set_breakpoints(WAIT.path)
+            client.request("continue", threadId=client.thread)
+        client.request(ending)
+        client.event("terminated")
+        time.sleep(0.5)
+        assert (leader.poll(), sibling.poll()) == (None, None)
+
+
+def test_terminate_reaches_a_program_that_waits_for_the_signal(connect, endings):
+    client = connect().launch(program=endings, args=["sigwait"])
+    client.wait_for_output("ready")
+    client.request("terminate")
+    assert client.event("exited")["exitCode"] == signal.SIGTERM
 
 
 def test_without_debugging_every_signal_is_the_programs(client, endings):

@@ -50,7 +50,14 @@ def has_started_cuda(pid: int) -> bool:
     return False
 
 
+def waits_for_signals(pid: int) -> bool:
+    """Whether the first thread is inside `sigwait`. The signals that it waits for don't show as blocked then."""
+    return "sigtimedwait" in read(pid, "wchan")
+
+
 def catches(pid: int, number: int) -> bool:
     """Whether a process has a handler for a signal, or blocks it in order to take it by `sigwait`."""
+    if waits_for_signals(pid):
+        return True
     fields = status(pid)
     return any(has_signal(fields.get(mask, ""), number) for mask in ("SigCgt", "SigBlk"))

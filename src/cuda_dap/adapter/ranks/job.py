@@ -105,7 +105,7 @@ class Job:
         return self._announced_ranks[0]
 
     async def terminate(self, seconds: float) -> None:
-        """Gives the launcher a SIGTERM and that long to end. Whether its ranks get as long is up to it."""
+        """Gives the launcher a SIGTERM and that long to end. It may give its ranks less."""
         await end_family(self._process, seconds)
         with anyio.move_on_after(_GRACE_SECONDS):
             await self._output_has_ended.wait()

@@ -53,6 +53,6 @@ class Interrupts:
 def _signal(pid: int, keeps_signals: bool) -> None:
     # A program that blocks SIGINT would take it later, through sigwait, as an order to quit.
     blocked = procfs.has_signal(procfs.status(pid).get("SigBlk", ""), signal.SIGINT)
-    waiting = "sigtimedwait" in procfs.read(pid, "wchan")
+    waiting = procfs.waits_for_signals(pid)
     with suppress(OSError):
         os.kill(pid, signal.SIGSTOP if blocked or waiting or keeps_signals else signal.SIGINT)

@@ -12,10 +12,10 @@ from cuda_dap.system.children import send_signal
 
 
 def may_be_handled(debuggee: Debuggee) -> bool:
-    """Whether the program may have a handler. A remote one's signal masks are not at hand, so it always may."""
+    """Whether the program may have a handler. A remote one's masks are not at hand, so it may if it is ours to end."""
     if pid := debuggee.local_pid:
         return procfs.catches(pid, signal.SIGTERM)
-    return bool(debuggee.pid) and debuggee.can_resume
+    return bool(debuggee.pid) and debuggee.is_servers_child
 
 
 async def send(debuggee: Debuggee, execution: Execution) -> None:

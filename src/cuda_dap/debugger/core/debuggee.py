@@ -48,6 +48,7 @@ class Debuggee:
     could_hold_accesses: bool = False  # Whether `instrument: always` would make its faults exact.
     keeps_signals: bool = False  # Whether all signals go to the program, SIGINT too, as without debugging.
     records_launch_stacks: bool = False
+    is_servers_child: bool = False  # Whether cuda-gdbserver has started it, rather than attached to it.
     debugs_children: bool = False
     child_may_use_cuda: bool = False
     puts_off_symbols: bool = False  # See `state/library_symbols.py`.

@@ -18,7 +18,7 @@ from cuda_dap.system.errors import CudaDapError, SetupError
 from cuda_dap.system.toolchain import find_tool
 
 _CONNECT_SECONDS = 3
-_HALT_SECONDS = 3
+_HALT_SECONDS = 1  # If the halt comes later, the server finds us gone, and ends the program itself.
 
 
 class RemoteTarget(Target):
@@ -42,11 +42,20 @@ class RemoteTarget(Target):
                 # What ssh or the server printed says more than cuda-gdb does.
                 cause = "".join(printed).strip() or str(error).replace("Connection timed out", "Refused, or no answer")
                 raise SetupError(f"Cannot reach cuda-gdbserver on {address}: {cause}") from None
+        # This is sent before the first halt is handled, which resumes the program.
+        (reply,) = await self.gdb.pipeline([console("maintenance packet qAttached")])
+        self.debuggee.is_servers_child = 'received: "0"' in reply.output
 
     async def close(self, kill: bool) -> None:
-        """cuda-gdb can't end a remote program while that runs, and the server would run it on for good."""
-        started_by_gdb = descendants(self.gdb.pid) if kill else []
-        if kill and self.debuggee.pid:
+        """cuda-gdb can't end a remote program while that runs, and the server would run it on for good.
+
+        A program that the server has attached to is not halted, since the server would interrupt its whole process
+        group. Its server is left too, to take the breakpoints out.
+        """
+        if not (kill and self.debuggee.is_servers_child):
+            return await super().close(kill)
+        started_by_gdb = descendants(self.gdb.pid)
+        if self.debuggee.pid:
             with anyio.move_on_after(_HALT_SECONDS), suppress(CudaDapError):
                 await self.execution.while_halted(self._stay_halted)
         await super().close(kill)
