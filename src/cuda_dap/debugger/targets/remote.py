@@ -42,9 +42,12 @@ class RemoteTarget(Target):
                 # What ssh or the server printed says more than cuda-gdb does.
                 cause = "".join(printed).strip() or str(error).replace("Connection timed out", "Refused, or no answer")
                 raise SetupError(f"Cannot reach cuda-gdbserver on {address}: {cause}") from None
-        # This is sent before the first halt is handled, which resumes the program.
+        self.debuggee.is_servers_child = bool(self.config.start_server) or await self._has_server_started_it()
+
+    async def _has_server_started_it(self) -> bool:
+        """This must be asked right after connecting, before the first halt is handled and the program resumes."""
         (reply,) = await self.gdb.pipeline([console("maintenance packet qAttached")])
-        self.debuggee.is_servers_child = 'received: "0"' in reply.output
+        return 'received: "0"' in reply.output
 
     async def close(self, kill: bool) -> None:
         """cuda-gdb can't end a remote program while that runs, and the server would run it on for good.
