@@ -11,6 +11,7 @@ from contextlib import ExitStack
 
 import pytest
 from support.client import eventually, is_alive
+from support.debuggers import VERSIONS, debugger
 from support.gdbserver import server
 from support.programs import dump, mark, mpirun
 
@@ -58,7 +59,9 @@ def test_a_daemon_ends_with_the_session(client, endings):
 @pytest.mark.parametrize("way_out", ["cancel", "pause"])
 @pytest.mark.parametrize("command", ["shell sleep 100", "while 1"])
 def test_a_console_command_that_never_ends_can_be_ended(connect, endings, command, way_out, is_stopped):
-    client = connect().launch(*[WAIT] * is_stopped, program=endings, args=["idle"])
+    # About one interrupted loop in 800 deadlocks cuda-gdb 13.2 (docs/limits.md), so loops get the older version.
+    client = connect(debugger(VERSIONS[-1])) if command == "while 1" else connect()
+    client.launch(*[WAIT] * is_stopped, program=endings, args=["idle"])
     client.stopped() if is_stopped else client.wait_for_output("ready")
     family = set(descendants(client.process.pid))
     stuck = client.send("evaluate", expression=f"`{command}", context="repl")
@@ -67,6 +70,14 @@ def test_a_console_command_that_never_ends_can_be_ended(connect, endings, comman
     client.response(stuck, timeout=10)
     assert "= 2" in client.console("`print 1 + 1")
     assert set(filter(is_alive, descendants(client.process.pid))) == family
+
+
+@pytest.mark.parametrize("ending", ["", "\nend"])
+def test_a_loop_without_a_body_runs_for_its_conditions_effects(client, endings, ending):
+    client.launch(WAIT, program=endings, args=["idle"]).stopped()
+    client.console("`set $count = 0")
+    client.console(f"`while ++$count < 3{ending}")
+    assert client.console("`print $count").endswith("= 3")
 
 
 def test_cancelling_a_command_spares_what_an_earlier_one_left_running(connect, endings, tmp_path):

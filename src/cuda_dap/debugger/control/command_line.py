@@ -99,6 +99,9 @@ def as_mi(text: str) -> Iterator[str]:
     text = text.strip()
     if re.match(r"ed(it?)?(\s|$)", text):
         raise CudaDapError("`edit` would start an editor inside cuda-gdb, where it has no terminal.")
+    if loop := re.fullmatch(r"(while\b.*)(\s+end)?", text):
+        # cuda-gdb 13.2 deadlocks if it is interrupted just as it checks for that, and an empty loop does little else.
+        text = f"{loop[1]}\nset $_cuda_dap_idle = 0\nend"
     if "\n" in text or _READS_LINES.match(text):
         with open(os.memfd_create("cuda-dap"), "wb", buffering=0) as script:
             script.write(os.fsencode(text + "\n"))
