@@ -167,7 +167,9 @@ def test_a_data_loaders_workers(connect, family):
     child.stopped()
     assert child.value("item") == "float32[3] on cpu {9, 9, 9}"
     child.request("continue", threadId=child.thread)
-    assert (parent.finish(), parent.output("stdout")) == (0, "sum 42.0\n")
+    assert parent.finish() == 0
+    # debugpy prints this warning if it meets one of the worker's threads just as that starts.
+    assert [line for line in parent.output("stdout").splitlines() if "_ident is None" not in line] == ["sum 42.0"]
 
 
 def test_a_function_that_no_child_has_is_not_said_to_be_in_one(connect):
