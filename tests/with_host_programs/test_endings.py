@@ -120,8 +120,10 @@ def test_terminate_lets_a_handler_run(client, endings, is_stopped, keys):
     client.request("terminate")
     assert client.event("exited")["exitCode"] == 7
     client.event("terminated")
-    assert client.output("stdout").endswith("ready\ncleaned up\n")
-    assert len(client.events("stopped")) == is_stopped
+    printed = client.output("stdout")
+    if keys:  # The server's own greeting comes first.
+        printed = printed.partition("Remote debugging using stdio\n")[2]
+    assert (printed, len(client.events("stopped"))) == ("ready\ncleaned up\n", is_stopped)
 
 
 def test_terminate_abandons_a_call_before_the_handler_runs(client, endings):

@@ -110,8 +110,7 @@ class Run:
         elif is_first and owned and _should_be_asked(owned):
             self.session.tasks.start_soon(self._end_gracefully, owned)
         else:
-            await self._close()
-            self.session.announce_end()
+            await self._end()
 
     async def pass_on_sigterm(self) -> None:
         """Gives the program a SIGTERM that was meant for it and came to us, and waits while it handles that."""
@@ -130,19 +129,16 @@ class Run:
                 self.python.pass_stops()
             await owned.reporter.has_exited.wait()
         if self._owned is owned:  # A restart may have come meanwhile.
-            await self._close(kill=True)
-            self.session.announce_end()
+            await self._end(kill=True)
 
     async def _end_rank_gracefully(self, relay: "Relay") -> None:
         with anyio.move_on_after(_SIGTERM_SECONDS + 1):  # The rank's own adapter waits for the program.
             await relay.terminate()
-        await self._close()
-        self.session.announce_end()
+        await self._end()
 
     async def _end_job_gracefully(self, job: "Job") -> None:
         await job.terminate(_SIGTERM_SECONDS + 1)
-        await self._close()
-        self.session.announce_end()
+        await self._end()
 
     async def disconnect(self, kill: bool | None) -> None:
         """Ends the session. Unless `kill` says otherwise, the kind of target decides whether the program ends."""
@@ -239,8 +235,7 @@ class Run:
         except CudaDapError as error:
             # LSP4IJ drops a launch error that comes after `initialized`.
             self.session.outbox.output(f"{error}\n", "stderr")
-            await self._close()
-            self.session.announce_end()
+            await self._end()
             raise SetupError(str(error)) from None
 
     async def _keep_debugger_open(self, config: Config, plan: Plan, task_status: TaskStatus[_OwnedDebugger]) -> None:
@@ -267,6 +262,10 @@ class Run:
             self._owned.reporter.muted = True
             self._owned.released.set()
             self.session.drop_debugger()
+
+    async def _end(self, kill: bool | None = None) -> None:
+        await self._close(kill)
+        self.session.announce_end()
 
     async def _close(self, kill: bool | None = None) -> None:
         self.python = self.session.breakpoints.python = None

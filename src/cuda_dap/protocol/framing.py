@@ -56,9 +56,9 @@ def _as_request(body: bytes) -> Message | None:
     for token in _STRING_OR_BRACKETS.finditer(body):
         previous_depth = depth
         depth += len(token["opening"] or b"") - len(token["closing"] or b"")
-        if previous_depth == 1 < depth:  # A member's value begins.
+        if previous_depth == 1 and depth > 1:  # A member's value begins.
             kept.append(body[start : token.start()])
-        elif previous_depth > 1 >= depth:  # It ends, and the run may go on to close the message itself.
+        elif previous_depth > 1 and depth <= 1:  # It ends, and the run may go on to close the message itself.
             start = token.start() + previous_depth - 1
     try:
         message = json.loads(b"null".join([*kept, body[start:]]))

@@ -100,7 +100,8 @@ def as_mi(text: str) -> Iterator[str]:
     if re.match(r"ed(it?)?(\s|$)", text):
         raise CudaDapError("`edit` would start an editor inside cuda-gdb, where it has no terminal.")
     if loop := re.fullmatch(r"(while\b.*)(\s+end)?", text):
-        # cuda-gdb 13.2 deadlocks if it is interrupted just as it checks for that, and an empty loop does little else.
+        # cuda-gdb 13.2 deadlocks if a SIGINT arrives while it is checking for one. An empty loop spends much of its
+        # time in that check, so we give it a harmless body.
         text = f"{loop[1]}\nset $_cuda_dap_idle = 0\nend"
     if "\n" in text or _READS_LINES.match(text):
         with open(os.memfd_create("cuda-dap"), "wb", buffering=0) as script:

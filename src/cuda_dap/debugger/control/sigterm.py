@@ -12,7 +12,7 @@ from cuda_dap.system.children import send_signal
 
 
 def may_be_handled(debuggee: Debuggee) -> bool:
-    """Whether the program may have a handler. A remote one's masks are not at hand, so it may if it is ours to end."""
+    """Whether the program may have a handler. We can't look at a remote one, so we ask any that the server started."""
     if pid := debuggee.local_pid:
         return procfs.catches(pid, signal.SIGTERM)
     return bool(debuggee.pid) and debuggee.is_servers_child

@@ -61,7 +61,8 @@ class Target(ABC):
                 await self.execution.detach()
         self.execution.end()
         family = [*descendants(pid), pid] if pid and kill else []
-        family += descendants(self.gdb.pid) if kill and self.starts_program else []
+        if kill and (self.starts_program or self.debuggee.is_servers_child):
+            family += descendants(self.gdb.pid)  # These are the program's orphans, or ssh or a server that we started.
         await self.gdb.close(_EXIT_SECONDS)
         # This ends what the program started, and the program itself if cuda-gdb was too busy to.
         send_signal(family)

@@ -13,7 +13,6 @@ from cuda_dap.debugger.targets.base import Target
 from cuda_dap.debugger.targets.program import add_internal_breakpoints, load_symbols
 from cuda_dap.mi.quoting import console
 from cuda_dap.mi.records import MiError
-from cuda_dap.system.children import descendants, send_signal
 from cuda_dap.system.errors import CudaDapError, SetupError
 from cuda_dap.system.toolchain import find_tool
 
@@ -55,14 +54,10 @@ class RemoteTarget(Target):
         A program that the server has attached to is not halted, since the server would interrupt its whole process
         group. Its server is left too, to take the breakpoints out.
         """
-        if not (kill and self.debuggee.is_servers_child):
-            return await super().close(kill)
-        started_by_gdb = descendants(self.gdb.pid)
-        if self.debuggee.pid:
+        if kill and self.debuggee.is_servers_child and self.debuggee.pid:
             with anyio.move_on_after(_HALT_SECONDS), suppress(CudaDapError):
                 await self.execution.while_halted(self._stay_halted)
         await super().close(kill)
-        send_signal(started_by_gdb)  # These are ssh, or a server on this machine with its program's children.
 
     async def _stay_halted(self) -> None:
         self.execution.end()
