@@ -21,9 +21,22 @@ export async function scenario(steps) {
     await steps();
   } catch (error) {
     await screenshot(`failure-${facts.scenario}`);
+    await printPages();
     throw error;
   } finally {
     await browser.close();
+  }
+}
+
+/** CI keeps a test's output but not its screenshots, so a failure also prints what the window and its views held. */
+async function printPages() {
+  const contents = (body) => {
+    const fields = [...body.querySelectorAll("input[id]")].map((field) => `${field.id} = ${field.value}`);
+    return [...fields, body.innerText.replace(/\s+/g, " ").slice(0, 2000)].join("\n");
+  };
+  for (const frame of page.frames()) {
+    if (!(await frame.locator(".monaco-workbench, #notice").count().catch(() => 0))) continue;
+    globalThis.console.log(`A page held:\n${await frame.locator("body").evaluate(contents)}`);
   }
 }
 
