@@ -16,12 +16,34 @@ function nanPixels(canvas) {
   return data.filter((red, at) => at % 4 === 0 && red === 0xff && data[at + 1] === 0x2d).length;
 }
 
+/** The view asks for a pointer's shape by moving the caret there, but not once the user has gone on to another field. */
+async function theCaretAfterALateAnswer() {
+  const caret = () => view.locator("body").evaluate((body) => body.ownerDocument.activeElement.id);
+  await enter("Array", "nope");
+  await says("#notice", 'No symbol "nope"');
+  // This is one step in the page, so the answer is sure to come after the click.
+  await view.locator("#controls").evaluate((form) => {
+    form.elements.expression.value = "image";
+    form.requestSubmit();
+    form.elements.other.focus();
+  });
+  await says("#notice", "Give it a shape");
+  assert.equal(await caret(), "other");
+
+  await enter("Array", "nope");
+  await says("#notice", 'No symbol "nope"');
+  await enter("Array", "image");
+  await says("#notice", "Give it a shape");
+  assert.equal(await caret(), "shape");
+}
+
 async function aLargeImage() {
   await vscode.breakAt("pictures.cpp", vscode.facts.line);
   await command("Debug: Start Debugging");
   await vscode.fromMenu(variable(/^image =/), "View as array");
   view = await vscode.webview("#map");
   await says("#notice", "Give it a shape");
+  await theCaretAfterALateAnswer();
   const start = Date.now();
   await enter("Shape", "rows x columns");
   await says("#statistics", "float32, 4096 × 4096. Min -1, max 1");

@@ -10,6 +10,15 @@ async function heatMap(expression) {
   await view.getByLabel("Expression").press("Enter");
 }
 
+/** This is one step in the page, so the picture of the first expression is sure to come after the typing. */
+function submitAndTypeOn(field) {
+  field.focus();
+  field.value = "missing";
+  field.form.requestSubmit();
+  field.value = "typed on";
+  field.dispatchEvent(new field.ownerDocument.defaultView.Event("input"));
+}
+
 async function aSmallKernel() {
   await command("Debug: Start Debugging");
   await variable(/^i =\s*128/).waitFor();
@@ -28,6 +37,9 @@ async function aSmallKernel() {
 
   await heatMap('"<img src=x>"[0] + nope');
   await view.getByText('No symbol "nope"').waitFor();
+  await view.getByLabel("Expression").evaluate(submitAndTypeOn);
+  await view.getByText('No symbol "missing"').waitFor();
+  assert.equal(await view.getByLabel("Expression").inputValue(), "typed on");
   await heatMap("i == 200 ? 0.0 / 0.0 : tile[local]");
   await view.locator("#thread-readout").getByText(/^thread \(5,2,0\).* = 229$/).waitFor();
   // Both maps have one scale, which starts at the value of this thread in the first block.

@@ -26,6 +26,8 @@ const heatMap = new HeatMap(element<HTMLCanvasElement>("map"), moved);
 
 let shown: Shown | undefined;
 let loads = 0;
+/** True from a click or a key in a field until Enter. An answer that comes meanwhile must leave the caret alone. */
+let isEditing = false;
 
 function hide(notice: string, isProblem = false): void {
   shown = undefined;
@@ -64,7 +66,7 @@ function explain({ message }: Error): void {
   const pointer = /^`.*` is a pointer, which has no length\./.exec(message);
   if (!pointer) return hide(message, true);
   hide(`${pointer[0]} Give it a shape, with numbers or the program's variables, and press Enter.`);
-  if (document.hasFocus()) shape.focus();
+  if (document.hasFocus() && !isEditing) shape.focus();
 }
 
 function drawSlices(viewport: Viewport): void {
@@ -148,8 +150,11 @@ window.addEventListener("message", ({ data }: MessageEvent<ToArrayView>) => {
   hide("The array is drawn here while a cuda-dap session is stopped.");
 });
 window.addEventListener("resize", moved);
+element("controls").addEventListener("focusin", () => (isEditing = true));
+element("controls").addEventListener("input", () => (isEditing = true));
 element("controls").addEventListener("submit", (event) => {
   event.preventDefault();
+  isEditing = false;
   void load();
 });
 for (const [id, factor] of Object.entries({ "zoom-in": 2, "zoom-out": 0.5, fit: 0 })) {

@@ -19,6 +19,8 @@ const blocks = new Cells(element("blocks"), element("grid-legend"), element("blo
 
 let current: GpuPicture | undefined;
 let shownExpression = "";
+/** True while the user types an expression. A picture that comes meanwhile must leave the text alone. */
+let isEditing = false;
 
 function drawFinding(finding?: Finding): void {
   element("finding").hidden = !finding;
@@ -81,7 +83,8 @@ function receive(message: ToGpuView): void {
   if (message.kind === "notice") showNotice(message.text);
   else showNotice(message.shown ? (message.problem ?? "") : "No kernel is running.", Boolean(message.problem));
   if (current && current.expression !== shownExpression) {
-    expression.value = shownExpression = current.expression;
+    shownExpression = current.expression;
+    if (!isEditing) expression.value = shownExpression;
     if (shownExpression || mode.value === "value") mode.value = shownExpression ? "value" : "line";
   }
   draw();
@@ -89,8 +92,11 @@ function receive(message: ToGpuView): void {
 
 window.addEventListener("message", ({ data }: MessageEvent<ToGpuView>) => receive(data));
 window.addEventListener("resize", draw);
+expression.addEventListener("input", () => (isEditing = true));
+expression.addEventListener("blur", () => (isEditing = false));
 element("controls").addEventListener("submit", (event) => {
   event.preventDefault();
+  isEditing = false;
   if (expression.value.trim()) mode.value = "value";
   post({ kind: "expression", expression: expression.value.trim() });
 });
