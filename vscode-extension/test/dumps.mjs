@@ -1,10 +1,24 @@
+import assert from "node:assert/strict";
 import * as vscode from "./workbench.mjs";
 
 const { page, focusIs, shows } = vscode;
 const marker = page.locator(".exception-widget");
 
+/** In a busy window's first seconds, VS Code knows our commands but not yet our editor, and calls the file binary. */
+async function openInOurEditor(name) {
+  const warning = page.getByText("The file is not displayed in the text editor").first();
+  for (let tries = 0; tries < 20; tries++) {
+    await (await vscode.explorerFile(name)).dblclick();
+    await warning.or(page.locator("iframe.webview")).first().waitFor();
+    if (!(await warning.isVisible())) return;
+    await vscode.command("View: Close All Editors");
+    await warning.waitFor({ state: "hidden" });
+  }
+  assert.fail(`${name} never opened in our editor.`);
+}
+
 async function withoutLines() {
-  await (await vscode.explorerFile("tour_trap_noG.nvcudmp.xz")).dblclick();
+  await openInOurEditor("tour_trap_noG.nvcudmp.xz");
   await (await vscode.webview("#debug")).getByRole("button", { name: "Debug this dump" }).click();
   await (await vscode.webview("#finding")).locator("#finding-title").getByText(/^Trap in kernel tour/).waitFor();
   await shows(".view-lines", "BPT.TRAP");
