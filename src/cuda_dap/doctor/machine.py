@@ -9,7 +9,7 @@ from glob import escape, glob
 
 from cuda_dap.doctor.check import Check, Status, ok
 from cuda_dap.system import procfs
-from cuda_dap.system.toolchain import find_tool
+from cuda_dap.system.toolchain import find_tool, tmpdir_of
 
 _LIBRARY_FOLDERS = (
     "usr/lib/*-linux-gnu",
@@ -106,7 +106,7 @@ def _check_device_files(machine: Machine) -> Check:
 
 
 def _check_tmpdir(machine: Machine) -> Check:
-    folder = machine.env.get("TMPDIR") or "/tmp"
+    folder = tmpdir_of(machine.env)
     fix = "Set TMPDIR to a folder that you can write and execute in."
     for path in (folder, os.path.join(folder, "cuda-dbg")):
         try:

@@ -7,7 +7,7 @@ import subprocess
 from collections.abc import Mapping, Sequence
 
 from cuda_dap.system.errors import SetupError
-from cuda_dap.system.toolchain import find_debugger, find_tool
+from cuda_dap.system.toolchain import find_debugger, find_tool, tmpdir_of
 
 # cuda-gdb and the program's driver communicate through files in $TMPDIR, and must see the same GPUs.
 _SHARED_WITH_PROGRAM = ("TMPDIR", "CUDA_VISIBLE_DEVICES", "CUDA_DEVICE_ORDER")
@@ -92,7 +92,7 @@ class Spare:
 
 def scratch_folder(pid: int, env: Mapping[str, str]) -> str:
     """Returns the folder where a cuda-gdb keeps the cubins that it has loaded."""
-    return os.path.join(env.get("TMPDIR") or "/tmp", "cuda-dbg", str(pid))
+    return os.path.join(tmpdir_of(env), "cuda-dbg", str(pid))
 
 
 def remove_scratch(pid: int, env: Mapping[str, str]) -> None:

@@ -13,6 +13,8 @@ from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager, suppress
 from glob import escape, glob
 
+from cuda_dap.system.toolchain import tmpdir_of
+
 _NEW = "cuda-dap-new-"
 _LOCKED = f"cuda-dap-{zlib.crc32(os.fsencode(os.uname().nodename)):08x}-"
 _CLAIMED = "claimed"
@@ -45,7 +47,7 @@ def claim(path: str) -> Iterator[None]:
 
 
 def remove_abandoned() -> None:
-    for parent in {FOR_SOCKETS, os.environ.get("TMPDIR") or FOR_SOCKETS}:
+    for parent in {FOR_SOCKETS, tmpdir_of(os.environ)}:
         for path in glob(os.path.join(escape(parent), f"{_LOCKED}*")):
             with suppress(OSError):
                 _remove_if_abandoned(path)

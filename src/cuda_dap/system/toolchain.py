@@ -4,7 +4,7 @@ import os
 import re
 import shutil
 import sys
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from glob import escape, glob
 
 from cuda_dap.system.errors import SetupError
@@ -16,6 +16,11 @@ _CACHED_PACKAGES = ("cuda-gdb", "ptxas", "sanitizer")
 
 def cache_folder() -> str:
     return os.path.join(os.environ.get("XDG_CACHE_HOME") or os.path.expanduser("~/.cache"), "cuda-dap")
+
+
+def tmpdir_of(env: Mapping[str, str]) -> str:
+    """Returns the temporary folder of cuda-gdb and the driver. Unlike Python, they try no other if it is unusable."""
+    return env.get("TMPDIR") or "/tmp"
 
 
 def cupy_cache() -> str:

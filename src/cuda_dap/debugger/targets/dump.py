@@ -10,6 +10,7 @@ from cuda_dap.debugger.targets.base import Target
 from cuda_dap.mi.records import DebuggerDied, MiError
 from cuda_dap.system import limits, scratch
 from cuda_dap.system.errors import SetupError
+from cuda_dap.system.toolchain import tmpdir_of
 
 _ABRIDGED = "Global memory is left out, since cuda-gdb needs a repaired copy of this dump, and that would be too large."
 _ROOM_FOR_CUBINS = 4 * limits.MIB
@@ -59,6 +60,6 @@ class DumpTarget(Target):
 
     def _require_room(self) -> None:
         """cuda-gdb unpacks a dump's cubins into TMPDIR. If it can't, it blames the dump."""
-        folder = self.gdb.env.get("TMPDIR") or "/tmp"
+        folder = tmpdir_of(self.gdb.env)
         if problem := scratch.problem(folder, _ROOM_FOR_CUBINS):
             raise SetupError(f"cuda-gdb needs room in {folder} to open a dump: {problem}. Set TMPDIR.")
