@@ -119,7 +119,8 @@ class Run:
 
     async def _end_gracefully(self, owned: _OwnedDebugger) -> None:
         execution = owned.debugger.execution
-        has_been_asked, owned.reporter.passes_stops = owned.reporter.passes_stops, True
+        has_been_asked = owned.reporter.passes_stops
+        owned.reporter.passes_stops = True
         with anyio.move_on_after(_SIGTERM_SECONDS), suppress(CudaDapError):
             if not has_been_asked:  # Many programs take a second signal as an order to give up their handler.
                 await sigterm.send(owned.debugger.debuggee, execution)

@@ -3,7 +3,7 @@
 import signal
 
 from cuda_dap.debugger.control.execution import Execution
-from cuda_dap.debugger.coords import HostThread, Place
+from cuda_dap.debugger.coords import Place
 from cuda_dap.debugger.core.debuggee import Debuggee
 from cuda_dap.debugger.core.snapshot import Snapshot
 from cuda_dap.mi.quoting import console
@@ -29,5 +29,4 @@ async def send(debuggee: Debuggee, execution: Execution) -> None:
 
 async def _queue_in_first_thread(snapshot: Snapshot) -> None:
     """cuda-gdbserver delivers a signal only to one host thread, as that thread resumes."""
-    first = HostThread(next(iter(snapshot.debuggee.threads), 1))
-    await snapshot.act(Place(first), console("queue-signal SIGTERM"))
+    await snapshot.act(Place(snapshot.debuggee.first_host_thread), console("queue-signal SIGTERM"))

@@ -8,7 +8,7 @@ from functools import cached_property
 from cuda_dap.binary.device_code import DeviceCode, has_device_code, is_built_for_debugging
 from cuda_dap.binary.dump_records import ExitedFault
 from cuda_dap.config.paths import SourceMap
-from cuda_dap.debugger.coords import Kernel
+from cuda_dap.debugger.coords import HostThread, Kernel
 from cuda_dap.mi.records import Notice
 from cuda_dap.system.errors import CudaDapError
 
@@ -69,6 +69,11 @@ class Debuggee:
     @property
     def local_pid(self) -> int | None:
         return self.pid if self.is_local else None
+
+    @property
+    def first_host_thread(self) -> HostThread:
+        """A dump lists no host threads, and its placeholder has the number 1."""
+        return HostThread(next(iter(self.threads), 1))
 
     @property
     def may_run_python(self) -> bool:

@@ -106,7 +106,7 @@ async def listing(snapshot: Snapshot, focus: Thread, anchor: int, offset: int, c
     on_device = symbol.on_device if symbol else isinstance(focus, GpuThread)
     # cuda-gdb decodes for the architecture of the selected thread.
     if not on_device:
-        host = focus if isinstance(focus, HostThread) else HostThread(next(iter(snapshot.debuggee.threads), 1))
+        host = focus if isinstance(focus, HostThread) else snapshot.debuggee.first_host_thread
         return await _host_listing(snapshot, Place(host), anchor, offset, count)
     thread = focus if isinstance(focus, GpuThread) else await grid.any_thread(snapshot)
     if not thread:

@@ -11,7 +11,7 @@ from dataclasses import dataclass, replace
 
 import anyio
 
-from cuda_dap.debugger.coords import HostThread, Place
+from cuda_dap.debugger.coords import Place
 from cuda_dap.debugger.core.snapshot import Snapshot, per_stop
 from cuda_dap.mi.quoting import console, evaluate
 from cuda_dap.system import procfs
@@ -44,7 +44,7 @@ async def reserved_edges(snapshot: Snapshot) -> list[int]:
     if pid := snapshot.debuggee.local_pid:
         found = _LOCAL_MAPPING.findall(procfs.read(pid, "maps"))
     else:
-        on_host = Place(HostThread(next(iter(snapshot.debuggee.threads), 1)))  # A GPU thread's focus has no map.
+        on_host = Place(snapshot.debuggee.first_host_thread)  # A GPU thread's focus has no map.
         found = _REMOTE_MAPPING.findall(await snapshot.text(on_host, "info proc mappings"))
     return [int(edge, 16) for pair in found for edge in pair]
 
