@@ -134,12 +134,13 @@ def test_terminate_abandons_a_call_before_the_handler_runs(client, endings):
     assert (client.event("exited")["exitCode"], client.output("stdout")) == (7, "ready\ncleaned up\n")
 
 
-PYTHON_WITH_HANDLER = """import signal, sys, time
+# Each line is one write. The handler can run in the middle of a `print`, which splits its line or raises an error.
+PYTHON_WITH_HANDLER = """import os, signal, sys, time
 def clean_up(*_):
-    print("cleaned up", flush=True)
+    os.write(1, b"cleaned up\\n")
     sys.exit(7)
 signal.signal(signal.SIGTERM, clean_up)
-print("ready", flush=True)
+os.write(1, b"ready\\n")
 while True:
     time.sleep(0.05)
 """
