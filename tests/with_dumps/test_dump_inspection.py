@@ -3,6 +3,7 @@
 import gzip
 import lzma
 import random
+import re
 
 import pytest
 from support.debuggers import debugger
@@ -216,3 +217,10 @@ def test_a_change_of_focus_does_not_ask_again_about_earlier_threads(open_dump, t
     client.request("disconnect")
     asked = (tmp_path / "log").read_text().count("-cuda-focus-switch kernel 0 block (1,0,0) thread (1,0,0)")
     assert 1 <= asked <= 2
+
+
+def test_explaining_a_hang_looks_up_each_address_once(open_dump, tmp_path):
+    open_dump("wait_spin", {"logFile": str(tmp_path / "log")}).request("disconnect")
+    asked = re.findall(r"info symbol (0x\w+)", (tmp_path / "log").read_text())
+    assert asked
+    assert len(asked) == len(set(asked))

@@ -4,6 +4,7 @@ import re
 from dataclasses import dataclass
 
 from cuda_dap.binary import elf
+from cuda_dap.debugger.core.snapshot import Snapshot, per_stop
 from cuda_dap.mi.gdb import Gdb
 from cuda_dap.mi.quoting import console
 
@@ -50,6 +51,16 @@ async def symbol_at(gdb: Gdb, address: int) -> Symbol | None:
     (reply,) = await gdb.pipeline([console(f"info symbol {address:#x}")])
     match = _SYMBOL.fullmatch(reply.output.partition("\n")[0])
     return Symbol(match[1], address - int(match[2] or 0), match[3], match[4]) if match else None
+
+
+@per_stop
+async def device_symbol_at(snapshot: Snapshot, address: int) -> Symbol | None:
+    """Returns the symbol at an address if it is the device's. Explaining a hang asks for the same few many times.
+
+    The host's symbols are not kept, because a library's may be read in the middle of a stop.
+    """
+    symbol = await symbol_at(snapshot.gdb, address)
+    return symbol if symbol and symbol.on_device else None
 
 
 async def line_at(gdb: Gdb, address: int) -> SourceLine | None:

@@ -150,7 +150,7 @@ async def _conversions_to_shared(snapshot: Snapshot, pc: int) -> set[int]:
     """Returns the calls of `__cvta_generic_to_shared` in the function around `pc`. They keep a pointer's low bits."""
     from cuda_dap.binary.cubin import read_uses
 
-    function = await symbols.symbol_at(snapshot.gdb, pc)
+    function = await symbols.device_symbol_at(snapshot, pc)
     if not (function and function.module and os.path.exists(function.module)):
         return set()
     offsets = await anyio.to_thread.run_sync(read_uses, function.module, function.section, "__cvta_generic_to_shared")
@@ -160,7 +160,7 @@ async def _conversions_to_shared(snapshot: Snapshot, pc: int) -> set[int]:
 async def _shared_variable(snapshot: Snapshot, kernel_pc: int, address: int) -> str | None:
     from cuda_dap.binary.cubin import read_shared_variables
 
-    kernel = await symbols.symbol_at(snapshot.gdb, kernel_pc)
+    kernel = await symbols.device_symbol_at(snapshot, kernel_pc)
     if not (kernel and kernel.module and os.path.exists(kernel.module)):
         return None
     name = kernel.section.removeprefix(".text.")

@@ -145,7 +145,7 @@ async def _true_position(
 
 async def frames_at(snapshot: Snapshot, frame: Frame, address: int) -> list[Frame]:
     """Returns the frame as it would look at another instruction, preceded by the calls that are inlined there."""
-    here, there = [await symbols.symbol_at(snapshot.gdb, at) for at in (frame.pc, address)]
+    here, there = [await symbols.device_symbol_at(snapshot, at) for at in (frame.pc, address)]
     if there and here != there:
         frame = replace(frame, function=symbols.without_parameters(symbols.tidy_name(there.name)), has_variables=False)
     position = await disassembly.position_of(snapshot, Place(frame.place.thread), address)

@@ -20,7 +20,7 @@ if TYPE_CHECKING:
 
 async def has_only_lines(snapshot: Snapshot, address: int) -> bool:
     """Whether the device code at an address was built with -lineinfo."""
-    symbol = await symbols.symbol_at(snapshot.gdb, address)
+    symbol = await symbols.device_symbol_at(snapshot, address)
     return bool(symbol and level_of_cubin(symbol.module) == "lineinfo")
 
 
@@ -31,7 +31,7 @@ async def calls_inlined_at(snapshot: Snapshot, address: int) -> "list[InlinedCal
 
 async def calls_of_module(snapshot: Snapshot, address: int) -> "list[InlinedCall]":
     """Returns all inlined calls of the module that has an address, if that was built with -G."""
-    symbol = await symbols.symbol_at(snapshot.gdb, address)
+    symbol = await symbols.device_symbol_at(snapshot, address)
     if not (symbol and symbol.module and level_of_cubin(symbol.module) == "debug"):
         return []
     return await _inlined_calls(snapshot, symbol.module)
@@ -49,7 +49,7 @@ async def with_inlined_calls(snapshot: Snapshot, frame: Frame, is_inlined: bool)
     address = frame.pc - (
         INSTRUCTION_BYTES if frame.place.level else 0
     )  # A caller's pc is the instruction after its call.
-    symbol = await symbols.symbol_at(snapshot.gdb, address)
+    symbol = await symbols.device_symbol_at(snapshot, address)
     inlining = await _inlining(snapshot, symbol.module, symbol.start) if symbol else Inlining()
     *calls, own = inlining.chains.get(address) or [("", 0)]
     if not (calls or frame.file):

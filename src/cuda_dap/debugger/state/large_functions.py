@@ -23,8 +23,8 @@ _PIECE_BYTES = 2048 * INSTRUCTION_BYTES
 
 async def around(snapshot: Snapshot, address: int) -> Symbol | None:
     """Returns the device function at an address, if it is a large one."""
-    symbol = await symbols.symbol_at(snapshot.gdb, address)
-    cubin = symbol.module if symbol and symbol.on_device else None
+    symbol = await symbols.device_symbol_at(snapshot, address)
+    cubin = symbol.module if symbol else None
     if not (symbol and cubin and snapshot.debuggee.nvdisasm and os.path.exists(cubin)):
         return None
     code = await _code(snapshot, symbol) if os.path.getsize(cubin) > _LARGE_BYTES else None

@@ -23,10 +23,10 @@ _MOST_AT_ONCE = 16
 async def prefetch(snapshot: Snapshot, address: int) -> None:
     """Disassembles the device function around `address`. After a failure, cuda-gdb runs cuobjdump by itself."""
     with suppress(CudaDapError, OSError):
-        function = await symbols.symbol_at(snapshot.gdb, address)
+        function = await symbols.device_symbol_at(snapshot, address)
         if large := await large_functions.around(snapshot, address):
             await large_functions.near(snapshot, large, address)
-        elif function and function.module and function.on_device:
+        elif function and function.module:
             await _write_listing(snapshot, function.module, function.section.removeprefix(".text."))
 
 
