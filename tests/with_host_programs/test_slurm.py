@@ -1,5 +1,7 @@
 """Jobs under real Slurm, on two nodes that ssh can't reach."""
 
+import os
+import shutil
 import subprocess
 import sys
 
@@ -38,6 +40,15 @@ def test_each_rank_is_reached_by_srun_whatever_rank_was_inherited(connect, login
         assert len(child.read(child.watch("&squares")["memoryReference"], 400_000)) == 400_000
     assert [child.finish() for child in children.values()] == [10, 10]
     assert parent.finish() == 10
+
+
+def test_the_srun_that_reaches_a_rank_is_left_to_end_its_step(connect, login, build, tmp_path):
+    """Killing it can leave its task connected to the rank, which then never ends."""
+    (tmp_path / "srun").write_text(f'#!/bin/sh\n{shutil.which("srun")} "$@"\necho $? > {tmp_path}/status\n')
+    (tmp_path / "srun").chmod(0o755)
+    client = connect(command=[*login, *ADAPTER], env={"PATH": f"{tmp_path}:{os.environ['PATH']}"})
+    assert client.launch(program=build("host.cpp"), launcher=[shutil.which("srun"), "-n1"]).finish() == 10
+    assert eventually(lambda: (tmp_path / "status").exists() and (tmp_path / "status").read_text()) == "0\n"
 
 
 def test_a_rank_that_cannot_be_reached_gives_sruns_own_error(connect, login, build):

@@ -18,6 +18,8 @@ from cuda_dap.protocol.model import Model
 from cuda_dap.system.children import end_family, wait_for_exit
 from cuda_dap.system.errors import SetupError
 
+_CARRIER_SECONDS = 3
+
 
 class Rank(Model):
     """Where a rank waits for its session: a Unix socket, which srun or ssh reaches on another node."""
@@ -131,7 +133,7 @@ class Relay:
             if self._ends_session:
                 self._session.announce_end()
             if self._carrier:
-                await end_family(self._carrier)
+                await _end_carrier(self._carrier)
 
     async def _why_it_ended(self) -> str:
         if not (self._carrier and self._carriers_errors):
@@ -152,6 +154,16 @@ class Relay:
             self._session.outbox.connection.send(message)
         elif request := self._waiting.pop(message.get("request_seq", 0), None):
             self._session.outbox.connection.send({**message, "request_seq": request["seq"]})
+
+
+async def _end_carrier(carrier: subprocess.Popen[bytes]) -> None:
+    """Gives srun or ssh time to pass on the end of its input, and then time to act on a SIGTERM.
+
+    A killed srun can leave its task connected to the rank. The rank would wait for ever, and the job with it.
+    """
+    with anyio.CancelScope(shield=True):
+        await wait_for_exit(carrier, _CARRIER_SECONDS)
+        await end_family(carrier, _CARRIER_SECONDS)
 
 
 def _without_srun_options() -> dict[str, str]:
