@@ -195,7 +195,7 @@ try:
     os.write(writing, b"x")
 except BrokenPipeError:
     print("broken")
-os.kill(os.getpid(), signal.SIGUSR1)
+signal.raise_signal(signal.SIGUSR1)  # After os.kill, another thread could take it, and the handler would run late.
 os.kill(os.getpid(), signal.SIGUSR2)
 """
     assert run_script(client, tmp_path, text).stopped()["description"] == "SIGUSR2"
