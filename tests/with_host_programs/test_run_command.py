@@ -234,6 +234,19 @@ def test_mistakes_are_named(arguments, status, words):
     assert (done.returncode, words in done.stderr, "Traceback" in done.stderr) == (status, True, False)
 
 
+def test_a_rank_writes_its_report_before_it_waits_for_the_others(host, tmp_path):
+    """The launcher kills this rank as soon as a quicker one has ended."""
+    command = [*ADAPTER, "run", "--timeout", "3", "--json", tmp_path / "report.json", "--", host, "spin"]
+    environment = {**os.environ, "PMI_RANK": "1", "PMI_SIZE": "2"}
+    path = tmp_path / "report.1.json"
+    with subprocess.Popen(command, env=environment) as rank:
+        eventually(lambda: path.exists() and path.read_text().endswith("}\n"), 60)
+        with pytest.raises(subprocess.TimeoutExpired):
+            rank.wait(2)
+        assert json.loads(path.read_text())["processes"][0]["run"]["stop"]["kind"] == "timeout"
+        assert rank.wait(30) == 124
+
+
 @pytest.mark.skipif(not shutil.which("mpirun"), reason="needs Open MPI")
 def test_triage_finds_the_odd_rank(tmp_path):
     path = script(

@@ -27,18 +27,44 @@ _ADAPTER = [sys.executable, "-c", "import sys; sys.path = [*filter(None, sys.pat
 _SECONDS_FOR_OTHER_RANKS = 5
 
 
+class _JsonOutput:
+    """The report that `--json` asks for."""
+
+    def __init__(self, process: ProcessReport, report: RunReport, console: output.Console) -> None:
+        self._process = process
+        self._report = report
+        self._console = console
+        self._path: str | None = None
+        self._is_due = False
+
+    def send_to(self, name: str) -> None:
+        """Checks now that the file can be written. `-` stands for stdout."""
+        self._path = None if name == "-" else output.own_path(name, "--json")
+        self._is_due = True
+
+    def write_once(self) -> None:
+        if not self._is_due:
+            return
+        self._is_due = False
+        try:
+            output.write_report(self._process, self._path)
+        except CudaDapError as error:
+            self._console.say(str(error))
+            self._report.status = self._report.status or FAILURE_STATUS
+
+
 async def run(options: Options, console: output.Console) -> int:
     """Returns the exit status."""
     rank = rank_in_job()
     report = RunReport(command=options.command, rank=rank, status=FAILURE_STATUS)
     source = os.path.basename(options.command[0]) if rank is None else f"rank {rank}"
     process = ProcessReport(source=source, host=socket.gethostname(), fault=None, groups=[], run=report)
-    report_path = None
+    json_output = _JsonOutput(process, report, console)
     try:
-        if options.json and options.json != "-":
-            report_path = output.own_path(options.json, "--json")
+        if options.json:
+            json_output.send_to(options.json)
         options = replace(options, dump=_dump_path(options.dump))
-        await _debug(Runner(options, console, process, report), options, console)
+        await _debug(Runner(options, console, process, report), options, console, json_output)
     except Exception as error:
         cause = first_cause(error)
         if not isinstance(cause, CudaDapError):
@@ -47,12 +73,7 @@ async def run(options: Options, console: output.Console) -> int:
         if not report.stop:
             process.error = str(cause)
             report.status = cause.status if isinstance(cause, command.CannotRun) else FAILURE_STATUS
-    try:
-        if report_path or options.json == "-":
-            output.write_report(process, report_path)
-    except CudaDapError as error:
-        console.say(str(error))
-        return report.status or FAILURE_STATUS
+    json_output.write_once()
     return report.status
 
 
@@ -83,7 +104,7 @@ def _files_for_the_program(options: Options) -> dict[int, int]:
     return files
 
 
-async def _debug(runner: Runner, options: Options, console: output.Console) -> None:
+async def _debug(runner: Runner, options: Options, console: output.Console, json_output: _JsonOutput) -> None:
     files = _files_for_the_program(options)
     keys = {**_keys(options), "echoStops": False, "showInstructions": True, "__files": files}
     with anyio.open_signal_receiver(signal.SIGINT, signal.SIGTERM, signal.SIGHUP, signal.SIGTSTP) as signals:
@@ -94,7 +115,9 @@ async def _debug(runner: Runner, options: Options, console: output.Console) -> N
             tasks.start_soon(_end_on_signals, signals, runner, console, tasks.cancel_scope)
             await runner.run(client, keys)
             if runner.report.rank is not None and runner.report.stop and runner.report.stop.kind == "timeout":
-                # A launcher kills all ranks when the first one fails, and the others need time for their reports.
+                # A launcher kills all ranks when the first one fails. So each writes its report now, and then gives
+                # the others time for theirs.
+                json_output.write_once()
                 await anyio.sleep(_SECONDS_FOR_OTHER_RANKS)
             tasks.cancel_scope.cancel()
 
