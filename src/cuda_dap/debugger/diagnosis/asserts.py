@@ -70,7 +70,7 @@ async def _message(snapshot: Snapshot, thread: GpuThread, call: int) -> tuple[st
     """Returns the assert's condition, and words such as " at index.cu:12" if the code has no lines to say that."""
     from cuda_dap.binary.assert_text import read_arguments
 
-    symbol = await symbols.symbol_at(snapshot.gdb, call)
+    symbol = await symbols.device_symbol_at(snapshot, call)
     function = await disassembly.sass(snapshot, Place(thread), call)
     if not (function and symbol and symbol.module and os.path.exists(symbol.module)):
         return None, ""

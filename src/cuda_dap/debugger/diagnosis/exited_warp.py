@@ -16,7 +16,7 @@ _WHY = "The faulting warp exited before the GPU stopped, so its variables and re
 
 async def explain(snapshot: Snapshot, name: str, pc: int | None) -> Fault:
     thread = RecordedThread("The faulting warp (exited)", _WHY)
-    symbol = await symbols.symbol_at(snapshot.gdb, pc) if pc else None
+    symbol = await symbols.device_symbol_at(snapshot, pc) if pc else None
     function = symbols.without_parameters(symbols.tidy_name(symbol.name)) if symbol else "??"
     stack = [Frame(Place(thread), function, pc or 0, None, 0)]
     instruction = None

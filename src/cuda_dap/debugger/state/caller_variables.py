@@ -59,7 +59,7 @@ async def _bits(snapshot: Snapshot, location: str, address: int) -> str | None:
     places = _PLACE.findall(location)
     numbers = [int(number) for start, end, number in places if not start or int(start, 16) <= address < int(end, 16)]
     here = [name for name in map(register_name, numbers) if name.startswith(("%rd", "%fd"))]
-    symbol = await symbols.symbol_at(snapshot.gdb, address) if here else None
+    symbol = await symbols.device_symbol_at(snapshot, address) if here else None
     if not (symbol and symbol.module):
         return None
     registers = (await _register_table(snapshot, symbol.module, symbol.start)).registers_of(here[0], 2, address)

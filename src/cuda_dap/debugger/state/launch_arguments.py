@@ -50,7 +50,7 @@ class Launch:
 @per_stop
 async def of_thread(snapshot: Snapshot, thread: GpuThread) -> Launch | None:
     outermost = (await frames.rows(snapshot, thread))[-1]
-    symbol = await symbols.symbol_at(snapshot.gdb, int(outermost.get("addr", "0"), 16))
+    symbol = await symbols.device_symbol_at(snapshot, int(outermost.get("addr", "0"), 16))
     if not (symbol and symbol.module and os.path.exists(symbol.module)):
         return None
     name = symbol.section.removeprefix(".text.")

@@ -91,7 +91,7 @@ async def _moving_variables(snapshot: Snapshot, place: Place) -> dict[str, tuple
 
 
 async def _function_at(snapshot: Snapshot, address: int) -> "LoadedFunction | None":
-    symbol = await symbols.symbol_at(snapshot.gdb, address)
+    symbol = await symbols.device_symbol_at(snapshot, address)
     if not (symbol and symbol.module and os.path.exists(symbol.module)):
         return None
     return await _read_function(snapshot, symbol.module, symbol.start)
