@@ -83,10 +83,12 @@ def test_tritons_arguments_when_it_leaves_one_out(client):
 @pytest.mark.alone
 def test_a_step_over_a_long_inlined_call_keeps_its_thread_in_a_large_grid(client, build):
     client.launch(mark("inlined_calls.cu", "reduce"), program=build("inlined_calls.cu"), args=["4096"]).stopped()
-    client.focus("cuda thread 5")
+    first = int(client.value("threadIdx.x"))  # Either warp may arrive first, and the other may not be there yet.
+    client.focus(f"cuda thread {first + 5}")
     thread = client.thread
     assert client.resume("next")["reason"] == "step"
-    assert (client.thread, client.line, client.value("sum")) == (thread, mark("inlined_calls.cu", "twice").line, "496")
+    assert (client.thread, client.line) == (thread, mark("inlined_calls.cu", "twice").line)
+    assert client.value("sum") == str(sum(range(first, first + 32)))
 
 
 def test_a_page_that_the_driver_hides_never_reads_as_zeros(client, build):

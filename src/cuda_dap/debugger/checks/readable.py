@@ -10,7 +10,7 @@ from functools import partial
 from cuda_dap.debugger.breakpoints.internal import AtFunction, InternalBreakpoint, InternalBreakpoints
 from cuda_dap.debugger.coords import HostThread, Place, Thread
 from cuda_dap.debugger.core.snapshot import Snapshot
-from cuda_dap.debugger.state import memory
+from cuda_dap.debugger.state import frames, memory
 from cuda_dap.ptx.layout import MOST_READABLE_RANGES
 
 _LARGE_PAGE = 2 * 1024 * 1024  # The driver maps device memory in pages of this size, or else of the next.
@@ -95,6 +95,10 @@ async def _readable_pages(snapshot: Snapshot, place: Place, start: int, step: in
 
 async def _is_freeing(snapshot: Snapshot) -> bool:
     """Whether a host thread is inside a free already, waiting for the kernels. No breakpoint would tell of that one."""
-    visits = [(Place(HostThread(number)), ["-stack-list-frames 0 63"]) for number in snapshot.debuggee.threads]
-    stacks = [replies[0].body for replies in await snapshot.sweep(visits) if isinstance(replies, list)]
-    return any(f'func="{name}' in stack for stack in stacks for name in _FREEING_CALLS)
+    threads = [HostThread(number) for number in snapshot.debuggee.threads]
+    outcomes = await snapshot.sweep([(Place(thread), ["-stack-list-frames 0 63"]) for thread in threads])
+    rows = []
+    for thread, replies in zip(threads, outcomes, strict=True):
+        if isinstance(replies, list):
+            rows += replies[0].records() if replies[0].ok else await frames.rows(snapshot, thread)
+    return any(row.get("func", "").startswith(name) for row in rows for name in _FREEING_CALLS)

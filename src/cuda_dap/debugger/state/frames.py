@@ -7,7 +7,7 @@ from itertools import takewhile
 from cuda_dap.debugger.coords import GpuThread, Place, RecordedThread, Thread
 from cuda_dap.debugger.core import symbols
 from cuda_dap.debugger.core.snapshot import Snapshot, per_stop
-from cuda_dap.debugger.state import disassembly, grid, library_symbols, memory_guard
+from cuda_dap.debugger.state import disassembly, grid, memory_guard, stack_rows
 from cuda_dap.debugger.state.frame_model import Corrections, Frame, SourceCall
 from cuda_dap.debugger.state.inlined_frames import calls_inlined_at, has_only_lines, with_inlined_calls
 
@@ -27,7 +27,14 @@ async def stack(snapshot: Snapshot, thread: Thread, corrections: Corrections, de
 async def depth_of(snapshot: Snapshot, thread: Thread) -> int:
     if (count := len(await rows(snapshot, thread))) < _FRAMES_PER_PAGE:
         return count
-    return int((await snapshot.ask(Place(thread), "-stack-info-depth")).fields["depth"])
+    if not snapshot.debuggee.unread_libraries:  # cuda-gdb would count the frames that it guesses at beyond one.
+        (reply,) = await snapshot.read(Place(thread), "-stack-info-depth")
+        if reply.ok:
+            return int(reply.fields["depth"])
+    most = 2 * _FRAMES_PER_PAGE
+    while (count := len(await stack_rows.innermost(snapshot, thread, most))) == most:
+        most *= 2
+    return count
 
 
 @per_stop
@@ -42,21 +49,12 @@ async def variables(snapshot: Snapshot, place: Place) -> list[dict[str, str]]:
 
 async def rows(snapshot: Snapshot, thread: Thread) -> list[dict[str, str]]:
     """Returns the first page of a thread's frames, as cuda-gdb reports them."""
-    return await _rows(snapshot, thread, _FRAMES_PER_PAGE)
-
-
-@per_stop
-async def _rows(snapshot: Snapshot, thread: Thread, depth: int) -> list[dict[str, str]]:
-    while True:
-        listed = (await snapshot.ask(Place(thread), f"-stack-list-frames 0 {depth - 1}")).records()
-        if not (library := library_symbols.first_unread(snapshot.debuggee, listed)):
-            return listed
-        await library_symbols.read(snapshot, [library])
+    return await stack_rows.innermost(snapshot, thread, _FRAMES_PER_PAGE)
 
 
 @per_stop
 async def _stack(snapshot: Snapshot, thread: Thread, corrections: Corrections, depth: int) -> list[Frame]:
-    listed = await _rows(snapshot, thread, depth)
+    listed = await stack_rows.innermost(snapshot, thread, depth)
     plain = [_frame_of(thread, row) for row in listed]
     if not isinstance(thread, GpuThread):
         return plain
