@@ -27,7 +27,8 @@ async def stack(snapshot: Snapshot, thread: Thread, corrections: Corrections, de
 async def depth_of(snapshot: Snapshot, thread: Thread) -> int:
     if (count := len(await rows(snapshot, thread))) < _FRAMES_PER_PAGE:
         return count
-    if not snapshot.debuggee.unread_libraries:  # cuda-gdb would count the frames that it guesses at beyond one.
+    # Past a library whose symbols are unread, cuda-gdb guesses at frames, and its own count would include them.
+    if not snapshot.debuggee.unread_libraries:
         (reply,) = await snapshot.read(Place(thread), "-stack-info-depth")
         if reply.ok:
             return int(reply.fields["depth"])

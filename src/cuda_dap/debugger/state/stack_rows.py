@@ -24,9 +24,10 @@ async def innermost(snapshot: Snapshot, thread: Thread, count: int) -> list[dict
 
 
 async def _one_by_one(snapshot: Snapshot, thread: HostThread, count: int) -> list[dict[str, str]]:
-    """Lists a stack up to an unread library, or to a frame that is an error. cuda-gdb gives no part of such a list.
+    """Lists a stack up to the first unread library, or up to the first frame that can't be unwound.
 
-    Past an unread library or a damaged frame it guesses at return addresses, and may take one for device code.
+    Past an unread library or a damaged frame, cuda-gdb guesses at return addresses, and may take one for device code.
+    Its `-stack-list-frames` then fails as a whole, and gives none of the true frames.
     """
     listed = (await snapshot.ask(Place(thread), "-stack-info-frame")).records()
     for level in range(1, count):
