@@ -10,6 +10,7 @@ from dataclasses import dataclass, field
 
 import anyio
 
+from cuda_dap.mi import residency
 from cuda_dap.mi.records import DebuggerDied, Notice, Reply, text_of
 from cuda_dap.mi.spawn import GdbCommand, remove_scratch, scratch_folder
 from cuda_dap.system import procfs
@@ -177,7 +178,7 @@ class Gdb:
         if line[:2] in ('~"', '&"', '@"') and line.endswith('"'):
             self._on_output(text_of(line[2:-1]))
         elif notice := _NOTICE.match(line):
-            self.on_notice(Notice(notice[1], notice[2]))
+            self.on_notice(Notice(notice[1], residency.clean_fields(notice[2])))
         elif (result := _RESULT.search(line)) and self._is_pending(token := int(result[1])):
             while self._pending[0].token < token:  # cuda-gdb 13.2 never answers `-target-attach`.
                 self._finish(self._pending.popleft(), "done", "")
@@ -207,7 +208,7 @@ class Gdb:
     def _finish(self, pending: _PendingCommand, kind: str, body: str) -> None:
         self._recent_output.clear()
         batch = pending.batch
-        batch.replies.append(Reply(kind, body, "".join(pending.output)))
+        batch.replies.append(Reply(kind, residency.clean_fields(body), residency.clean_text("".join(pending.output))))
         if len(batch.replies) == batch.size:
             batch.done.set()
 
