@@ -80,7 +80,7 @@ async def evaluate(frame: FrameQueries, expression: Expression, name: str, may_r
 
 
 async def _why_missing(frame: FrameQueries, error: str) -> Missing:
-    address = re.search(r"(?:address|from) (0x[0-9a-f]+)", error)
+    address = re.search(r"(?:address|from|memory at) (0x[0-9a-f]+)", error)
     if address and frame.snapshot.debuggee.uses_cuda and await last_page.may_hold(frame.snapshot, int(address[1], 16)):
         return Missing(Cause.OTHER, f"Cannot read {address[1]}. {last_page.WHY}")
     return frame.missing(error)
