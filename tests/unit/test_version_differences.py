@@ -1,9 +1,17 @@
 """What only one version of cuda-gdb says, and only on a GPU. The texts are from an H100 with driver 580."""
 
+from types import SimpleNamespace
+
 import pytest
 
+from cuda_dap.config.launch import Config
+from cuda_dap.debugger.breakpoints.explanations import never_ran
+from cuda_dap.debugger.targets.driver_log import DriverLog
 from cuda_dap.mi import residency
-from cuda_dap.mi.records import parse_fields
+from cuda_dap.mi.records import Notice, parse_fields
+
+NO_CONTEXT = "Returning 201 (CUDA_ERROR_INVALID_CONTEXT) from cuCtxGetDevice_v2"
+NO_RESOURCES = "Returning 701 (CUDA_ERROR_LAUNCH_OUT_OF_RESOURCES) from cuLaunchKernel"
 
 
 @pytest.mark.parametrize(
@@ -22,3 +30,21 @@ def test_values_lose_the_residency_note(sent, value):
 def test_source_lines_keep_the_words_of_the_residency_note():
     line = "12\t    float *weights; // Resident on GPU\n"
     assert residency.clean_text(f"$1 = 3 // Resident on GPU\n{line}") == f"$1 = 3\n{line}"
+
+
+@pytest.mark.parametrize(
+    ("runs_python", "keys", "told"),
+    [
+        (False, {}, [NO_CONTEXT, NO_RESOURCES]),
+        (True, {}, [NO_RESOURCES]),
+        (False, {"onAPIError": "hide"}, []),
+        (False, {"cuda": {"api_failures": "hide"}}, []),
+    ],
+)
+def test_the_drivers_log_tells_of_failed_calls(runs_python, keys, told):
+    debuggee, shown = SimpleNamespace(runs_python=runs_python, launch_error=None, backend_error=None), []
+    log = DriverLog(debuggee, Config.model_validate({"program": "app", **keys}), shown.append)
+    for message in (NO_CONTEXT, NO_CONTEXT, NO_RESOURCES):
+        log.observe(Notice("=cuda-driver-log", f',level="error",message="{message}",thread-id="0xf7e96000"'))
+    assert shown == [f"The CUDA driver reports an error: {message}\n" for message in told]
+    assert "cuLaunchKernel returned CUDA_ERROR_LAUNCH_OUT_OF_RESOURCES. -G needs more registers" in never_ran(debuggee)

@@ -118,7 +118,7 @@ def test_a_lineinfo_build_stops_and_says_what_it_lacks(client, build):
     ("flags", "args", "label", "reason"),
     [
         ((), [], "unused", "never launched"),
-        ((), ["hungry"], "hungry", "cudaErrorLaunchOutOfResources"),
+        ((), ["hungry"], "hungry", "-G needs more registers"),
         (("-g",), [], "round", "built without -G"),
         (("-g", "-lineinfo"), [], "wasted", "optimized away"),
         (("-g", "-G", "-arch=sm_120"), [], "round", "can't run. Add -arch=sm_"),
@@ -128,6 +128,12 @@ def test_a_miss_names_its_cause(client, build, flags, args, label, reason):
     client.launch(mark("causes.cu", label), program=build("causes.cu", *flags), args=args).finish()
     assert not client.events("stopped")
     assert reason in client.output("console").partition("The breakpoint at")[2]
+
+
+@pytest.mark.parametrize("choice", ["ignore", "hide"])
+def test_an_api_error_is_told_unless_it_is_hidden(client, build, choice):
+    client.launch(program=build("faults.cu"), args=["api"], onAPIError=choice).finish()
+    assert ("error" in client.output("console")) == (choice == "ignore")
 
 
 def test_an_api_error_stops_in_the_callers_frame(client, build):

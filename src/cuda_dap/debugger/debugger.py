@@ -20,6 +20,7 @@ from cuda_dap.debugger.targets import settings
 from cuda_dap.debugger.targets.attach import AttachTarget
 from cuda_dap.debugger.targets.base import Target
 from cuda_dap.debugger.targets.child import ChildTarget, PythonOnlyTarget
+from cuda_dap.debugger.targets.driver_log import DriverLog
 from cuda_dap.debugger.targets.dump import DumpTarget
 from cuda_dap.debugger.targets.exception_filters import ExceptionFilters
 from cuda_dap.debugger.targets.gdb_output import GdbOutput
@@ -75,6 +76,7 @@ class Debugger:
         self.is_loaded = False
         self.listener = listener
         self._tasks = tasks
+        self._driver_log = DriverLog(debuggee, config, listener.output)
         gdb.on_notice = self._observe
         gdb.on_text = GdbOutput(debuggee, listener.output, self.breakpoints.observe_line).take
 
@@ -129,6 +131,7 @@ class Debugger:
         try:
             self.debuggee.observe(notice)
             self.breakpoints.observe(notice)
+            self._driver_log.observe(notice)
             if notice.name in ("=thread-created", "=thread-exited") and not self.debuggee.dump:
                 self.listener.host_thread_changed(int(notice.fields["id"]), notice.name == "=thread-created")
             elif notice.name == "*stopped":

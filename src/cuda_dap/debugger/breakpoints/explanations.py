@@ -177,7 +177,7 @@ def never_ran(debuggee: Debuggee) -> str | None:
         return f"The GPU debugger back end is unavailable: {debuggee.backend_error} Run `cuda-dap doctor`."
     if error := debuggee.launch_error:
         cause = f"A kernel launch failed: {error}."
-        if "Resources" in error:
+        if "resources" in error.lower():
             cause += " -G needs more registers: use fewer threads per block, or -maxrregcount."
         return cause
     if debuggee.is_local and not has_gpu():
