@@ -6,6 +6,7 @@ import pytest
 
 from cuda_dap.config.launch import Config
 from cuda_dap.debugger.breakpoints.explanations import never_ran
+from cuda_dap.debugger.core.reading import unreadable_address
 from cuda_dap.debugger.targets.driver_log import DriverLog
 from cuda_dap.mi import residency
 from cuda_dap.mi.records import Notice, parse_fields
@@ -48,3 +49,15 @@ def test_the_drivers_log_tells_of_failed_calls(runs_python, keys, told):
         log.observe(Notice("=cuda-driver-log", f',level="error",message="{message}",thread-id="0xf7e96000"'))
     assert shown == [f"The CUDA driver reports an error: {message}\n" for message in told]
     assert "cuLaunchKernel returned CUDA_ERROR_LAUNCH_OUT_OF_RESOURCES. -G needs more registers" in never_ran(debuggee)
+
+
+@pytest.mark.parametrize(
+    "error",
+    [
+        "Cannot access memory at address 0x7ffdb84c4b3c",
+        "Error: read_global_memory(): failed to read 4 bytes of global memory from 0x7ffdb84c4b3c, error=",
+        "Error: read_generic_memory(0, 124, 1, 0): Failed to read generic memory at 0x7ffdb84c4b3c, error=",
+    ],
+)
+def test_a_failed_read_names_its_address(error):
+    assert unreadable_address(error) == 0x7FFDB84C4B3C

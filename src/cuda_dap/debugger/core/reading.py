@@ -94,6 +94,12 @@ def from_error(error: str, dump: DumpFacts | None = None) -> Missing:
     return Missing(Cause.HOST_MEMORY_IN_DUMP if is_outside_dump else Cause.OTHER, error)
 
 
+def unreadable_address(error: str) -> int | None:
+    """Returns the address that a failed read names. Each memory space and version of cuda-gdb has its own words."""
+    found = re.search(r"(?:address|from|memory at) (0x[0-9a-f]+)", error)
+    return int(found[1], 16) if found else None
+
+
 def from_text(text: str, dump: DumpFacts | None = None) -> Reading:
     if text in ("<optimized out>", "<unavailable>"):
         return Missing(Cause.OPTIMIZED_OUT, text)

@@ -1,9 +1,8 @@
 """The way in to typed values: a frame's locals, the value of an expression, and assignment."""
 
-import re
 from collections import Counter
 
-from cuda_dap.debugger.core.reading import Cause, Missing, Unreadable
+from cuda_dap.debugger.core.reading import Cause, Missing, Unreadable, unreadable_address
 from cuda_dap.debugger.state import frames, lanes, last_page, lost_variables, misplaced_variables
 from cuda_dap.debugger.values import (
     arrays,
@@ -80,9 +79,9 @@ async def evaluate(frame: FrameQueries, expression: Expression, name: str, may_r
 
 
 async def _why_missing(frame: FrameQueries, error: str) -> Missing:
-    address = re.search(r"(?:address|from|memory at) (0x[0-9a-f]+)", error)
-    if address and frame.snapshot.debuggee.uses_cuda and await last_page.may_hold(frame.snapshot, int(address[1], 16)):
-        return Missing(Cause.OTHER, f"Cannot read {address[1]}. {last_page.WHY}")
+    address = unreadable_address(error)
+    if address and frame.snapshot.debuggee.uses_cuda and await last_page.may_hold(frame.snapshot, address):
+        return Missing(Cause.OTHER, f"Cannot read {address:#x}. {last_page.WHY}")
     return frame.missing(error)
 
 
