@@ -1,12 +1,14 @@
-"""What only one version of cuda-gdb says, and only on a GPU. The texts are from an H100 with driver 580."""
+"""What only some versions of cuda-gdb do, and only on a GPU. The texts are from an H100 with driver 580."""
 
 from types import SimpleNamespace
 
+import anyio
 import pytest
 
 from cuda_dap.config.launch import Config
 from cuda_dap.debugger.breakpoints.explanations import never_ran
 from cuda_dap.debugger.core.reading import unreadable_address
+from cuda_dap.debugger.state import memory
 from cuda_dap.debugger.targets.driver_log import DriverLog
 from cuda_dap.mi import residency
 from cuda_dap.mi.records import Notice, parse_fields
@@ -61,3 +63,21 @@ def test_the_drivers_log_tells_of_failed_calls(runs_python, keys, told):
 )
 def test_a_failed_read_names_its_address(error):
     assert unreadable_address(error) == 0x7FFDB84C4B3C
+
+
+@pytest.mark.parametrize(
+    ("drivers_bytes", "is_repeated"), [(b"\1", True), (b"\3", False), (b"", False)], ids=["old", "new", "unreadable"]
+)
+def test_a_write_to_managed_memory_is_repeated_only_over_the_drivers_old_bytes(monkeypatch, drivers_bytes, is_repeated):
+    written = []
+
+    async def read(snapshot, address, count):
+        return drivers_bytes
+
+    async def write(snapshot, address, data):
+        written.append((address, data))
+
+    monkeypatch.setattr(memory, "read", read)
+    monkeypatch.setattr(memory, "write", write)
+    anyio.run(memory.update_drivers_copy, None, 0x7000, b"\3")
+    assert written == ([(memory.Address(0x7000, "global"), b"\3")] if is_repeated else [])

@@ -1,5 +1,7 @@
 """Data breakpoints on device memory, and faults that only a fence shows."""
 
+import struct
+
 import pytest
 from support.programs import BUILDS, mark
 from support.watches import watch
@@ -45,6 +47,22 @@ def test_managed_memory_from_the_host_sees_both_sides(client, build):
     assert "changed from 1 to -2" in client.resume()["text"]
     assert "to 8" in client.resume()["text"]
     assert client.line in (mark("writers.cu", "host").line, mark("writers.cu", "done").line)
+
+
+@pytest.mark.parametrize("first", ["ready", "start"], ids=["host", "device"])
+@pytest.mark.parametrize("way", ["assignment", "bytes"])
+def test_a_change_of_managed_memory_reads_back_and_reaches_the_kernel(client, build, first, way):
+    client.launch(mark("writers.cu", first), program=build("writers.cu")).stopped()
+    assert client.value("*managed") == "1"
+    if way == "assignment":
+        answer = client.request("setExpression", expression="*managed", value="3", frameId=client.frame["id"])
+        assert answer["value"] == "3"
+    else:
+        client.write(client.watch("managed")["memoryReference"], struct.pack("i", 3))
+    assert (client.value("*managed"), client.value("managed@2")) == ("3", "{3, 0}")
+    client.set_breakpoints(READY.path, mark("writers.cu", "atomic").line)
+    client.resume()
+    assert client.value("*managed") == "3"
 
 
 @pytest.mark.parametrize("command", ["watch victim[0]", "watch -l victim[0]@8 if i < 5"])

@@ -12,10 +12,9 @@ from cuda_dap.debugger.state import frames, memory
 from cuda_dap.debugger.values import bitfields, device_mirror, effects, evaluation, rewrites, syntax, type_names
 from cuda_dap.debugger.values.syntax import Expression
 from cuda_dap.mi.quoting import evaluate
-from cuda_dap.system import limits, procfs
+from cuda_dap.system import limits
 from cuda_dap.system.errors import CudaDapError
 
-_MANAGED_MAPPING = re.compile(r"(?m)^([0-9a-f]+)-([0-9a-f]+) .*/dev/nvidia-uvm$")
 _RED_ZONE = 128  # A function that calls none keeps its locals below the stack pointer.
 _WIDEST = 32  # The processor has four debug registers of eight bytes.
 
@@ -49,7 +48,7 @@ class Watchpoints:
         """Returns an expression that holds in any frame, and its description. Raises if it can't be watched."""
         source, address, size = await _locate(snapshot, place, expression, label)
         on_device = await _device_address(snapshot, place, address, label)
-        is_managed = _is_managed(snapshot, address)
+        is_managed = memory.is_managed(snapshot, address)
         if on_device is None and not is_managed:
             return await self._on_host(snapshot, place, source, address, size, label)
         if self.coverage.impossible and not is_managed:
@@ -86,7 +85,9 @@ class Watchpoints:
             return True
         try:
             address = (await _locate(snapshot, place, expression, expression.text))[1]
-            return _is_managed(snapshot, address) or await _device_address(snapshot, place, address, "") is not None
+            if memory.is_managed(snapshot, address):
+                return True
+            return await _device_address(snapshot, place, address, "") is not None
         except device_mirror.OnlyPlaceholder:
             return True
         except _NotInMemory:
@@ -151,12 +152,6 @@ async def _device_address(snapshot: Snapshot, place: Place, address: int, label:
             f"`{label}` is not in global or managed memory, which is all the device memory that can be watched."
         )
     return address
-
-
-def _is_managed(snapshot: Snapshot, address: int) -> bool:
-    pid = snapshot.debuggee.local_pid
-    ranges = _MANAGED_MAPPING.findall(procfs.read(pid, "maps")) if pid and snapshot.debuggee.uses_cuda else []
-    return any(int(start, 16) <= address < int(end, 16) for start, end in ranges)
 
 
 async def _function(snapshot: Snapshot, thread: Thread, level: int) -> str | None:

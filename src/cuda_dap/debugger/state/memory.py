@@ -23,6 +23,7 @@ _STRING_CHUNK = 64 * 1024
 _LARGEST_AS_TEXT = 64 * 1024  # More bytes than this come quicker through a file.
 _END_OF_MEMORY = 1 << 64
 _LOCAL_MAPPING = re.compile(r"(?m)^([0-9a-f]+)-([0-9a-f]+) ---p \S+ \S+ 0 *$")
+_MANAGED_MAPPING = re.compile(r"(?m)^([0-9a-f]+)-([0-9a-f]+) .*/dev/nvidia-uvm$")
 _REMOTE_MAPPING = re.compile(r"(?m)^\s*0x([0-9a-f]+)\s+0x([0-9a-f]+)\s+\S+\s+\S+\s+---p *$")
 
 
@@ -63,6 +64,13 @@ async def _region(snapshot: Snapshot, address: int) -> tuple[bool, int]:
 async def is_reserved(snapshot: Snapshot, address: int) -> bool:
     """Whether the address is in a range that is inaccessible on the host, and so can only be device memory."""
     return (await _region(snapshot, address))[0]
+
+
+def is_managed(snapshot: Snapshot, address: int) -> bool:
+    """Whether the address is in managed memory. That is known only for a process of this machine."""
+    pid = snapshot.debuggee.local_pid
+    ranges = _MANAGED_MAPPING.findall(procfs.read(pid, "maps")) if pid and snapshot.debuggee.uses_cuda else []
+    return any(int(start, 16) <= address < int(end, 16) for start, end in ranges)
 
 
 def probe(space: str, address: int, size: int = 1) -> str:
@@ -164,6 +172,20 @@ async def write(snapshot: Snapshot, address: Address, data: bytes) -> None:
         reply.checked()
     if await read(snapshot, address, len(data)) != data:
         raise CudaDapError(f"cuda-gdb did not change the memory at {address.value:#x}. It may be read-only.")
+    if not address.space and is_managed(snapshot, address.value):
+        await update_drivers_copy(snapshot, address.value, data)
+
+
+async def update_drivers_copy(snapshot: Snapshot, address: int, data: bytes) -> None:
+    """Repeats a write to managed memory through the driver, after it was made through the host.
+
+    cuda-gdb 12.9 and 13.0 read such memory through the driver, which gives the old bytes until the program resumes.
+    At some stops the driver can't read it at all. It then has no old bytes to give, and the host's write stands.
+    """
+    on_device = Address(address, "global")
+    seen = await read(snapshot, on_device, len(data))
+    if len(seen) == len(data) and seen != data:
+        await write(snapshot, on_device, data)
 
 
 def device_writes(address: Address, data: bytes) -> list[str]:

@@ -67,12 +67,32 @@ async def copy_to_host(snapshot: Snapshot, place: Place, expression: Expression)
     copies: list[Copy] = []
     if not (isinstance(place.thread, HostThread) and applies(snapshot)):
         return copies
+    for address, size in await _ranges_read(snapshot, place, expression):
+        if copy := await fill(snapshot, address, size):
+            copies.append(copy)
+    return copies
+
+
+async def note_managed(snapshot: Snapshot, place: Place, expression: Expression) -> list[Copy]:
+    """Returns the managed memory that an assignment may change, for `write_back` to pass on to the driver."""
+    if not (expression.assigns and isinstance(place.thread, HostThread) and applies(snapshot)):
+        return []
+    return [
+        Copy(address, address, await memory.read_host(snapshot, address, min(size, PREVIEW_BYTES)))
+        for address, size in await _ranges_read(snapshot, place, expression)
+        if memory.is_managed(snapshot, address)
+    ]
+
+
+async def _ranges_read(snapshot: Snapshot, place: Place, expression: Expression) -> list[tuple[int, int]]:
+    """Returns the address and size of each object that the expression reads and that takes no effect to find."""
+    ranges = []
     parts = [part for part in expression.objects_read() if not part.has_effects]
     for start, length in dict.fromkeys(map(_start_and_length, parts)):
         where, size = await snapshot.read(place, evaluate(start), evaluate(length))
-        if where.ok and size.ok and (copy := await fill(snapshot, int(where.value, 0), int(size.value, 0))):
-            copies.append(copy)
-    return copies
+        if where.ok and size.ok:
+            ranges.append((int(where.value, 0), int(size.value, 0)))
+    return ranges
 
 
 async def is_copied_in_part(snapshot: Snapshot, place: Place, value: Expression) -> bool:
@@ -118,9 +138,13 @@ async def write_back(snapshot: Snapshot, copies: list[Copy]) -> None:
     for copy in copies:
         if (now := await memory.read_host(snapshot, copy.host, len(copy.data))) != copy.data:
             changed = [index for index, (new, old) in enumerate(zip(now, copy.data, strict=True)) if new != old]
-            if await last_page.may_hold(snapshot, copy.device + changed[-1]):
+            start, data = copy.device + changed[0], now[changed[0] : changed[-1] + 1]
+            if memory.is_managed(snapshot, copy.host):
+                await memory.update_drivers_copy(snapshot, start, data)
+            elif await last_page.may_hold(snapshot, copy.device + changed[-1]):
                 raise CudaDapError("The driver lets no debugger write the last, partial 4 KiB of a large allocation.")
-            await memory.write(snapshot, Address(copy.device + changed[0], "global"), now[changed[0] : changed[-1] + 1])
+            else:
+                await memory.write(snapshot, Address(start, "global"), data)
 
 
 @per_stop
