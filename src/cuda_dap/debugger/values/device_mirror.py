@@ -37,7 +37,7 @@ class NotReadable(CudaDapError):
 
 @dataclass(frozen=True)
 class Copy:
-    """Bytes of the device that we have put at a host address."""
+    """Bytes of the device at a host address. We have put them there, unless the memory is managed."""
 
     host: int
     device: int
@@ -63,36 +63,25 @@ async def make_readable(snapshot: Snapshot, place: Place, expression: Expression
 
 
 async def copy_to_host(snapshot: Snapshot, place: Place, expression: Expression) -> list[Copy]:
-    """Copies the device memory that the expression reads, except where only running an effect would tell which."""
+    """Copies the device memory that the expression reads, except where only running an effect would tell which.
+
+    For an assignment, the result also has the present bytes of managed memory, so that `write_back` sees their change.
+    """
     copies: list[Copy] = []
     if not (isinstance(place.thread, HostThread) and applies(snapshot)):
         return copies
-    for address, size in await _ranges_read(snapshot, place, expression):
-        if copy := await fill(snapshot, address, size):
-            copies.append(copy)
-    return copies
-
-
-async def note_managed(snapshot: Snapshot, place: Place, expression: Expression) -> list[Copy]:
-    """Returns the managed memory that an assignment may change, for `write_back` to pass on to the driver."""
-    if not (expression.assigns and isinstance(place.thread, HostThread) and applies(snapshot)):
-        return []
-    return [
-        Copy(address, address, await memory.read_host(snapshot, address, min(size, PREVIEW_BYTES)))
-        for address, size in await _ranges_read(snapshot, place, expression)
-        if memory.is_managed(snapshot, address)
-    ]
-
-
-async def _ranges_read(snapshot: Snapshot, place: Place, expression: Expression) -> list[tuple[int, int]]:
-    """Returns the address and size of each object that the expression reads and that takes no effect to find."""
-    ranges = []
     parts = [part for part in expression.objects_read() if not part.has_effects]
+    # Each part is copied before the next is located: the address of `rows[1][3]` comes from the copy of `rows[1]`.
     for start, length in dict.fromkeys(map(_start_and_length, parts)):
         where, size = await snapshot.read(place, evaluate(start), evaluate(length))
-        if where.ok and size.ok:
-            ranges.append((int(where.value, 0), int(size.value, 0)))
-    return ranges
+        if not (where.ok and size.ok):
+            continue
+        address, count = int(where.value, 0), int(size.value, 0)
+        if copy := await fill(snapshot, address, count):
+            copies.append(copy)
+        elif expression.assigns and memory.is_managed(snapshot, address):
+            copies.append(Copy(address, address, await memory.read_host(snapshot, address, min(count, PREVIEW_BYTES))))
+    return copies
 
 
 async def is_copied_in_part(snapshot: Snapshot, place: Place, value: Expression) -> bool:

@@ -123,7 +123,6 @@ class Effects:
         # Another request's copy from the device, between the assignment and its way back, would undo it.
         async with snapshot.control.calling(), snapshot.mirroring:
             copies = await device_mirror.copy_to_host(snapshot, self.place, expression)
-            copies += await device_mirror.note_managed(snapshot, self.place, expression)
             await self._execute(syntax.assignment(kept, syntax.address_of(expression) if is_reference else expression))
             await device_mirror.write_back(snapshot, copies)
         if not is_reference:
