@@ -266,6 +266,11 @@ class Config(_Section):
         return [check for check in asked if check not in KERNEL_CHECKS]
 
     @property
+    def api_failures(self) -> bool | int | str:
+        """What cuda-gdb does at a failed CUDA call. Either of two keys can set it."""
+        return self.on_api_error or self.cuda.get("api_failures", "ignore")
+
+    @property
     def folder(self) -> str:
         """The working folder, as an absolute path."""
         return os.path.abspath(os.path.expanduser(self.cwd or "."))

@@ -20,7 +20,7 @@ class DriverLog:
     def __init__(self, debuggee: Debuggee, config: Config, show: Callable[[str], None]) -> None:
         self._debuggee = debuggee
         self._show = show
-        self._is_hidden = (config.on_api_error or config.cuda.get("api_failures")) == "hide"
+        self._is_hidden = config.api_failures == "hide"
         self._shown: set[str] = set()
 
     def observe(self, notice: Notice) -> None:

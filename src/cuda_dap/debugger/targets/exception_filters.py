@@ -54,5 +54,5 @@ class ExceptionFilters:
         await settings.set_cuda(self._gdb, "break_on_launch", "launch" in self._filters or configured)
 
     async def _set_api_failures(self) -> None:
-        configured = self._config.on_api_error or self._config.cuda.get("api_failures", "ignore")
+        configured = self._config.api_failures
         await settings.set_cuda(self._gdb, "api_failures", "stop" if "apiError" in self._filters else configured)
