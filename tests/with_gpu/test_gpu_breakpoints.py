@@ -2,8 +2,11 @@
 
 import time
 
+import anyio
 import pytest
 from support.programs import mark
+
+from cuda_dap.doctor.tools import debugger_version
 
 pytestmark = pytest.mark.gpu
 
@@ -118,7 +121,6 @@ def test_a_lineinfo_build_stops_and_says_what_it_lacks(client, build):
     ("flags", "args", "label", "reason"),
     [
         ((), [], "unused", "never launched"),
-        ((), ["hungry"], "hungry", "-G needs more registers"),
         (("-g",), [], "round", "built without -G"),
         (("-g", "-lineinfo"), [], "wasted", "optimized away"),
         (("-g", "-G", "-arch=sm_120"), [], "round", "can't run. Add -arch=sm_"),
@@ -128,6 +130,17 @@ def test_a_miss_names_its_cause(client, build, flags, args, label, reason):
     client.launch(mark("causes.cu", label), program=build("causes.cu", *flags), args=args).finish()
     assert not client.events("stopped")
     assert reason in client.output("console").partition("The breakpoint at")[2]
+
+
+def test_a_miss_names_the_error_of_a_failed_launch(client, build, gdb):
+    client.launch(mark("causes.cu", "hungry"), program=build("causes.cu"), args=["hungry"]).finish()
+    assert not client.events("stopped")
+    explanation = client.output("console").partition("The breakpoint at")[2]
+    # From 13.2 the error comes from the driver's log, which has its own name for it.
+    uses_drivers_log = anyio.run(debugger_version, gdb) >= (13, 2)
+    error = "CUDA_ERROR_LAUNCH_OUT_OF_RESOURCES" if uses_drivers_log else "cudaErrorLaunchOutOfResources"
+    assert error in explanation
+    assert "-G needs more registers" in explanation
 
 
 @pytest.mark.parametrize("choice", ["ignore", "hide"])
