@@ -18,6 +18,7 @@ def test_the_installed_demo(tmp_path, origin):
         pytest.skip("needs a git checkout")
     subprocess.run([sys.executable, "-m", "venv", tmp_path / "env"], check=True)
     subprocess.run([tmp_path / "env/bin/pip", "install", "--quiet", "--no-compile", requirement], check=True)
+    (tmp_path / "queue.py").write_text("raise SystemExit('The demo imported a module of the user.')")
     shown = subprocess.run(
         [tmp_path / "env/bin/cuda-dap", "demo"], cwd=tmp_path, capture_output=True, text=True, check=True
     )

@@ -56,6 +56,15 @@ def test_a_client_without_child_sessions_gets_the_first_rank(connect, build):
 
 
 @needs_mpi
+def test_a_rank_does_not_import_the_users_modules(connect, build, tmp_path):
+    for name in ("queue", "select", "socket"):
+        (tmp_path / f"{name}.py").write_text("raise SystemExit('This is the module of the user.')")
+    client = connect().launch(SUMMED, program=build("ranks.c"), launcher=mpirun(4), ranks=[2], cwd=str(tmp_path))
+    client.stopped()
+    assert (client.value("rank"), client.finish()) == ("2", 0)
+
+
+@needs_mpi
 def test_launchers_that_fail(connect, build):
     for config, complaint in (
         ({"launcher": ["absent-launcher"]}, "launcher"),

@@ -18,7 +18,7 @@ from cuda_dap.protocol.framing import Message
 from cuda_dap.system import scratch
 from cuda_dap.system.children import capture
 from cuda_dap.system.errors import CudaDapError, SetupError
-from cuda_dap.system.toolchain import find_debugger, find_tool, has_gpu
+from cuda_dap.system.toolchain import find_debugger, find_tool, has_gpu, module_command
 
 _SAMPLES = Path(__file__).parent.parent / "samples"
 _SOURCE = _SAMPLES / "tour.cu"
@@ -58,7 +58,7 @@ async def _tour(folder: str) -> int:
     line = next(number for number, text in enumerate(lines, 1) if text.endswith("mark: call"))
     program = os.path.join(folder, "tour")
     why_not_live = await _build_sample(_SOURCE, program)
-    async with open_client([sys.executable, "-m", "cuda_dap"], lambda body: print(body["output"], end="")) as client:
+    async with open_client(module_command("cuda_dap"), lambda body: print(body["output"], end="")) as client:
         if why_not_live:
             print(f"Opening a GPU core dump of tour.cu, recorded on an H100, because {why_not_live} here.")
             dump = str(_SAMPLES / "tour_call.nvcudmp.xz")

@@ -1,7 +1,6 @@
 """What a launcher starts in place of each rank's program. See adapter/ranks/job.py."""
 
 import os
-import socket
 import sys
 
 from cuda_dap.system import ranks
@@ -22,6 +21,8 @@ def run(token: str, chosen: str, *argv: str) -> int:
 
 def _serve_rank(token: str, rank: str) -> int:
     """Announces a socket on standard output, serves one session there, and returns the program's exit code."""
+    import socket
+
     import anyio
 
     from cuda_dap.adapter.dispatch import serve_client
@@ -58,6 +59,7 @@ def _serve_rank(token: str, rank: str) -> int:
 def connect(path: str) -> int:
     """Copies bytes between a rank's socket and the standard streams, which srun or ssh carries to the other node."""
     import select
+    import socket
 
     with socket.socket(socket.AF_UNIX) as peer:
         peer.connect(path)
@@ -73,4 +75,7 @@ def connect(path: str) -> int:
 
 
 if __name__ == "__main__":
+    # With -m, the user's own modules, such as a queue.py, would be imported in place of the standard library's.
+    # `toolchain.module_command` would avoid that, but its words have spaces, at which a launcher may split them.
+    sys.path = [folder for folder in sys.path if folder != os.getcwd()]
     sys.exit(connect(sys.argv[2]) if sys.argv[1] == "connect" else run(*sys.argv[2:]))

@@ -4,7 +4,6 @@ import fcntl
 import os
 import signal
 import socket
-import sys
 from collections.abc import AsyncIterator
 from contextlib import suppress
 from dataclasses import replace
@@ -18,12 +17,11 @@ from cuda_dap.protocol.client import open_client
 from cuda_dap.protocol.framing import Message
 from cuda_dap.system.errors import CudaDapError, first_cause
 from cuda_dap.system.ranks import rank_in_job
+from cuda_dap.system.toolchain import module_command
 from cuda_dap.triage.report import ProcessReport, RunReport
 
 FAILURE_STATUS = 125
 
-# With -m, Python would import the user's own modules, such as a queue.py, in place of the standard library's.
-_ADAPTER = [sys.executable, "-c", "import sys; sys.path = [*filter(None, sys.path)]; import cuda_dap.__main__"]
 _SECONDS_FOR_OTHER_RANKS = 5
 
 
@@ -109,7 +107,7 @@ async def _debug(runner: Runner, options: Options, console: output.Console, json
     keys = {**_keys(options), "echoStops": False, "showInstructions": True, "__files": files}
     with anyio.open_signal_receiver(signal.SIGINT, signal.SIGTERM, signal.SIGHUP, signal.SIGTSTP) as signals:
         async with (
-            open_client(_ADAPTER, runner.on_output, list(files.values())) as client,
+            open_client(module_command("cuda_dap"), runner.on_output, list(files.values())) as client,
             anyio.create_task_group() as tasks,
         ):
             tasks.start_soon(_end_on_signals, signals, runner, console, tasks.cancel_scope)

@@ -56,6 +56,16 @@ def own_command() -> list[str]:
     return [script] if os.access(script, os.X_OK) else [sys.executable, "-m", "cuda_dap"]
 
 
+def module_command(module: str) -> list[str]:
+    """Returns a command that runs one of our modules, as `python -m` does.
+
+    With -m, Python would import the user's own modules, such as a queue.py, in place of the standard library's.
+    """
+    without_current_folder = "import sys; sys.path = [*filter(None, sys.path)]"
+    run = f"import runpy; runpy.run_module({module!r}, run_name='__main__')"
+    return [sys.executable, "-c", f"{without_current_folder}; {run}"]
+
+
 def _typed_command() -> str:
     import shlex
 
