@@ -5,8 +5,10 @@ import os
 import re
 import shutil
 
+import anyio
+
 from cuda_dap.system.errors import SetupError
-from cuda_dap.system.toolchain import INSTALLED_MARK, cache_folder
+from cuda_dap.system.toolchain import INSTALLED_MARK, cache_folder, module_command
 
 DEFAULT_VERSION = "13.2"
 
@@ -42,17 +44,21 @@ async def install_packages(name: str, specs: list[str]) -> str:
                 shutil.rmtree(prefix, ignore_errors=True)  # An earlier try may have been killed.
                 await _install(specs, prefix)
                 open(finished, "w").close()
-    except Exception as error:  # rattler's errors share no base class.
+    except (OSError, SetupError) as error:
         raise SetupError(f"Could not install {name} from conda-forge into {prefix}: {error}") from error
     return prefix
 
 
 async def _install(specs: list[str], prefix: str) -> None:
-    import rattler
-
+    command = [*module_command("cuda_dap.system.conda_helper"), prefix, *specs]
     try:
-        records = await rattler.solve(["conda-forge"], specs, virtual_packages=rattler.VirtualPackage.detect())
-        await rattler.install(records, prefix, show_progress=False)
+        # In a session of its own, the helper gets no Ctrl+C from the terminal. It ends when we close its input.
+        async with await anyio.open_process(command, stderr=None, start_new_session=True) as helper:
+            assert helper.stdout
+            reason = b"".join([chunk async for chunk in helper.stdout]).decode(errors="replace").strip()
+            status = await helper.wait()
+        if status != 0:
+            raise SetupError(reason or f"the installer ended with status {status}.")
     except BaseException:
         shutil.rmtree(prefix, ignore_errors=True)
         raise
