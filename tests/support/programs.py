@@ -2,7 +2,9 @@
 
 import importlib.util
 import json
+import lzma
 import os
+import struct
 import subprocess
 import sys
 from dataclasses import dataclass
@@ -10,6 +12,7 @@ from pathlib import Path
 
 import pytest
 
+from cuda_dap.binary.dump_sections import SectionKind, Sections
 from support.client import ADAPTER
 
 ROOT = Path(__file__).parents[2]
@@ -49,6 +52,16 @@ def python_program(name, framework):
 
 def dump(name):
     return str(DUMPS / f"{name}.nvcudmp.xz")
+
+
+def dump_as_paused(name, folder):
+    """A breakpoint can put a warp where a pause finds it only by chance. Without its mark, the dump is of a pause."""
+    data = bytearray(lzma.decompress(Path(dump(name)).read_bytes()))
+    for warps in Sections(data).of_kind(SectionKind.WARPS):
+        for row in warps.rows:
+            struct.pack_into("<I", data, row + 20, 0)
+    (folder / "paused.nvcudmp").write_bytes(data)
+    return str(folder / "paused.nvcudmp")
 
 
 def cli(*arguments, **options):

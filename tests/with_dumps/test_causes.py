@@ -7,7 +7,7 @@ from pathlib import Path
 
 import pytest
 from support.bugs import FAULTS, HANGS
-from support.programs import cli, dump, mark, triage
+from support.programs import cli, dump, dump_as_paused, mark, triage
 
 from cuda_dap.binary.dump_sections import SectionKind, Sections
 from cuda_dap.debugger.diagnosis import exceptions
@@ -42,13 +42,7 @@ def test_an_mbarrier_is_found_from_anywhere_in_its_loop(connect, tmp_path, instr
 
 
 def test_an_mbarrier_is_found_from_a_helper_that_its_loop_calls(connect, tmp_path):
-    """A breakpoint has put a warp there. Without its mark, the dump is one of a pause."""
-    data = bytearray(lzma.decompress(Path(dump("mbarrier_hang_in_helper")).read_bytes()))
-    for warps in Sections(data).of_kind(SectionKind.WARPS):
-        for row in warps.rows:
-            struct.pack_into("<I", data, row + 20, 0)
-    (tmp_path / "paused.nvcudmp").write_bytes(data)
-    client = connect().launch(coreFile=str(tmp_path / "paused.nvcudmp"))
+    client = connect().launch(coreFile=dump_as_paused("mbarrier_hang_in_helper", tmp_path))
     client.stopped()
     HANGS["mbarrier_hang"].check_hang(client.output("console"))
 

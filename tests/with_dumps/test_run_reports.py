@@ -2,12 +2,16 @@
 
 import json
 
-from support.programs import PROGRAMS, RECORDED_IN, cli, dump, mark
+from support.programs import PROGRAMS, RECORDED_IN, cli, dump, dump_as_paused, mark
 
 
 def explain(name, *options):
+    return explain_file(dump(name), *options)
+
+
+def explain_file(path, *options):
     folders = json.dumps({RECORDED_IN: str(PROGRAMS)})
-    return cli("run", "--set", f"coreFile={dump(name)}", "--set", f"sourceFileMap={folders}", *options, "--", "true")
+    return cli("run", "--set", f"coreFile={path}", "--set", f"sourceFileMap={folders}", *options, "--", "true")
 
 
 def test_a_fault_has_its_source_thread_locals_and_lanes(tmp_path):
@@ -30,6 +34,16 @@ def test_advice_is_given_as_options():
 def test_a_hang_says_who_waits_for_whom():
     text = explain("hang_small").stderr
     assert ("thread 37 of every block" in text, "Stack of block (0,0,0) thread (37,0,0)" in text) == (True, True)
+
+
+def test_a_hang_shows_the_loop_and_not_the_helper_that_it_happens_to_be_in(tmp_path):
+    text = explain_file(dump_as_paused("mbarrier_hang_in_helper", tmp_path)).stderr
+    assert f"=>  {mark('mbarrier.cu', 'poll').line:4}" in text
+    assert ("done = 0" in text, "in_shared at mbarrier.cu:5" in text) == (True, True)
+
+
+def test_a_breakpoint_in_a_helper_shows_the_helper():
+    assert "=>     5  __device__ __forceinline__ unsigned in_shared" in explain("mbarrier_hang_in_helper").stderr
 
 
 def test_a_kernel_without_lines_shows_its_instructions():

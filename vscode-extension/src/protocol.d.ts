@@ -188,7 +188,7 @@ export interface ReportBody {
   focus?: GpuFocus;
   /** A `ProcessReport` of triage.schema.json. */
   process: object;
-  /** The innermost frame of the user's own code. */
+  /** The innermost frame of the user's own code. In a hang, the one that waits or spins. */
   frameId?: number;
   /** Others that have a part in it, such as the second of a race. */
   relatedThreads: number[];

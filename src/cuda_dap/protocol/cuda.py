@@ -208,7 +208,9 @@ class ReportBody(FocusBody):
     """What `cuda-dap triage` would say of this stop, and where a client should look."""
 
     process: dict[str, Any] = Field(description="A `ProcessReport` of triage.schema.json.")
-    frame_id: int | None = Field(default=None, description="The innermost frame of the user's own code.")
+    frame_id: int | None = Field(
+        default=None, description="The innermost frame of the user's own code. In a hang, the one that waits or spins."
+    )
     related_threads: list[int] = Field(description="Others that have a part in it, such as the second of a race.")
 
 

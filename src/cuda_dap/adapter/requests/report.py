@@ -2,7 +2,7 @@
 
 from cuda_dap.adapter.registry import request
 from cuda_dap.adapter.session import Session
-from cuda_dap.debugger.coords import HostThread, Thread
+from cuda_dap.debugger.coords import GpuThread, HostThread, Thread
 from cuda_dap.debugger.state.frame_model import Frame
 from cuda_dap.debugger.stop import Stop
 from cuda_dap.protocol import cuda
@@ -19,14 +19,22 @@ async def report(session: Session, args: cuda.ReportArguments) -> cuda.ReportBod
     handles, process = session.handles, ProcessReport(fault=None, groups=[])
     stop = handles.stop
     await describe_stop(stop, process)
-    stack = list(enumerate(await stop.stack(stop.origin, _DEEPEST_FRAME)))[stop.hidden_frames :]
-    users = (handles.frame_id(frame, index) for index, frame in stack if _is_users(stop, frame))
+    stack = await stop.stack(stop.origin, _DEEPEST_FRAME)
+    index = _index_to_show(stop, stack)
     return cuda.ReportBody(
         focus=session.threads.describe_focus(stop.origin).focus,
         process=process.model_dump(),
-        frame_id=next(users, None),
+        frame_id=None if index is None else handles.frame_id(stack[index], index),
         related_threads=[session.threads.id_of(thread) for thread in await _related_threads(stop)],
     )
+
+
+def _index_to_show(stop: Stop, stack: list[Frame]) -> int | None:
+    """It is by chance that a pause finds a spinning thread in a helper, so the loop's own frame is shown then."""
+    users = [index for index in range(stop.hidden_frames, len(stack)) if _is_users(stop, stack[index])]
+    groups = [group for group in stop.groups if isinstance(stop.origin, GpuThread) and group.holds(stop.origin)]
+    held = [index for index in users if groups and stack[index].function == groups[0].held_in]
+    return next(iter(held or users), None)
 
 
 def _is_users(stop: Stop, frame: Frame) -> bool:

@@ -54,7 +54,7 @@ async def group(
     for site in sites:
         depth = _telling_depth(site, paths)
         call, innermost = site.calls[depth], site.calls[-1]
-        new = Group(kernel, call.file, call.line or None, call.pc, site.wait)
+        new = Group(kernel, call.file, call.line or None, call.pc, site.wait, held_in=innermost.function)
         if call is not innermost and innermost.file:
             new.inside = f"{symbols.without_parameters(innermost.function)}{at_line_of(innermost)}"
         groups.setdefault((site.lines[depth], site.wait, new.inside), new).runs += site.ranks

@@ -20,6 +20,7 @@ class Group:
     wait: Wait | None = None
     runs: list[range] = field(default_factory=list)  # The threads, by their ranks in the launch.
     inside: str = ""  # The user's helper that the line has called, such as "wait_on at pipe.cu:9".
+    held_in: str = ""  # In a hang, the user's function that waits or spins. Its threads may be in one that it calls.
     mbarriers: list[AwaitedMbarrier] = field(default_factory=list)  # Those that its first block waits on.
 
     @property
