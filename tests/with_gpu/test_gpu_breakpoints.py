@@ -143,6 +143,13 @@ def test_a_miss_names_the_error_of_a_failed_launch(client, build, gdb):
     assert "-G needs more registers" in explanation
 
 
+def test_a_miss_names_a_launch_whose_block_is_too_large(client, build):
+    client.launch(mark("faults.cu", "assert"), program=build("faults.cu"), args=["api"]).finish()
+    explanation = client.output("console").partition("The breakpoint at")[2]
+    assert "A kernel launch failed" in explanation
+    assert "invalid" in explanation.lower()
+
+
 @pytest.mark.parametrize("choice", ["ignore", "hide"])
 def test_an_api_error_is_told_unless_it_is_hidden(client, build, choice):
     client.launch(program=build("faults.cu"), args=["api"], onAPIError=choice).finish()
