@@ -41,6 +41,7 @@ class Traps:
         self._tester = tester
         self._notes = Notes()
         self._blocks = ControlBlocks(modules)
+        self._copies_by_trap: dict[int, Copy] = {}  # By the address of each trap at which a note was found.
         self._readable = ReadableMemory(breakpoints.internal)
         self.floats = FloatStops(wanted, output)
         self.conditions = ConditionHits(breakpoints, modules, tester, self._notes, self._readable, is_pausing)
@@ -68,7 +69,8 @@ class Traps:
         note = await self._notes.read(snapshot, thread, pc)
         copy = note and await self._blocks.copy_at(snapshot, Place(thread), note.number(Note.CONTROL, 8))
         if not (note and copy):
-            return None
+            return Trap(None) if await self._is_reported_again(snapshot, thread, pc) else None
+        self._copies_by_trap[pc] = copy
         if note.number(Note.REASON) == Reason.FLOAT:
             return Trap(await self.floats.examine(snapshot, copy.module, note))
         # A new copy is told all at the next resume. An answered thread has had no time to move before this halt.
@@ -87,6 +89,14 @@ class Traps:
     async def switch_off(self, snapshot: Snapshot) -> None:
         """Without a debugger, a trap would end the kernel."""
         await self._blocks.switch_off(snapshot)
+
+    async def _is_reported_again(self, snapshot: Snapshot, thread: GpuThread, pc: int) -> bool:
+        """On a shared GPU, cuda-gdb can report a trap of ours once more after its thread has cleared the note.
+
+        The trap is forgotten here, so that a thread whose note was overwritten can't keep us resuming for ever.
+        """
+        copy = self._copies_by_trap.pop(pc, None)
+        return copy is not None and await self._blocks.copy_at(snapshot, Place(thread), copy.address) is copy
 
     def _settings_for(self, copy: Copy) -> Settings:
         watches = [
