@@ -72,7 +72,7 @@ def test_the_last_store_of_a_release_kernel(run, build):
 
 @pytest.mark.alone
 def test_a_hang(run, build):
-    done = run("--timeout", "4", "--", build("hang.cu"), "64", "128")
+    done = run("--timeout", "8", "--", build("hang.cu"), "64", "128")
     assert_found(done, "hang.cu", "spin", status=124)
     assert "thread 37 of every block" in done.stderr
 

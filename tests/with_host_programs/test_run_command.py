@@ -109,7 +109,8 @@ def test_python_says_what_it_cannot_stop_at(tmp_path):
 
 
 def test_a_hang_is_explained_with_every_thread(host):
-    report, text = report_of("--timeout", "2", "--", host, "threads")
+    """The time includes the debugger's start, which can take over 2 s on a busy machine."""
+    report, text = report_of("--timeout", "8", "--", host, "threads")
     assert (report["status"], report["exit_code"], report["stop"]["kind"]) == (124, None, "timeout")
     assert text.count(f"work at host.cpp:{WORK.line}") == 2
 
@@ -192,7 +193,7 @@ def test_a_python_command_without_a_suffix_keeps_its_own_status(tmp_path):
 
 def test_a_hang_in_python(tmp_path):
     path = script(tmp_path, "import threading\nlock = threading.Lock()\nlock.acquire()\nlock.acquire()\n")
-    report, text = report_of("--timeout", "6", "--", sys.executable, path)
+    report, text = report_of("--timeout", "12", "--", sys.executable, path)
     assert (report["status"], "<module> at script.py:4" in text) == (124, True)
 
 
