@@ -61,6 +61,7 @@ async function aSmallKernel() {
 
 async function aFault() {
   await vscode.debugDump("tour_trap");
+  await page.locator(".exception-widget").waitFor(); // A stop that came later would close the palette.
   await command("CUDA: Show the GPU");
   await view.locator("#finding-title").getByText(/^Trap at tour.cu:17/).waitFor();
   assert.equal(await view.getByLabel("Expression").inputValue(), "");

@@ -33,6 +33,8 @@ await vscode.scenario(async () => {
   await page.locator(".debug-toolbar .codicon-debug-pause").waitFor();
   await typeInTerminal("Control+c");
   await page.locator(".debug-toolbar .codicon-debug-continue").waitFor();
+  // The toolbar shows a stop before the editor does, which then takes the keyboard.
+  await page.locator(".editor-instance .monaco-editor.focused").waitFor();
 
   const terminals = () => page.locator(".terminal-tabs-entry", { hasNotText: "nvcc" }).count();
   const before = await terminals();

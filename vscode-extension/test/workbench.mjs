@@ -40,12 +40,25 @@ async function printPages() {
   }
 }
 
+/**
+ * VS Code gives the keyboard to the editor at every stop. Playwright's `fill` focuses and types in two steps, so a stop
+ * between them would put the text into the source file. This is one step in the page.
+ */
+async function fill(field, text, options) {
+  await field.waitFor(options);
+  await field.evaluate((input, value) => {
+    input.focus();
+    input.value = value;
+    input.dispatchEvent(new input.ownerDocument.defaultView.Event("input", { bubbles: true }));
+  }, text);
+}
+
 /** The list isn't refreshed when a command or file becomes known after it opened, so it is opened again. */
 export async function quickOpen(text, choice, action = "click", tries = 20) {
   await page.locator(".part.statusbar").click({ position: { x: 600, y: 5 } }); // A web view would take the key.
   await page.keyboard.press("F1");
   try {
-    await page.locator(".quick-input-box input").fill(text, { timeout: 4000 });
+    await fill(page.locator(".quick-input-box input"), text, { timeout: 4000 });
     await listed(choice)[action]({ timeout: 4000 });
   } catch (error) {
     if (!tries) throw error;
