@@ -16,11 +16,12 @@ from support.gdbserver import server
 from support.programs import dump, mark, mpirun
 
 from cuda_dap.system import scratch
-from cuda_dap.system.children import descendants
+from cuda_dap.system.children import descendants, session_members
 from cuda_dap.system.toolchain import find_tool
 
 WAIT, END = mark("endings.c", "wait"), mark("endings.c", "end")
 THROUGH_A_SERVER = {"startServer": True, "sysroot": "/"}
+FORKING = "for i in $(seq 500); do sleep 30 & sleep 0.002; done; wait"
 
 
 @pytest.fixture
@@ -55,12 +56,23 @@ def test_a_daemon_ends_with_the_session(client, endings):
     eventually(lambda: not is_alive(pid))
 
 
+def test_children_that_start_while_the_session_ends_are_ended_too(client):
+    client.launch(program="/bin/sh", args=["-c", f"trap '' HUP; echo ready; {FORKING}"]).wait_for_output("ready")
+    assert client.pid in session_members(client.pid)
+    client.request("disconnect")
+    eventually(lambda: not any(map(is_alive, session_members(client.pid))))
+
+
 @pytest.mark.parametrize("is_stopped", [True, False])
 @pytest.mark.parametrize("way_out", ["cancel", "pause"])
-@pytest.mark.parametrize("command", ["shell sleep 100", "while 1"])
+@pytest.mark.parametrize(
+    "command",
+    ["shell sleep 100", f"shell {FORKING}", "while 1", "while 1\nshell sleep 100\nend"],
+    ids=["shell", "forking shell", "loop", "loop of shells"],
+)
 def test_a_console_command_that_never_ends_can_be_ended(connect, endings, command, way_out, is_stopped):
     # About one interrupted loop in 800 deadlocks cuda-gdb 13.2 (docs/limits.md), so loops get the older version.
-    client = connect(debugger(VERSIONS[-1])) if command == "while 1" else connect()
+    client = connect(debugger(VERSIONS[-1])) if command.startswith("while") else connect()
     client.launch(*[WAIT] * is_stopped, program=endings, args=["idle"])
     client.stopped() if is_stopped else client.wait_for_output("ready")
     family = set(descendants(client.process.pid))
@@ -69,7 +81,8 @@ def test_a_console_command_that_never_ends_can_be_ended(connect, endings, comman
     client.request(way_out, requestId=stuck, threadId=1)
     client.response(stuck, timeout=10)
     assert "= 2" in client.console("`print 1 + 1")
-    assert set(filter(is_alive, descendants(client.process.pid))) == family
+    # A killed process is alive until the scheduler lets it run its exit, which can be after cuda-gdb has answered.
+    eventually(lambda: set(filter(is_alive, descendants(client.process.pid))) == family)
 
 
 @pytest.mark.parametrize("ending", ["", "\nend"])

@@ -9,12 +9,13 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 
 import anyio
+from anyio.abc import TaskGroup
 
 from cuda_dap.mi import residency
 from cuda_dap.mi.records import DebuggerDied, Notice, Reply, text_of
 from cuda_dap.mi.spawn import GdbCommand, remove_scratch, scratch_folder
 from cuda_dap.system import procfs
-from cuda_dap.system.children import send_signal, session_members, started_in_session, wait_for_exit
+from cuda_dap.system.children import kill_all, send_signal, session_members, started_in_session, wait_for_exit
 from cuda_dap.system.streams import Writer, read_some
 from cuda_dap.system.trace import Trace
 
@@ -23,6 +24,7 @@ _RESULT = re.compile(r"(\d{9})\^(done|running|connected|error|exit)(,.*|$)", re.
 # Attaching makes cuda-gdb print a `^running` whose token is garbage.
 _IGNORED = re.compile(r"\(gdb\) ?|.{0,16}\^running|")
 _FROZEN_SECONDS = 3
+_AFTER_SHELL_SECONDS = 1  # A command that lasts this much longer than its killed shell is taken for a loop.
 # cuda-gdb can print about the running program while a console command waits in its queue. So each console command
 # first echoes a mark, which shows where the command's own output starts.
 _CONSOLE, _MARK = '-interpreter-exec console "', "\x1e"
@@ -68,6 +70,7 @@ class Gdb:
         self._pending: deque[_PendingCommand] = deque()
         self._recent_output: deque[str] = deque(maxlen=40)
         self._frozen = False
+        self._tasks: TaskGroup | None = None  # This is set while `serve` runs.
 
     async def run(self, command: str) -> Reply:
         """Runs one command and returns its reply. Raises MiError if cuda-gdb refuses it."""
@@ -97,18 +100,25 @@ class Gdb:
 
         `started_at` is when the command began, by CLOCK_BOOTTIME. What an earlier one has left running is spared.
         """
-        if started := started_in_session(self.pid, started_at):
-            send_signal(started)
-        elif self._pending:
+        had_shell = kill_all(lambda: started_in_session(self.pid, started_at))
+        if not self._pending:
+            return
+        if not had_shell:
             send_signal([self.pid], signal.SIGINT)
+        elif self._tasks:
+            self._tasks.start_soon(self._end_loop_of_shells, self._pending[0].token, started_at)
 
     async def serve(self) -> str:
         """Reads until cuda-gdb ends, and returns the cause."""
-        async with anyio.create_task_group() as tasks:
-            tasks.start_soon(self._writer.serve)
-            tasks.start_soon(self._watch_process, tasks.cancel_scope)
-            await self._read()
-            tasks.cancel_scope.cancel()
+        try:
+            async with anyio.create_task_group() as tasks:
+                self._tasks = tasks
+                tasks.start_soon(self._writer.serve)
+                tasks.start_soon(self._watch_process, tasks.cancel_scope)
+                await self._read()
+                tasks.cancel_scope.cancel()
+        finally:
+            self._tasks = None
         await wait_for_exit(self._process, 1)
         return self._fail_pending(self._describe_end())
 
@@ -120,7 +130,8 @@ class Gdb:
                 self._process.kill()
                 await wait_for_exit(self._process, 1)
             self._fail_pending("The debug session has ended.")
-            send_signal(session_members(self.pid))  # These are from `shell`. The program has a session of its own.
+            # These are from `shell`. The program has a session of its own.
+            kill_all(lambda: session_members(self.pid))
             remove_scratch(self.pid, self.env)
 
     def release(self) -> None:
@@ -145,6 +156,16 @@ class Gdb:
             self._trace.record("mi>", line)
         self._writer.write(b"\n".join(lines) + b"\n")
         return batch
+
+    async def _end_loop_of_shells(self, token: int, started_at: float) -> None:
+        """Ends a command that goes on after its shell was killed, as a loop does by starting the next one.
+
+        The SIGINT isn't sent along with the first kill, because after a single shell it would abort our next command.
+        """
+        await anyio.sleep(_AFTER_SHELL_SECONDS)
+        if self._is_pending(token):
+            send_signal([self.pid], signal.SIGINT)
+            kill_all(lambda: started_in_session(self.pid, started_at))
 
     async def _read(self) -> None:
         partial: list[bytes] = []

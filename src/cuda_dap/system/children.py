@@ -3,13 +3,15 @@
 import os
 import signal
 import subprocess
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import suppress
 
 import anyio
 import anyio.to_thread
 
 from cuda_dap.system import procfs
+
+_KILL_ROUNDS = 10
 
 
 async def wait_for_exit(process: subprocess.Popen[bytes], seconds: float) -> bool:
@@ -69,6 +71,22 @@ def send_signal(pids: Iterable[int], number: int = signal.SIGKILL) -> None:
             os.kill(pid, number)
 
 
+def kill_all(find: Callable[[], Iterable[int]]) -> bool:
+    """Kills the processes that `find` lists, and returns whether there were any.
+
+    A process can fork between the listing and its signal, but not afterwards, so the listing is repeated until it shows
+    no new one. The rounds are limited, because a process that isn't listed may keep starting new ones.
+    """
+    killed: set[int] = set()
+    for _ in range(_KILL_ROUNDS):
+        new = set(find()) - killed
+        if not new:
+            break
+        send_signal(new)
+        killed |= new
+    return bool(killed)
+
+
 async def end_family(process: subprocess.Popen[bytes], grace: float = 0) -> None:
     """Ends a child and whatever it started. With `grace`, it gets SIGTERM and that many seconds to exit first."""
     with anyio.CancelScope(shield=True):
@@ -77,8 +95,8 @@ async def end_family(process: subprocess.Popen[bytes], grace: float = 0) -> None
             process.terminate()
             await wait_for_exit(process, grace)
         process.kill()
-        family += session_members(process.pid)  # This finds the orphans, whose parent has ended already.
         send_signal(family)
+        kill_all(lambda: session_members(process.pid))  # This finds the orphans, whose parent has ended already.
         await wait_for_exit(process, 1)
 
 

@@ -16,7 +16,7 @@ from cuda_dap.debugger.events import Listener
 from cuda_dap.debugger.targets.plan import Plan
 from cuda_dap.debugger.targets.terminal import Terminal
 from cuda_dap.mi.gdb import Gdb
-from cuda_dap.system.children import descendants, send_signal
+from cuda_dap.system.children import descendants, kill_all, send_signal, session_members
 from cuda_dap.system.errors import CudaDapError
 
 # VS Code allows 2 s for a disconnect. Detaching must not be cut short, so it gets longer.
@@ -66,6 +66,8 @@ class Target(ABC):
         await self.gdb.close(_EXIT_SECONDS)
         # This ends what the program started, and the program itself if cuda-gdb was too busy to.
         send_signal(family)
+        if pid and kill and self.starts_program:
+            kill_all(lambda: session_members(pid))  # The program may have started these while cuda-gdb was exiting.
 
     def flush_output(self) -> None:
         if self.terminal:
