@@ -38,6 +38,16 @@ def test_a_refused_connection(client, build):
     client.event("terminated")
 
 
+def test_a_server_whose_second_thread_starts_late_misses_no_halt(client, gdb, build, monkeypatch):
+    program, library = build("host.cpp"), build("late_thread.c", "-shared", "-fPIC")
+    monkeypatch.setenv("LD_PRELOAD", library)
+    with server(gdb, program, "spin") as (process, port):
+        monkeypatch.delenv("LD_PRELOAD")
+        assert library in Path(f"/proc/{process.pid}/maps").read_text()
+        client.launch(WORK, program=program, target=f"127.0.0.1:{port}", sysroot="/").stopped()
+        assert client.line == WORK.line
+
+
 def test_a_link_that_drops_in_mid_step(client, gdb, build):
     with server(gdb, build("host.cpp"), "spin") as (process, port):
         client.launch(WORK, program=build("host.cpp"), target=f"127.0.0.1:{port}", sysroot="/").stopped()

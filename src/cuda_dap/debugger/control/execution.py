@@ -128,13 +128,15 @@ class Execution:
 
     # What the owner asks for.
 
-    async def start(self, intent: Intent, *commands: str) -> None:
-        """Sends the commands that run, attach or connect."""
+    async def start(self, intent: Intent, *commands: str, wait_seconds: float = 0) -> None:
+        """Sends the commands that run, attach or connect. The first halt is handled `wait_seconds` later."""
         async with self._control:
             with self._resuming(intent):
                 for command in commands:
                     reply = (await self._gdb.pipeline([command, NO_OP]))[0].checked()
                     self._gdb.on_text(reply.output)
+            if wait_seconds:
+                await anyio.sleep(wait_seconds)
 
     def show_without_process(self, stop: Stop) -> None:
         self._show(stop, Halt(stop.thread, {}))

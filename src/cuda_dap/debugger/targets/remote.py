@@ -18,6 +18,9 @@ from cuda_dap.system.toolchain import find_tool
 
 _CONNECT_SECONDS = 3
 _HALT_SECONDS = 1  # If the halt comes later, the server finds us gone, and ends the program itself.
+# The server starts a thread when we connect, which blocks SIGCHLD only once it has run. If the program halts before
+# that, the thread can take the signal, and the server then waits for it forever. So the program stands still this long.
+_SERVER_THREAD_SECONDS = 0.25
 
 
 class RemoteTarget(Target):
@@ -35,7 +38,7 @@ class RemoteTarget(Target):
         with terminal.recording() as printed:
             try:
                 with self.listener.progress(f"Connecting to {address}"):
-                    await self.execution.start(Connect(), *commands)
+                    await self.execution.start(Connect(), *commands, wait_seconds=_SERVER_THREAD_SECONDS)
             except MiError as error:
                 terminal.flush()
                 # What ssh or the server printed says more than cuda-gdb does.
