@@ -295,6 +295,15 @@ def test_the_folders_of_a_killed_adapter_go_at_the_next_launch(connect, endings,
         assert os.path.exists(in_use)
 
 
+def test_the_folder_of_cubins_is_not_said_to_be_kept(connect, gdb, endings, tmp_path):
+    client = connect(gdb, env={"TMPDIR": str(tmp_path)})
+    client.launch(program=endings, args=["idle"]).wait_for_output("ready")
+    (folder,) = tmp_path.glob("cuda-dbg/[0-9]*")
+    client.close()
+    assert not folder.exists()
+    assert str(folder) not in client.output()
+
+
 def test_the_cubins_of_a_killed_adapter_go_at_the_next_launch(connect, endings, tmp_path):
     killed, alive = (connect(env={"TMPDIR": str(tmp_path)}) for _ in range(2))
     alive.launch(coreFile=dump("hang_small")).stopped()

@@ -20,6 +20,8 @@ _NOISE = re.compile(
     |No\ (source\ file\ named|compiled\ code|line\ \d)
     |Error\ in\ re-setting|Function\ ".*"\ not\ defined
     |warning:\ failed\ to\ validate\ condition|\ \ \S|\ {4}/\S
+    # cuda-gdb leaves its folder of cubins to us, and we remove it.
+    |Data\ under\ .*\ will\ be\ kept
     # The driver reports these for calls that frameworks expect to fail.
     |(warning:\ )?Cuda\ Driver\ error\ detected""",
     re.VERBOSE,
