@@ -50,6 +50,7 @@ def assert_stops(found, expected):
         assert thread == "(5,0,0)" or label == "tensor"
 
 
+@pytest.mark.alone
 @each_build
 def test_nans_of_every_format(client, build, flags):
     expected = {
