@@ -11,6 +11,7 @@ from cuda_dap.debugger.breakpoints.model import Breakpoint, Spec, Status
 from cuda_dap.protocol.connection import RequestFailed
 from cuda_dap.protocol.framing import Message
 from cuda_dap.python.breakpoints import options
+from cuda_dap.python.code_lines import CodeLines
 from cuda_dap.python.link import Link
 from cuda_dap.system.errors import CudaDapError
 
@@ -96,16 +97,18 @@ class PythonBreakpoints:
 
     async def _send(self, path: str, done: anyio.Event) -> None:
         points, wanted, sources = [], [], self._session.sources
+        code_lines = CodeLines(path)
         for point in self._files[path]:
             spec = point.spec
             try:
+                line = code_lines.line_for(spec.line)
                 debugpy_options = options(point.id, spec)
             except CudaDapError as error:
                 point.status = Status("failed", str(error))
                 self._session.report_breakpoint(point)
                 continue
             points.append(point)
-            wanted.append({"line": sources.line_out(spec.line), **debugpy_options})
+            wanted.append({"line": sources.line_out(line), **debugpy_options})
         with suppress(RequestFailed):
             arguments = {"source": {"path": sources.map.to_build(path)[0]}, "breakpoints": wanted}
             answers = (await self._link.request("setBreakpoints", arguments))["breakpoints"]

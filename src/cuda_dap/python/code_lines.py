@@ -1,0 +1,58 @@
+"""Finds the line where a Python breakpoint belongs.
+
+debugpy moves one from a line without code backwards, even into the function before, and so stops too early.
+"""
+
+import ast
+import warnings
+from pathlib import Path
+
+from cuda_dap.system.errors import CudaDapError
+
+_DEFINITIONS = (ast.FunctionDef, ast.AsyncFunctionDef, ast.ClassDef)
+
+
+class CodeLines:
+    """The lines of a Python file that have code."""
+
+    def __init__(self, path: str) -> None:
+        self._lines: set[int] = set()
+        self._definitions: set[int] = set()  # The lines on which a function or a class begins.
+        self._module = _parse(path)
+        unvisited: list[ast.AST] = [self._module] if self._module else []
+        while unvisited:
+            unvisited += self._add(unvisited.pop())
+
+    def line_for(self, line: int) -> int:
+        """Returns the line itself if it is part of a statement, or else the next line with code."""
+        if not self._module or line in self._lines:
+            return line
+        following = min((each for each in self._lines if each > line), default=None)
+        if following is None or following in self._definitions:
+            raise CudaDapError(f"Line {line} has no code.")
+        return following
+
+    def _add(self, node: ast.AST) -> list[ast.AST]:
+        """Notes the node's own lines, and returns those of its parts that are still to be added."""
+        is_docstring = isinstance(node, ast.Expr) and isinstance(node.value, ast.Constant)
+        if is_docstring or isinstance(node, ast.Global | ast.Nonlocal):
+            return []
+        if isinstance(node, _DEFINITIONS):
+            self._definitions.update(each.lineno for each in (node, *node.decorator_list))
+        has_body = hasattr(node, "body") or isinstance(node, ast.Match)
+        if isinstance(node, ast.expr | ast.pattern) or (isinstance(node, ast.stmt) and not has_body):
+            self._lines.update(range(node.lineno, (node.end_lineno or node.lineno) + 1))
+            return []
+        if isinstance(node, ast.stmt | ast.ExceptHandler):
+            self._lines.add(node.lineno)
+        return list(ast.iter_child_nodes(node))
+
+
+def _parse(path: str) -> ast.Module | None:
+    """Returns None for a file that isn't here, or that only the program's own Python can parse."""
+    try:
+        with warnings.catch_warnings():
+            warnings.simplefilter("ignore")
+            return ast.parse(Path(path).read_bytes())
+    except (OSError, SyntaxError, ValueError, RecursionError):
+        return None
