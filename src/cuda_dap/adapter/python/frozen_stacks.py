@@ -3,9 +3,10 @@
 import os
 import re
 
+from cuda_dap.adapter.python.debugpy_side import FROZEN_MESSAGE
 from cuda_dap.adapter.session import Session
 from cuda_dap.protocol.framing import Message
-from cuda_dap.python import frozen_tensors
+from cuda_dap.python import frozen_tensors, frozen_values
 from cuda_dap.python.stacks import PythonFrame, read_stacks
 from cuda_dap.system.errors import CudaDapError
 from cuda_dap.views.tree import Node, lazy
@@ -38,6 +39,13 @@ class FrozenStacks:
         reference = self._session.handles.publish(lazy(lambda: self._locals(self.frames[frame_id])))
         return {"scopes": [{"name": "Locals", "variablesReference": reference, "expensive": False}]}
 
+    async def evaluate(self, frame_id: int, expression: str) -> Message:
+        """Only the name of a local can be answered without Python."""
+        for node in await self._locals(self.frames[frame_id]):
+            if node.name == expression.strip():
+                return {"result": node.value, "variablesReference": 0}
+        raise CudaDapError(FROZEN_MESSAGE)
+
     async def _locals(self, frame: PythonFrame) -> list[Node]:
         if frame.function == "<module>":
             return [Node("(no variables)", "A module's variables can be read only at a Python stop.")]
@@ -50,6 +58,8 @@ class FrozenStacks:
                     if heading
                     else f"{value} (its shape and values {_NEED_PYTHON})"
                 )
+            else:
+                value = await frozen_values.corrected(snapshot, value, frame.addresses[name])
             nodes.append(Node(name, value))
         return nodes
 

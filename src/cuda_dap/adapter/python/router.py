@@ -123,6 +123,8 @@ class Python:
             return await self._frozen_stacks.stack_trace(name, arguments)
         if arguments.get("frameId") not in self._frozen_stacks.frames:
             return None
+        if command == "evaluate":
+            return await self._frozen_stacks.evaluate(arguments["frameId"], str(arguments.get("expression", "")))
         if command != "scopes":
             raise CudaDapError(FROZEN_MESSAGE)
         return self._frozen_stacks.scopes(arguments["frameId"])
