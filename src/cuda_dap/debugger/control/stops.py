@@ -13,7 +13,7 @@ from cuda_dap.debugger.control.stepping import Step
 from cuda_dap.debugger.coords import GpuThread, Thread
 from cuda_dap.debugger.core import symbols
 from cuda_dap.debugger.core.snapshot import Snapshot
-from cuda_dap.debugger.diagnosis import exceptions, exited_warp, fault_model, faults, verdict
+from cuda_dap.debugger.diagnosis import exceptions, exited_warp, fault_model, faults, host_stops, verdict
 from cuda_dap.debugger.diagnosis.fault_model import Fault
 from cuda_dap.debugger.state import grid, launch_stack
 from cuda_dap.debugger.state.users_code import is_users_file
@@ -46,6 +46,8 @@ async def add_details(stop: Stop, halt: Halt, intent: Intent) -> None:
     if stop.reason is StopReason.PAUSE:
         stop.may_hang = True
         await _explain_pause(stop)
+    if stop.reason is StopReason.DATA_BREAKPOINT and "value" in halt.record and not isinstance(stop.thread, GpuThread):
+        stop.text = "\n".join(filter(None, (stop.text, await host_stops.about_write(stop.snapshot, halt.pc))))
     if stop.reason in (StopReason.BREAKPOINT, StopReason.STEP) and isinstance(stop.thread, GpuThread):
         await _hide_calls_not_begun(stop, intent)
     stepped_out = stop.reason is StopReason.STEP and isinstance(intent, Step) and intent.request.kind is StepKind.OUT
@@ -92,7 +94,10 @@ async def for_signal(snapshot: Snapshot, thread: Thread, record: Fields) -> Stop
         stop = Stop(snapshot, thread, StopReason.EXCEPTION, "CUDA API error", error)
         await stop.hide_runtime_frames()
         return stop
-    return Stop(snapshot, thread, StopReason.EXCEPTION, name, f"The program received {name}: {meaning}.")
+    text = f"The program received {name}: {meaning}."
+    if name == "SIGSEGV" and (cause := await host_stops.about_segfault(snapshot, thread)):
+        text += f"\n{cause}"
+    return Stop(snapshot, thread, StopReason.EXCEPTION, name, text)
 
 
 async def for_fault(snapshot: Snapshot, thread: GpuThread, exception: str | None, trapped: bool) -> Stop | None:
