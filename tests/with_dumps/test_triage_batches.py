@@ -102,3 +102,15 @@ def test_a_bad_tmpdir_is_not_blamed_on_the_dump(tmp_path, mount, is_packed):
     done = subprocess.run(command, env={**os.environ, "TMPDIR": str(folder)}, capture_output=True, text=True)
     assert "Set TMPDIR" in done.stderr or "faults.cu:" in done.stdout, done.stderr + done.stdout
     assert ("corrupt" in done.stderr, "Traceback" in done.stderr) == (False, False)
+
+
+def test_other_causes_of_the_same_fault_are_shown():
+    heap, null, past = (dump(f"address_{kind}") for kind in ("heap", "null", "past"))
+    first, _, others = cli("triage", heap, null, past).stdout.partition("What differs in the others:\n")
+    assert "The address is host memory" in first
+    assert [line.split()[0] for line in others.splitlines()] == [f"{null}:", f"{past}:"]
+    assert "a null pointer plus 16 bytes" in others
+
+
+def test_advice_names_a_command():
+    assert "Run with `cuda-dap run --check memory`" in cli("triage", dump("crash_chase")).stdout

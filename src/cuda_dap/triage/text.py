@@ -1,5 +1,7 @@
 """A report for the terminal."""
 
+import re
+
 from cuda_dap.debugger.coords import Dim3
 from cuda_dap.triage.report import FaultReport, ProcessReport, Report
 from cuda_dap.triage.states import ending_of
@@ -8,6 +10,8 @@ from cuda_dap.triage.text_parts import group_lines, printable, source_listing, w
 from cuda_dap.views.wording import shorten
 
 _NAMED_PROCESSES = 6
+_NUMBER = re.compile(r"0x[0-9a-f]+|\d+")
+_CHECKS_SETTING = re.compile(r'`"checks": \["(\w+)"\]`')
 
 
 def render(report: Report) -> str:
@@ -25,8 +29,23 @@ def render(report: Report) -> str:
             heading = f"{len(members):,} of {len(report.processes):,} processes: {state.summary}\n   {heading}"
             if len(members) > 1:
                 heading += f"\n   Details of {names[0]}:"
-        sections.append("\n".join([f"== {heading}", *_process_lines(members[0])]))
+        sections.append("\n".join([f"== {heading}", *_process_lines(members[0]), *_differences(members, names)]))
     return printable("\n\n".join(sections))
+
+
+def _differences(members: list[ProcessReport], names: list[str]) -> list[str]:
+    """The same fault on the same line can have other causes in other processes. Other numbers alone don't count."""
+    seen: set[str] = set()
+    lines = []
+    for member, name in zip(members, names, strict=True):
+        for detail in member.fault.details if member.fault else []:
+            pattern = _NUMBER.sub("", detail)
+            if pattern not in seen and member is not members[0] and not detail.startswith(("Access:", "Next:")):
+                lines.append(f"  {name}: {detail}")
+            seen.add(pattern)
+    if len(lines) > _NAMED_PROCESSES:
+        lines[_NAMED_PROCESSES:] = ["  --json has the rest."]
+    return ["", "What differs in the others:", *lines] if lines else []
 
 
 def _process_lines(process: ProcessReport) -> list[str]:
@@ -34,6 +53,8 @@ def _process_lines(process: ProcessReport) -> list[str]:
         stops = [run.stop, *run.later_stops] if run.stop else []
         return [render_stop(process, stop, "", Style()) for stop in stops] or [f"{ending_of(run)}."]
     lines = _fault_lines(process.fault) if process.fault else [process.verdict or "No fault."]
+    if not process.groups and process.source.startswith("pid "):
+        return [*lines, "No kernel is running on the GPU. Host threads were not examined: attach to see them."]
     if not process.groups:
         return [*lines, "No kernel is running on the GPU."]
     return [*lines, "", "Threads by line, smallest group first:", *group_lines(process.groups)]
@@ -43,7 +64,8 @@ def _fault_lines(fault: FaultReport) -> list[str]:
     block = f", block {Dim3(*fault.block)}" if fault.block else ""
     thread = f" thread {Dim3(*fault.thread)}" if fault.thread else ""
     at = f" at {fault.file}:{fault.line}" if fault.file else ""
-    lines = [f"{fault.name}{at}", f"Kernel {shorten(fault.kernel)}{block}{thread}", *fault.details]
+    details = [_CHECKS_SETTING.sub(r"`cuda-dap run --check \1`", detail) for detail in fault.details]
+    lines = [f"{fault.name}{at}", f"Kernel {shorten(fault.kernel)}{block}{thread}", *details]
     listing = source_listing(fault.source, fault.line) or fault.sass
     if fault.file and not listing:
         listing = [f"({fault.file} is not here; --source-map BUILT=HERE shows the source.)"]
