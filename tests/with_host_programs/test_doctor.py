@@ -107,3 +107,8 @@ def test_files_of_one_base_name_both_keep_their_device_code(gdb, tmp_path):
     subprocess.run([nvcc, "-shared", "a.o", "b.o", "-o", "both.so"], cwd=tmp_path, check=True)
     units = anyio.run(DeviceCode(find_tool("cuobjdump", beside=gdb)).units, str(tmp_path / "both.so"))
     assert {name for unit in units if not unit.is_ptx for name in unit.variables} == {"of_a", "of_b"}
+
+
+def test_a_file_without_lines_is_named_once_by_its_kernels(build, gdb):
+    report = examine(build("floats.cu", "-O2"), gdb)
+    assert re.findall(r"device code of (.*?):", report) == ["guarded and 12 other kernels"]

@@ -91,6 +91,13 @@ def read_inlined_names(path: str) -> dict[tuple[str, int], set[str]]:
     return names
 
 
+def kernel_name(symbol: str) -> str:
+    """Returns a kernel's name without its parameters, for places that have no cuda-gdb to ask."""
+    if length := re.match(r"_Z(\d+)", symbol):  # Outside a namespace, nothing marks where the parameters' types begin.
+        return symbol[length.end() :][: int(length[1])]
+    return variable_name(symbol) or symbol
+
+
 def variable_name(symbol: str) -> str:
     """Returns a name such as `ns::x` for a variable's symbol, without the namespaces that only make it unique."""
     symbol = re.sub(r"^__nv_static_\d+__\w+?_[0-9a-f]{8}_(?:\d+_)?", "", symbol)

@@ -9,6 +9,7 @@ from typing import BinaryIO
 MAGIC = b"\x7fELF"
 CORE = 4
 CUDA = 190
+DUMP_SUFFIXES = (".nvcudmp", ".nvcudmp.xz", ".nvcudmp.gz")
 
 _HEADER = struct.Struct("<16xHH20xQ10xHHH")
 _SECTION = struct.Struct("<24xQQI20x")

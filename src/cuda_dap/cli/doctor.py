@@ -42,7 +42,9 @@ async def _all_checks(program: str | None) -> list[Check]:
         version = await tools.debugger_version(debugger)
         checks = [tools.check_debugger(debugger, version, await tools.driver_cuda_version())]
     except SetupError as error:
-        checks = [Check("cuda-gdb", "blocker", str(error), "Run `cuda-dap install-debugger`.")]
+        is_chosen = os.environ.get("CUDA_DAP_GDB", "") not in ("", "cuda-gdb")
+        fix = "Correct $CUDA_DAP_GDB, or unset it." if is_chosen else "Run `cuda-dap install-debugger`."
+        checks = [Check("cuda-gdb", "blocker", str(error), fix)]
     gpus = await list_gpus()
     checks += [
         *cheap_checks(Machine(os.environ), debugger),

@@ -10,6 +10,7 @@ from cuda_dap.doctor.check import Check, ok
 from cuda_dap.doctor.rewriting import check_rewriting
 from cuda_dap.doctor.tools import Version, dotted
 from cuda_dap.system.gpus import Gpu
+from cuda_dap.system.plurals import counted
 
 # For each toolchain: the strings that show that a program uses it, and advice on how to build it.
 _UNTESTED_TOOLCHAINS = {
@@ -37,10 +38,11 @@ async def check_program(path: str, code: DeviceCode, gpus: list[Gpu], debugger: 
             outline = elf.outline(file)
             if not outline and path.endswith(".py"):
                 return [ok("program", "a Python script, whose kernels can be checked only as they load")]
+            is_dump = outline.kind == elf.CORE if outline else path.endswith(elf.DUMP_SUFFIXES)
+            if is_dump:
+                return [Check("program", "blocker", f"{path} is a core dump.", "Open it with `cuda-dap triage`.")]
             if not outline:
                 return [Check("program", "blocker", f"{path} is not an ELF executable.", "Name the built program.")]
-            if outline.kind == elf.CORE:
-                return [Check("program", "blocker", f"{path} is a core dump.", "Open it with `cuda-dap triage`.")]
             with mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ) as image:
                 toolchain_warnings = _check_toolchains(image)
                 toolkit = _toolkit_version(image)
@@ -97,9 +99,20 @@ def _check_device_code(units: list[Unit] | None, gpus: list[Gpu], rebuild: str) 
     return [*checks, ok("architectures", targets)]
 
 
+def _named_by_kernels(unit: Unit) -> str:
+    """A file's PTX and its cubin list their kernels in different orders, and must get the same name."""
+    from cuda_dap.binary import cubin
+
+    if not unit.kernels:
+        return "data"
+    shortest = min(unit.kernels, key=lambda symbol: (len(symbol), symbol))
+    others = f" and {counted(len(unit.kernels) - 1, 'other kernel')}" if len(unit.kernels) > 1 else ""
+    return f"{cubin.kernel_name(shortest)}{others}"
+
+
 def _check_debug_level(unit: Unit, rebuild: str) -> Check:
     files = [file for file in unit.lines if file.endswith(".cu")] or list(unit.lines)[:1]
-    name = f"device code of {', '.join(map(os.path.basename, files)) or (unit.kernels or ['data'])[0]}"
+    name = f"device code of {', '.join(map(os.path.basename, files)) or _named_by_kernels(unit)}"
     detail = f"built with {FLAGS[unit.level]}"
     if unit.level == "debug":
         return ok(name, detail)

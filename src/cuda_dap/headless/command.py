@@ -4,6 +4,7 @@ import os
 import re
 import shutil
 
+from cuda_dap.binary.elf import DUMP_SUFFIXES
 from cuda_dap.protocol.framing import Message
 from cuda_dap.system.errors import CudaDapError
 
@@ -52,6 +53,8 @@ def _find(name: str) -> str:
         raise CannotRun(f"The program {name} does not exist.", 127)
     if name.endswith((".cu", ".cpp", ".c", ".cc")):
         raise CannotRun(f"{name} is a source file. Build it with `nvcc -g -G`, and name the executable.", 126)
+    if name.endswith(DUMP_SUFFIXES):
+        raise CannotRun(f"{name} is a core dump. Open it with `cuda-dap triage`.", 126)
     if not os.path.isfile(path) or not os.access(path, os.R_OK if name.endswith(".py") else os.R_OK | os.X_OK):
         raise CannotRun(f"{name} is no file that you may read and execute.", 126)
     return os.path.abspath(path)
