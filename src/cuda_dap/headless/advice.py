@@ -10,7 +10,10 @@ from cuda_dap.triage.report import StopReport
 
 _SETTING = re.compile(r'`"(\w+)": ([^`]+)`')
 _HAS_ODD_LANE = re.compile(r"lane \d|\b1 x |\b(nan|inf)\b")
-_ONLY_FOR_EDITORS = re.compile(r" ?Continuing skips this site\.|^Next: continue to skip.*|^cuda-gdb caught a SIGINT.*")
+_ONLY_FOR_EDITORS = re.compile(
+    r" ?Continuing skips this site\.| Continue to a Python stop first\."
+    r"|^Next: continue to skip.*|^cuda-gdb caught a SIGINT.*"
+)
 
 
 def for_a_terminal(text: str) -> str:

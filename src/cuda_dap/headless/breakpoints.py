@@ -29,8 +29,8 @@ class Point:
 class Breakpoints:
     """Sets breakpoints, and takes each away once it has had its hits."""
 
-    def __init__(self, client: Client, breaks: list[Break], most_hits: int) -> None:
-        self.points = [_point(asked) for asked in breaks]
+    def __init__(self, client: Client, breaks: list[Break], most_hits: int, program: str) -> None:
+        self.points = [_point(asked, program) for asked in breaks]
         self._client = client
         self._most_hits = most_hits
 
@@ -92,13 +92,18 @@ class Breakpoints:
             self.update(described)
 
 
-def _point(asked: Break) -> Point:
+def _point(asked: Break, program: str) -> Point:
     report = BreakpointReport(place=asked.place, condition=asked.condition)
     if not (match := re.fullmatch(r"(.+?):(\d{1,9})", asked.place)):
         return Point(asked, _FUNCTIONS, {"name": asked.place, "condition": asked.condition}, report)
-    # A file that isn't here is looked for by that name in the program's debug information.
-    path, line = os.path.abspath(match[1]) if os.path.exists(match[1]) else match[1], int(match[2])
+    path, line = _locate(match[1], program), int(match[2])
     return Point(asked, path, {"line": line, "condition": asked.condition}, report, line=line)
+
+
+def _locate(name: str, program: str) -> str:
+    """A file that isn't found is looked for by that name in the debug information, of which Python has none."""
+    places = [name, os.path.join(os.path.dirname(program), name)] if name.endswith(".py") else [name]
+    return next((os.path.abspath(place) for place in places if os.path.exists(place)), name)
 
 
 def _is_at(point: Point, frame: Message) -> bool:

@@ -67,7 +67,10 @@ class Runner:
             self._console.say(text)
 
     async def run(self, client: Client, keys: Message) -> None:
-        breakpoints = Breakpoints(client, self._options.breaks, self._options.hits)
+        breakpoints = Breakpoints(client, self._options.breaks, self._options.hits, keys.get("program", ""))
+        for point in breakpoints.points:
+            if point.group.endswith(".py") and not os.path.exists(point.group):
+                self._console.say(f"{point.group} is neither in this folder nor beside the script. Give its path.")
 
         async def configure() -> None:
             await breakpoints.set_all()

@@ -7,6 +7,7 @@ from dataclasses import dataclass, field
 from enum import Enum
 from itertools import groupby
 
+from cuda_dap.headless import advice
 from cuda_dap.protocol.client import Client
 from cuda_dap.protocol.connection import RequestFailed
 from cuda_dap.protocol.framing import Message
@@ -172,7 +173,7 @@ class Stopped:
             figures = ", ".join(f"{row['name']} {row['value']}" for row in await self._children(summary))
             return f"{answer['result'].rpartition(' (')[0]} ({figures})"
         except RequestFailed as error:
-            return f"<{error}>"
+            return f"<{advice.for_a_terminal(str(error))}>"
 
     async def _scope(self, name: str) -> dict[str, str]:
         try:
@@ -206,10 +207,12 @@ def _place(frame: Message) -> tuple[str | None, int | None]:
 
 def _frames(stack: list[Message]) -> list[FrameReport]:
     """A recursion's calls are given once, with their number."""
-    frames = []
+    frames, listed = [], 0
     for (name, (file, line)), calls in groupby(stack, lambda frame: (frame["name"], _place(frame))):
         count = len(list(calls))
-        frames.append(FrameReport(function=name if count == 1 else f"{name} ({count} calls)", file=file, line=line))
+        listed += count
+        number = f"at least {count}" if listed == _DEEPEST_FRAME else str(count)
+        frames.append(FrameReport(function=name if count == 1 else f"{name} ({number} calls)", file=file, line=line))
     if len(frames) > _MOST_FRAMES or len(stack) == _DEEPEST_FRAME:
         return [*frames[:_MOST_FRAMES], FrameReport(function="(more frames)", file=None, line=None)]
     return frames

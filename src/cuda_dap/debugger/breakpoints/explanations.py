@@ -153,7 +153,8 @@ def _unbound_on_host(debuggee: Debuggee, breakpoint: Breakpoint, units: list[Uni
     if elsewhere := in_child(debuggee, breakpoint):
         return Status("pending", elsewhere)
     if ended:
-        return Status("pending", f"No module with debug information for {name} was loaded. Build it with -g -G.")
+        advice = "Build it with -g -G." if os.path.exists(spec.where) else "Check the name, and build with -g -G."
+        return Status("pending", f"No module with debug information for {name} was loaded. {advice}")
     return Status("pending", WAITING)
 
 

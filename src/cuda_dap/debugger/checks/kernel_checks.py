@@ -128,14 +128,14 @@ class KernelChecks:
         if self._traps:
             await self._traps.switch_off(snapshot)
 
-    def report_at_exit(self, debuggee: Debuggee) -> None:
+    def report_at_exit(self) -> None:
         if not (self._hooks and self._wanted.floats):
             return
         from cuda_dap.debugger.checks import coverage
 
         modules, found = self._loader.modules if self._loader else [], self._traps.floats.found if self._traps else 0
         text = coverage.summary(modules, self._wanted.floats, found)
-        if debuggee.runs_python and not modules:
+        if not modules:
             text = "No GPU kernel was loaded, so none was checked inside."
         if self.operator_stops:
             text += f" PyTorch's own operators made NaNs at {counted(self.operator_stops, 'place')}."

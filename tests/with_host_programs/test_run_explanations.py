@@ -1,0 +1,125 @@
+"""What the commands say of values, places and mistakes, where the tools below them would mislead."""
+
+import json
+import os
+import subprocess
+import sys
+
+import pytest
+from support.programs import cli, dump
+
+VALUES = """\
+import os, signal
+def work():
+    negative, exact, whole, count, single, text = -10**30, -2**40, 1.0, 1, (8,), "it's"
+    nested = [("a (b)",), (), (1, 2), {"it's": -2**70}]
+    os.kill(os.getpid(), signal.SIGABRT)
+work()
+"""
+STEPS = """\
+def work(z):
+    z = z + 100
+    # Here z is final.
+    return z
+
+def other():
+    pass
+work(4)
+"""
+MISTAKES = """\
+#include <pthread.h>
+#include <signal.h>
+struct { int buffer[4], guard; } s;
+void *descend(void *n) { return (char *)descend((char *)n + 1) + 1; }
+int main(int argc, char **argv) {
+    pthread_t thread;
+    for (int i = 0; i < 5; i++)
+        s.buffer[i] = 7;
+    if (argv[1][0] == 'm') descend(0);
+    if (argv[1][0] == 't') pthread_create(&thread, 0, descend, 0), pthread_join(thread, 0);
+    if (argv[1][0] == 'n') *(volatile int *)0 = 1;
+    if (argv[1][0] == 'r') raise(SIGSEGV);
+}
+"""
+
+
+@pytest.fixture
+def mistakes(tmp_path):
+    (tmp_path / "mistakes.c").write_text(MISTAKES)
+    subprocess.run(["gcc", "-g", "-pthread", "mistakes.c", "-o", "mistakes"], cwd=tmp_path, check=True)
+    return tmp_path / "mistakes"
+
+
+def report_of(*arguments):
+    return json.loads(cli("run", "--json", *arguments).stdout)["processes"][0]["run"]
+
+
+def test_pythons_values_at_a_native_stop(tmp_path):
+    (tmp_path / "values.py").write_text(VALUES)
+    stop = report_of("--print", "whole", "--print", "whole + 1", "--", sys.executable, tmp_path / "values.py")["stop"]
+    assert stop["locals"] == {
+        "negative": "<an integer too large to read here>",
+        "exact": str(-(2**40)),
+        "whole": "1.0",
+        "count": "1",
+        "single": "(8,)",
+        "text": '"it\'s"',
+        "nested": '[("a (b)",), (), (1, 2), {"it\'s": <an integer too large to read here>}]',
+    }
+    assert stop["prints"] == {
+        "whole": "1.0",
+        "whole + 1": "<cuda-gdb holds the whole process, so Python can't answer.>",
+    }
+
+
+def test_python_breakpoints_by_a_bare_name_and_on_lines_without_code(tmp_path):
+    (tmp_path / "steps.py").write_text(STEPS)
+    places = [word for place in ("steps.py:3", "steps.py:5", "absent.py:1") for word in ("--break", place)]
+    done = cli("run", "--json", *places, "--", sys.executable, tmp_path / "steps.py")
+    (hit,) = json.loads(done.stdout)["processes"][0]["run"]["hits"]
+    assert (hit["line"], hit["locals"]) == (4, {"z": "104"})
+    assert "steps.py:5 was never hit. Line 5 has no code." in done.stderr
+    assert "absent.py is neither in this folder nor beside the script." in done.stderr
+
+
+def test_a_watch_on_the_host_names_the_line_of_the_write(mistakes):
+    (hit,) = report_of("--break", "mistakes.c:7", "--watch", "s.guard", "--", mistakes, "-")["hits"]
+    assert hit["text"] == [
+        "The watched value changed from 0 to 7.",
+        "This stop is just after the write. The code before it is at mistakes.c:8.",
+    ]
+
+
+@pytest.mark.parametrize(("mode", "overflows"), [("main", True), ("thread", True), ("null", False), ("raise", False)])
+def test_only_a_stack_overflow_is_called_one(mistakes, mode, overflows):
+    stop = report_of("--", mistakes, mode)["stop"]
+    assert (stop["name"], "stack overflow" in stop["text"][-1]) == ("SIGSEGV", overflows)
+    assert stop["stack"][0]["function"].endswith("(at least 200 calls)") == overflows
+
+
+def test_no_kernel_gives_no_all_clear(mistakes):
+    notes = report_of("--check", "nan", "--", mistakes, "-")["notes"]
+    assert notes[-1] == "No GPU kernel was loaded, so none was checked inside."
+
+
+def test_a_misspelt_source_file(mistakes):
+    assert "Check the name" in cli("run", "--break", "misstakes.c:7", "--", mistakes, "-").stderr
+
+
+@pytest.mark.parametrize("command", ["run", "doctor"])
+def test_a_dump_in_place_of_a_program(command):
+    done = cli(command, dump("tour_call"))
+    assert "Open it with `cuda-dap triage`." in done.stdout + done.stderr
+
+
+def test_triage_says_that_it_has_not_looked_at_the_host(build):
+    with subprocess.Popen([build("host.cpp"), "spin"], stdout=subprocess.PIPE) as process:
+        try:
+            process.stdout.readline()
+            assert "Host threads were not examined" in cli("triage", "--pid", process.pid).stdout
+        finally:
+            process.kill()
+
+
+def test_a_wrong_debugger_in_the_environment():
+    assert "Fix: Correct $CUDA_DAP_GDB" in cli("doctor", env={**os.environ, "CUDA_DAP_GDB": "/absent"}).stdout
