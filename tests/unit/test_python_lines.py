@@ -28,10 +28,16 @@ def first(x):
 
 @decorator
 def second():
-    pass
+    if x:
+        ...
+        # This ends a branch.
+    else:
+        pass
+    # This ends a function.
+second()
 '''
-MOVED = {2: 5, 3: 5, 4: 5, 10: 11, 14: 15, 17: 18}
-WITHOUT_CODE = [20, 24, 700]
+MOVED = {2: 5, 3: 5, 4: 5, 10: 11, 14: 15, 17: 18, 26: 27}
+WITHOUT_CODE = [20, 25, 28, 30, 700]
 
 
 @pytest.fixture(params=["utf-8", "utf-8-sig"])
@@ -41,12 +47,12 @@ def lines(request, tmp_path):
 
 
 def test_only_a_line_without_code_moves_and_only_forwards(lines):
-    asked = [line for line in range(1, 24) if line not in WITHOUT_CODE]
+    asked = [line for line in range(1, 30) if line not in WITHOUT_CODE]
     assert {line: lines.line_for(line) for line in asked} == {line: MOVED.get(line, line) for line in asked}
 
 
 @pytest.mark.parametrize("line", WITHOUT_CODE)
-def test_it_never_moves_to_another_function(lines, line):
+def test_it_never_moves_to_another_function_or_branch(lines, line):
     with pytest.raises(CudaDapError, match=f"Line {line} has no code"):
         lines.line_for(line)
 

@@ -18,24 +18,28 @@ class CodeLines:
     def __init__(self, path: str) -> None:
         self._lines: set[int] = set()
         self._definitions: set[int] = set()  # The lines on which a function or a class begins.
-        self._module = _parse(path)
+        self._text, self._module = _parse(path)
         unvisited: list[ast.AST] = [self._module] if self._module else []
         while unvisited:
             unvisited += self._add(unvisited.pop())
 
     def line_for(self, line: int) -> int:
-        """Returns the line itself if it is part of a statement, or else the next line with code."""
+        """Returns the line itself if it is part of a statement, or else the next line with code in its block."""
         if not self._module or line in self._lines:
             return line
         following = min((each for each in self._lines if each > line), default=None)
-        if following is None or following in self._definitions:
+        if following is None or following in self._definitions or self._leaves_block(line, following):
             raise CudaDapError(f"Line {line} has no code.")
         return following
 
+    def _leaves_block(self, first: int, last: int) -> bool:
+        """Only its indentation tells which block a comment belongs to."""
+        indents = [len(text) - len(text.lstrip()) for text in self._text[max(first - 1, 0) : last] if text.strip()]
+        return min(indents) < indents[0]
+
     def _add(self, node: ast.AST) -> list[ast.AST]:
         """Notes the node's own lines, and returns those of its parts that are still to be added."""
-        is_docstring = isinstance(node, ast.Expr) and isinstance(node.value, ast.Constant)
-        if is_docstring or isinstance(node, ast.Global | ast.Nonlocal):
+        if _is_docstring(node) or isinstance(node, ast.Global | ast.Nonlocal):
             return []
         if isinstance(node, _DEFINITIONS):
             self._definitions.update(each.lineno for each in (node, *node.decorator_list))
@@ -48,11 +52,16 @@ class CodeLines:
         return list(ast.iter_child_nodes(node))
 
 
-def _parse(path: str) -> ast.Module | None:
-    """Returns None for a file that isn't here, or that only the program's own Python can parse."""
+def _is_docstring(node: ast.AST) -> bool:
+    return isinstance(node, ast.Expr) and isinstance(node.value, ast.Constant) and isinstance(node.value.value, str)
+
+
+def _parse(path: str) -> tuple[list[bytes], ast.Module | None]:
+    """Returns a file's lines and tree, unless it isn't here or only the program's own Python can parse it."""
     try:
+        source = Path(path).read_bytes()
         with warnings.catch_warnings():
             warnings.simplefilter("ignore")
-            return ast.parse(Path(path).read_bytes())
+            return source.splitlines(), ast.parse(source)
     except (OSError, SyntaxError, ValueError, RecursionError):
-        return None
+        return [], None
