@@ -1,61 +1,59 @@
-"""Corrects the values that py-spy prints, where Python would read them as other values."""
+"""Reads Python's objects from outside, to correct what py-spy prints of them."""
 
 import re
 
 from cuda_dap.debugger.core.snapshot import Snapshot
 from cuda_dap.debugger.state import memory
 
-_TYPE_FIELD = 8  # Where a Python object has its class.
-_NAME_FIELD = 24  # Where a class has its name.
-_FLOAT_TYPES = (b"float\0", b"numpy.float")
+# These are offsets in an object, in a class and in a string.
+_CLASS_FIELD, _LENGTH_FIELD = 8, 16
+_NAME_FIELD, _BASIC_SIZE_FIELD = 24, 32
+_STATE_FIELD = 32
+_IS_ASCII = 1 << 6
+# Where the characters of an ASCII string and of any other begin, by the basic size of `str`, which shrank in 3.12.
+_CHARACTER_OFFSETS = {80: (48, 72), 64: (40, 56)}
+_MOST_CHARACTERS = 128
+
+_FLOAT_CLASSES = (b"float\0", b"numpy.float")
 _NUMBER = re.compile(r"-?[\d.]+|NaN")
-_TOKEN = re.compile(r'"(?:[^"\\]|\\.)*"|[+-]bigint|\.\.\.|.', re.DOTALL)
-_LARGE_INTEGER = "<an integer too large to read here>"
+_LARGE_INTEGER = re.compile(r"[+-]bigint")
 
 
 async def corrected(snapshot: Snapshot, text: str, address: int) -> str:
     """`text` is what py-spy has printed for the object at the address."""
     if _NUMBER.fullmatch(text):  # py-spy prints 1.0 as 1.
-        return repr(float(text)) if await _is_float(snapshot, address) else text
-    if text.startswith('"'):
-        return f'"{_with_apostrophes(text[1:-1])}"'
-    return _corrected_tokens(text)
+        return repr(float(text)) if await _is_of(snapshot, address, _FLOAT_CLASSES) else text
+    if text.startswith('"'):  # py-spy escapes neither quotes nor backslashes, and prints an apostrophe as \".
+        is_ambiguous = "\\" in text or text.count('"') > 2
+        return (is_ambiguous and await _read_string(snapshot, address)) or text
+    if text.startswith("(") and await read_word(snapshot, address + _LENGTH_FIELD) == 1:
+        text = f"{text[:-1]},)"
+    # py-spy gives a large integer a plus sign even if it is negative.
+    text = _LARGE_INTEGER.sub("<an integer too large to read here>", text)
+    return f'{text} (\\" may stand for an apostrophe)' if '\\"' in text else text
 
 
 async def class_of(snapshot: Snapshot, address: int) -> int:
-    return await read_word(snapshot, address + _TYPE_FIELD)
+    return await read_word(snapshot, address + _CLASS_FIELD)
 
 
 async def read_word(snapshot: Snapshot, address: int) -> int:
     return int.from_bytes(await memory.read_host(snapshot, address, 8), "little")
 
 
-async def _is_float(snapshot: Snapshot, address: int) -> bool:
+async def _is_of(snapshot: Snapshot, address: int, class_names: tuple[bytes, ...]) -> bool:
     name = await read_word(snapshot, await class_of(snapshot, address) + _NAME_FIELD)
-    return (await memory.read_host(snapshot, name, max(map(len, _FLOAT_TYPES)))).startswith(_FLOAT_TYPES)
+    return (await memory.read_host(snapshot, name, max(map(len, class_names)))).startswith(class_names)
 
 
-def _with_apostrophes(text: str) -> str:
-    """py-spy prints an apostrophe as an escaped double quote."""
-    return text.replace('\\"', "'")
-
-
-def _corrected_tokens(text: str) -> str:
-    """Corrects the strings and large integers in a value, and gives a tuple of one item its comma."""
-    parts: list[str] = []
-    has_comma: list[bool] = []  # One entry for each bracket that is open.
-    for token in _TOKEN.findall(text):
-        if token in ("(", "[", "{"):
-            has_comma.append(False)
-        elif token == "," and has_comma:
-            has_comma[-1] = True
-        elif token in (")", "]", "}") and has_comma:
-            is_one_item = not has_comma.pop() and parts[-1] not in ("(", "...")
-            if token == ")" and is_one_item:
-                parts.append(",")
-        elif token.startswith('"'):
-            token = _with_apostrophes(token)
-        elif token.endswith("bigint"):  # py-spy gives a negative one a plus sign too.
-            token = _LARGE_INTEGER
-        parts.append(token)
-    return "".join(parts)
+async def _read_string(snapshot: Snapshot, address: int) -> str | None:
+    """Returns None for an object of a subclass, which keeps its characters elsewhere."""
+    offsets = _CHARACTER_OFFSETS.get(await read_word(snapshot, await class_of(snapshot, address) + _BASIC_SIZE_FIELD))
+    if not (offsets and await _is_of(snapshot, address, (b"str\0",))):
+        return None
+    length, state = [await read_word(snapshot, address + field) for field in (_LENGTH_FIELD, _STATE_FIELD)]
+    width = state >> 2 & 0b111  # The bytes of each character.
+    start = address + (offsets[0] if state & _IS_ASCII else offsets[1])
+    data = await memory.read_host(snapshot, start, width * min(length, _MOST_CHARACTERS))
+    string = "".join(chr(int.from_bytes(data[at : at + width], "little")) for at in range(0, len(data), width))
+    return repr(string) + ("..." if len(string) < length else "")
