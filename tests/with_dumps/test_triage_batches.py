@@ -108,7 +108,8 @@ def test_other_causes_of_the_same_fault_are_shown():
     heap, null, past = (dump(f"address_{kind}") for kind in ("heap", "null", "past"))
     first, _, others = cli("triage", heap, null, past).stdout.partition("What differs in the others:\n")
     assert "The address is host memory" in first
-    assert [line.split()[0] for line in others.splitlines()] == [f"{null}:", f"{past}:"]
+    assert [line.split()[0] for line in others.splitlines()] == [f"{null}:"] * 2 + [f"{past}:"] * 2
+    assert "Next: Check the index" in others
     assert "a null pointer plus 16 bytes" in others
 
 

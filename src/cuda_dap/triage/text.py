@@ -10,7 +10,8 @@ from cuda_dap.triage.text_parts import group_lines, printable, source_listing, w
 from cuda_dap.views.wording import shorten
 
 _NAMED_PROCESSES = 6
-_NUMBER = re.compile(r"0x[0-9a-f]+|\d+")
+_MOST_DIFFERENCES = 12
+_NUMBER_OR_CODE = re.compile(r"0x[0-9a-f]+|\d+|`[^`]*`")
 _CHECKS_SETTING = re.compile(r'`"checks": \["(\w+)"\]`')
 
 
@@ -34,17 +35,17 @@ def render(report: Report) -> str:
 
 
 def _differences(members: list[ProcessReport], names: list[str]) -> list[str]:
-    """The same fault on the same line can have other causes in other processes. Other numbers alone don't count."""
+    """The same fault on the same line can have other causes in other processes. Numbers and SASS don't count."""
     seen: set[str] = set()
     lines = []
     for member, name in zip(members, names, strict=True):
-        for detail in member.fault.details if member.fault else []:
-            pattern = _NUMBER.sub("", detail)
-            if pattern not in seen and member is not members[0] and not detail.startswith(("Access:", "Next:")):
+        for detail in _details(member.fault) if member.fault else []:
+            pattern = _NUMBER_OR_CODE.sub("", detail)
+            if pattern not in seen and member is not members[0]:
                 lines.append(f"  {name}: {detail}")
             seen.add(pattern)
-    if len(lines) > _NAMED_PROCESSES:
-        lines[_NAMED_PROCESSES:] = ["  --json has the rest."]
+    if len(lines) > _MOST_DIFFERENCES:
+        lines[_MOST_DIFFERENCES:] = ["  --json has the rest."]
     return ["", "What differs in the others:", *lines] if lines else []
 
 
@@ -60,12 +61,16 @@ def _process_lines(process: ProcessReport) -> list[str]:
     return [*lines, "", "Threads by line, smallest group first:", *group_lines(process.groups)]
 
 
+def _details(fault: FaultReport) -> list[str]:
+    """The advice is written for an editor's configuration, which a user of triage may not have."""
+    return [_CHECKS_SETTING.sub(r"`cuda-dap run --check \1`", detail) for detail in fault.details]
+
+
 def _fault_lines(fault: FaultReport) -> list[str]:
     block = f", block {Dim3(*fault.block)}" if fault.block else ""
     thread = f" thread {Dim3(*fault.thread)}" if fault.thread else ""
     at = f" at {fault.file}:{fault.line}" if fault.file else ""
-    details = [_CHECKS_SETTING.sub(r"`cuda-dap run --check \1`", detail) for detail in fault.details]
-    lines = [f"{fault.name}{at}", f"Kernel {shorten(fault.kernel)}{block}{thread}", *details]
+    lines = [f"{fault.name}{at}", f"Kernel {shorten(fault.kernel)}{block}{thread}", *_details(fault)]
     listing = source_listing(fault.source, fault.line) or fault.sass
     if fault.file and not listing:
         listing = [f"({fault.file} is not here; --source-map BUILT=HERE shows the source.)"]
