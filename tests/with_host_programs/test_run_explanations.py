@@ -8,11 +8,13 @@ import sys
 import pytest
 from support.programs import cli, dump
 
-VALUES = """\
+STRINGS = ["it's", 'x\\"y', "é\n", "漢\\", '🙂"']
+VALUES = f"""\
 import os, signal
 def work():
-    negative, exact, whole, count, single, text = -10**30, -2**40, 1.0, 1, (8,), "it's"
-    nested = [("a (b)",), (), (1, 2), {"it's": -2**70}]
+    negative, exact, whole, count, single = -10**30, -2**40, 1.0, 1, (8,)
+    s0, s1, s2, s3, s4 = {STRINGS!a}
+    long, nested = "'" * 200, ["it's", -2**70]
     os.kill(os.getpid(), signal.SIGABRT)
 work()
 """
@@ -27,8 +29,8 @@ def other():
 work(4)
 """
 MISTAKES = """\
+#include "coroutine.h"
 #include <pthread.h>
-#include <signal.h>
 struct { int buffer[4], guard; } s;
 void *descend(void *n) { return (char *)descend((char *)n + 1) + 1; }
 int main(int argc, char **argv) {
@@ -39,12 +41,30 @@ int main(int argc, char **argv) {
     if (argv[1][0] == 't') pthread_create(&thread, 0, descend, 0), pthread_join(thread, 0);
     if (argv[1][0] == 'n') *(volatile int *)0 = 1;
     if (argv[1][0] == 'r') raise(SIGSEGV);
+    if (argv[1][0] == 'o') overrun_a_coroutines_stack();
+}
+"""
+COROUTINE = """\
+#include <signal.h>
+#include <sys/mman.h>
+#include <ucontext.h>
+char *volatile next;
+void overrun(void) { char buffer[16]; for (next = buffer;; next++) *next = 1; }
+void overrun_a_coroutines_stack(void) {
+    ucontext_t context;
+    char *stack = mmap(0, 2 << 16, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+    mprotect(stack + (1 << 16), 1 << 16, PROT_NONE);
+    getcontext(&context);
+    context.uc_stack = (stack_t){.ss_sp = stack, .ss_size = 1 << 16};
+    makecontext(&context, overrun, 0);
+    setcontext(&context);
 }
 """
 
 
 @pytest.fixture
 def mistakes(tmp_path):
+    (tmp_path / "coroutine.h").write_text(COROUTINE)
     (tmp_path / "mistakes.c").write_text(MISTAKES)
     subprocess.run(["gcc", "-g", "-pthread", "mistakes.c", "-o", "mistakes"], cwd=tmp_path, check=True)
     return tmp_path / "mistakes"
@@ -63,8 +83,9 @@ def test_pythons_values_at_a_native_stop(tmp_path):
         "whole": "1.0",
         "count": "1",
         "single": "(8,)",
-        "text": '"it\'s"',
-        "nested": '[("a (b)",), (), (1, 2), {"it\'s": <an integer too large to read here>}]',
+        **{f"s{number}": repr(string) for number, string in enumerate(STRINGS)},
+        "long": repr("'" * 128) + "...",
+        "nested": r'["it\"s", <an integer too large to read here>] (\" may stand for an apostrophe)',
     }
     assert stop["prints"] == {
         "whole": "1.0",
@@ -79,7 +100,7 @@ def test_python_breakpoints_by_a_bare_name_and_on_lines_without_code(tmp_path):
     (hit,) = json.loads(done.stdout)["processes"][0]["run"]["hits"]
     assert (hit["line"], hit["locals"]) == (4, {"z": "104"})
     assert "steps.py:5 was never hit. Line 5 has no code." in done.stderr
-    assert "absent.py is neither in this folder nor beside the script." in done.stderr
+    assert "absent.py was not found. A Python file needs its path." in done.stderr
 
 
 def test_a_watch_on_the_host_names_the_line_of_the_write(mistakes):
@@ -90,8 +111,9 @@ def test_a_watch_on_the_host_names_the_line_of_the_write(mistakes):
     ]
 
 
-@pytest.mark.parametrize(("mode", "overflows"), [("main", True), ("thread", True), ("null", False), ("raise", False)])
-def test_only_a_stack_overflow_is_called_one(mistakes, mode, overflows):
+@pytest.mark.parametrize("mode", ["main", "thread", "null", "raise", "overrun"])
+def test_only_a_stack_overflow_is_called_one(mistakes, mode):
+    overflows = mode in ("main", "thread")
     stop = report_of("--", mistakes, mode)["stop"]
     assert (stop["name"], "stack overflow" in stop["text"][-1]) == ("SIGSEGV", overflows)
     assert stop["stack"][0]["function"].endswith("(at least 200 calls)") == overflows
@@ -99,7 +121,7 @@ def test_only_a_stack_overflow_is_called_one(mistakes, mode, overflows):
 
 def test_no_kernel_gives_no_all_clear(mistakes):
     notes = report_of("--check", "nan", "--", mistakes, "-")["notes"]
-    assert notes[-1] == "No GPU kernel was loaded, so none was checked inside."
+    assert notes[-1] == "No GPU kernel was loaded in this process, so none was checked inside."
 
 
 def test_a_misspelt_source_file(mistakes):
@@ -108,7 +130,7 @@ def test_a_misspelt_source_file(mistakes):
 
 @pytest.mark.parametrize("command", ["run", "doctor"])
 def test_a_dump_in_place_of_a_program(command):
-    done = cli(command, dump("tour_call"))
+    done = cli(command, os.path.basename(dump("tour_call")), cwd=os.path.dirname(dump("tour_call")))
     assert "Open it with `cuda-dap triage`." in done.stdout + done.stderr
 
 

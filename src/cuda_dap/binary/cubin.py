@@ -93,7 +93,7 @@ def read_inlined_names(path: str) -> dict[tuple[str, int], set[str]]:
 
 def kernel_name(symbol: str) -> str:
     """Returns a kernel's name without its parameters, for places that have no cuda-gdb to ask."""
-    if length := re.match(r"_Z(\d+)", symbol):  # Outside a namespace, nothing marks where the parameters' types begin.
+    if length := re.match(r"_ZL?(\d+)", symbol):  # Outside a namespace, the parameters' types follow at once.
         return symbol[length.end() :][: int(length[1])]
     return variable_name(symbol) or symbol
 

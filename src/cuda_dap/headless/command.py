@@ -43,6 +43,8 @@ def launch_keys(command: list[str]) -> Message:
 
 
 def _find(name: str) -> str:
+    if name.endswith(DUMP_SUFFIXES) and os.path.isfile(name):
+        raise CannotRun(f"{name} is a core dump. Open it with `cuda-dap triage`.", 126)
     path = name if os.sep in name else shutil.which(name)
     if not path and name.endswith(".py") and os.path.isfile(name):
         path = name
@@ -53,8 +55,6 @@ def _find(name: str) -> str:
         raise CannotRun(f"The program {name} does not exist.", 127)
     if name.endswith((".cu", ".cpp", ".c", ".cc")):
         raise CannotRun(f"{name} is a source file. Build it with `nvcc -g -G`, and name the executable.", 126)
-    if name.endswith(DUMP_SUFFIXES):
-        raise CannotRun(f"{name} is a core dump. Open it with `cuda-dap triage`.", 126)
     if not os.path.isfile(path) or not os.access(path, os.R_OK if name.endswith(".py") else os.R_OK | os.X_OK):
         raise CannotRun(f"{name} is no file that you may read and execute.", 126)
     return os.path.abspath(path)

@@ -69,8 +69,8 @@ class Runner:
     async def run(self, client: Client, keys: Message) -> None:
         breakpoints = Breakpoints(client, self._options.breaks, self._options.hits, keys.get("program", ""))
         for point in breakpoints.points:
-            if point.group.endswith(".py") and not os.path.exists(point.group):
-                self._console.say(f"{point.group} is neither in this folder nor beside the script. Give its path.")
+            if point.group.endswith(".py") and not os.path.isabs(point.group):
+                self._console.say(f"{point.group} was not found. A Python file needs its path.")
 
         async def configure() -> None:
             await breakpoints.set_all()

@@ -5,14 +5,16 @@ import os
 from cuda_dap.debugger.coords import Place, Thread
 from cuda_dap.debugger.core import symbols
 from cuda_dap.debugger.core.snapshot import Snapshot
+from cuda_dap.debugger.state.memory import PAGE
 from cuda_dap.mi.quoting import evaluate
 
-_NEAR_BYTES = 1024
+_BELOW_BYTES = 1024
 _FAULT_ADDRESS = "(long)$_siginfo._sifields._sigfault.si_addr"
 # A SIGSEGV that a process has sent has no positive code, and no address. A jump into the stack faults at the pc.
+# Above the stack pointer only its own page counts, because an overrun past the stack's top faults in the next.
 _IS_AT_STACK_POINTER = (
     f"(int)($_siginfo.si_code > 0 && {_FAULT_ADDRESS} != (long)$pc"
-    f" && {_FAULT_ADDRESS} > (long)$sp - {_NEAR_BYTES} && {_FAULT_ADDRESS} < (long)$sp + {_NEAR_BYTES})"
+    f" && {_FAULT_ADDRESS} > (long)$sp - {_BELOW_BYTES} && {_FAULT_ADDRESS} <= ((long)$sp | {PAGE - 1}))"
 )
 
 
