@@ -121,7 +121,7 @@ def test_only_a_stack_overflow_is_called_one(mistakes, mode):
 
 def test_no_kernel_gives_no_all_clear(mistakes):
     notes = report_of("--check", "nan", "--", mistakes, "-")["notes"]
-    assert notes[-1] == "No GPU kernel was loaded in this process, so none was checked inside."
+    assert notes[-1] == "No GPU kernel was loaded in this process, so none was checked for NaNs."
 
 
 def test_a_misspelt_source_file(mistakes):

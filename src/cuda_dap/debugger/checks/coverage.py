@@ -57,6 +57,8 @@ def summary(modules: list[LoadedModule], checks: set[str], found: int) -> str:
     """Says at the program's end how far the checks for floats reached."""
     checked = [module for module in modules if checks <= module.checks.floats]
     sought = " and ".join(words for check, words in _FLOATS.items() if check in checks)
+    if not modules:
+        return f"No GPU kernel was loaded in this process, so none was checked for {sought}."
     result = f"stopped at {counted(found, 'place')}" if found else "found none"
     sentences = [f"Checked {_kernels_in(checked)} for {sought}, and {result}."]
     others = [module for module in modules if module not in checked]

@@ -135,8 +135,6 @@ class KernelChecks:
 
         modules, found = self._loader.modules if self._loader else [], self._traps.floats.found if self._traps else 0
         text = coverage.summary(modules, self._wanted.floats, found)
-        if not modules:
-            text = "No GPU kernel was loaded in this process, so none was checked inside."
         if self.operator_stops:
             text += f" PyTorch's own operators made NaNs at {counted(self.operator_stops, 'place')}."
         self._output.output(text + "\n")
