@@ -57,9 +57,9 @@ int main() {
     struct Local { unsigned x : 3, y : 5; } local{};
     flags.high = 4;  // mark: ready
     local.x = 1, nested.y = 1, nested.named.x = 1, packed.before = -1;
-    local.y = 3, nested.x = 3, packed.across = -3;
+    local.y = 3, nested.x = 3, packed.across = -3;  // mark: across
     flags.next = 1;
-    flags.low = 3;
+    flags.low = 3;  // mark: low
     leaf();
     other();
     leaf();

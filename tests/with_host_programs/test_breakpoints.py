@@ -129,7 +129,10 @@ def test_data_breakpoints_and_throws(client, host, connect, gdb):
     client.children(scope)
     info = client.request("dataBreakpointInfo", variablesReference=scope["variablesReference"], name="total")
     assert client.request("setDataBreakpoints", breakpoints=[{"dataId": info["dataId"]}])["breakpoints"][0]["verified"]
-    assert client.resume()["text"].splitlines()[0] == "The watched value changed from 0 to 1."
+    assert client.resume()["text"] == (
+        "The watched value changed from 0 to 1.\n"
+        f"This stop is just after the write. The code before it is at host.cpp:{LOOP.line}."
+    )
     thrower = connect(gdb).configure(program=host, args=["throw"])
     thrower.request("setExceptionBreakpoints", filters=["throw"])
     assert thrower.go().stopped()["reason"] == "exception"

@@ -15,6 +15,11 @@ def stopped(client, build):
     return client
 
 
+def written_at(label):
+    """The second line of a stop's text, which it has when the write was the last thing on its source line."""
+    return f"\nThis stop is just after the write. The code before it is at edges.cpp:{mark('edges.cpp', label).line}."
+
+
 def watch_data(client, expression):
     info = client.request("dataBreakpointInfo", name=expression, frameId=client.frame["id"])
     return client.request("setDataBreakpoints", breakpoints=[{"dataId": info["dataId"]}])["breakpoints"][0]["id"]
@@ -67,31 +72,35 @@ def test_checking_an_index_calls_no_operator(stopped):
     assert stopped.value("padded,9", "clipboard").endswith("} (index 8 is outside `padded`, whose size is 2)")
 
 
-@pytest.mark.parametrize("expression", ["flags.low", "(&flags)->low", "local.y", "nested.x"])
-def test_a_bit_field_is_watched_without_its_neighbours(stopped, expression):
+@pytest.mark.parametrize(
+    ("expression", "place"),
+    [("flags.low", written_at("low")), ("(&flags)->low", written_at("low")), ("local.y", ""), ("nested.x", "")],
+    ids=["flags.low", "(&flags)->low", "local.y", "nested.x"],
+)
+def test_a_bit_field_is_watched_without_its_neighbours(stopped, expression, place):
     watch_data(stopped, expression)
-    assert stopped.resume()["text"].splitlines()[0] == "The watched value changed from 0 to 3."
+    assert stopped.resume()["text"] == "The watched value changed from 0 to 3." + place
 
 
 def test_a_signed_bit_field_across_two_words(stopped):
     watch_data(stopped, "packed.across")
     # g++ stores it byte by byte, and the three bits in the first byte make 5.
-    assert stopped.resume()["text"].splitlines()[0] == "The watched value changed from 0 to 5."
-    assert stopped.resume()["text"].splitlines()[0] == "The watched value changed from 5 to -3."
+    assert stopped.resume()["text"] == "The watched value changed from 0 to 5."
+    assert stopped.resume()["text"] == "The watched value changed from 5 to -3." + written_at("across")
 
 
 def test_a_watched_local_ends_with_its_call(client, build):
     client.launch(LEAF, program=build("edges.cpp")).stopped()
     id = watch_data(client, "own")
-    assert client.resume()["text"].splitlines()[0] == "The watched value changed from 1 to 2."
+    assert client.resume()["text"] == "The watched value changed from 1 to 2." + written_at("leaf")
     assert (client.resume()["reason"], client.line) == ("breakpoint", LEAF.line)
     assert not client.breakpoint(id)["verified"]
     assert "`own` is gone" in client.output("console")
     watch_data(client, "own")
-    assert client.resume()["text"].splitlines()[0] == "The watched value changed from 1 to 2."
+    assert client.resume()["text"] == "The watched value changed from 1 to 2." + written_at("leaf")
 
 
 def test_a_watched_local_lives_on_while_a_coroutine_runs(client, build):
     client.launch(LENDER, program=build("edges.cpp")).stopped()
     watch_data(client, "own")
-    assert client.resume()["text"].splitlines()[0] == "The watched value changed from 1 to 42."
+    assert client.resume()["text"] == "The watched value changed from 1 to 42."
