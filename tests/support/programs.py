@@ -10,6 +10,7 @@ import sys
 from dataclasses import dataclass
 from pathlib import Path
 
+import jsonschema
 import pytest
 
 from cuda_dap.binary.dump_sections import SectionKind, Sections
@@ -66,6 +67,15 @@ def dump_as_paused(name, folder):
 
 def cli(*arguments, **options):
     return subprocess.run([*ADAPTER, *map(str, arguments)], capture_output=True, text=True, **options)
+
+
+def report_of(*arguments, **options):
+    """Returns the report of `cuda-dap run`, checked against its schema, and what it has printed to stderr."""
+    done = cli("run", "--json", *arguments, **options)
+    report = json.loads(done.stdout)
+    jsonschema.validate(report, json.loads((ROOT / "schemas/run.schema.json").read_text()))
+    assert report["processes"][0]["run"]["status"] == done.returncode
+    return report["processes"][0]["run"], done.stderr
 
 
 def triage(*arguments):

@@ -8,10 +8,9 @@ import signal
 import subprocess
 import sys
 
-import jsonschema
 import pytest
 from support.client import ADAPTER, eventually, is_alive
-from support.programs import ROOT, cli, dump, mark, mpirun, python_program
+from support.programs import ROOT, cli, dump, mark, mpirun, python_program, report_of
 
 from cuda_dap.system.children import descendants
 
@@ -25,14 +24,6 @@ def host(build):
 
 def run(*arguments, **options):
     return cli("run", *arguments, **options)
-
-
-def report_of(*arguments, **options):
-    done = run("--json", *arguments, **options)
-    report = json.loads(done.stdout)
-    jsonschema.validate(report, json.loads((ROOT / "schemas/run.schema.json").read_text()))
-    assert report["processes"][0]["run"]["status"] == done.returncode
-    return report["processes"][0]["run"], done.stderr
 
 
 def script(folder, text, name="script.py"):

@@ -1,12 +1,11 @@
 """What the commands say of values, places and mistakes, where the tools below them would mislead."""
 
-import json
 import os
 import subprocess
 import sys
 
 import pytest
-from support.programs import cli, dump
+from support.programs import cli, dump, report_of
 
 STRINGS = ["it's", 'x\\"y', "é\n", "漢\\", '🙂"']
 VALUES = f"""\
@@ -70,13 +69,10 @@ def mistakes(tmp_path):
     return tmp_path / "mistakes"
 
 
-def report_of(*arguments):
-    return json.loads(cli("run", "--json", *arguments).stdout)["processes"][0]["run"]
-
-
 def test_pythons_values_at_a_native_stop(tmp_path):
     (tmp_path / "values.py").write_text(VALUES)
-    stop = report_of("--print", "whole", "--print", "whole + 1", "--", sys.executable, tmp_path / "values.py")["stop"]
+    report, _ = report_of("--print", "whole", "--print", "whole + 1", "--", sys.executable, tmp_path / "values.py")
+    stop = report["stop"]
     assert stop["locals"] == {
         "negative": "<an integer too large to read here>",
         "exact": str(-(2**40)),
@@ -96,15 +92,16 @@ def test_pythons_values_at_a_native_stop(tmp_path):
 def test_python_breakpoints_by_a_bare_name_and_on_lines_without_code(tmp_path):
     (tmp_path / "steps.py").write_text(STEPS)
     places = [word for place in ("steps.py:3", "steps.py:5", "absent.py:1") for word in ("--break", place)]
-    done = cli("run", "--json", *places, "--", sys.executable, tmp_path / "steps.py")
-    (hit,) = json.loads(done.stdout)["processes"][0]["run"]["hits"]
+    report, text = report_of(*places, "--", sys.executable, tmp_path / "steps.py")
+    (hit,) = report["hits"]
     assert (hit["line"], hit["locals"]) == (4, {"z": "104"})
-    assert "steps.py:5 was never hit. Line 5 has no code." in done.stderr
-    assert "absent.py was not found. A Python file needs its path." in done.stderr
+    assert "steps.py:5 was never hit. Line 5 has no code." in text
+    assert "absent.py was not found. A Python file needs its path." in text
 
 
 def test_a_watch_on_the_host_names_the_line_of_the_write(mistakes):
-    (hit,) = report_of("--break", "mistakes.c:7", "--watch", "s.guard", "--", mistakes, "-")["hits"]
+    report, _ = report_of("--break", "mistakes.c:7", "--watch", "s.guard", "--", mistakes, "-")
+    (hit,) = report["hits"]
     assert hit["text"] == [
         "The watched value changed from 0 to 7.",
         "This stop is just after the write. The code before it is at mistakes.c:8.",
@@ -114,14 +111,15 @@ def test_a_watch_on_the_host_names_the_line_of_the_write(mistakes):
 @pytest.mark.parametrize("mode", ["main", "thread", "null", "raise", "overrun"])
 def test_only_a_stack_overflow_is_called_one(mistakes, mode):
     overflows = mode in ("main", "thread")
-    stop = report_of("--", mistakes, mode)["stop"]
+    report, _ = report_of("--", mistakes, mode)
+    stop = report["stop"]
     assert (stop["name"], "stack overflow" in stop["text"][-1]) == ("SIGSEGV", overflows)
     assert stop["stack"][0]["function"].endswith("(at least 200 calls)") == overflows
 
 
 def test_no_kernel_gives_no_all_clear(mistakes):
-    notes = report_of("--check", "nan", "--", mistakes, "-")["notes"]
-    assert notes[-1] == "No GPU kernel was loaded in this process, so none was checked for NaNs."
+    report, _ = report_of("--check", "nan", "--", mistakes, "-")
+    assert report["notes"][-1] == "No GPU kernel was loaded in this process, so none was checked for NaNs."
 
 
 def test_a_misspelt_source_file(mistakes):
