@@ -40,28 +40,24 @@ class FrozenStacks:
         return {"scopes": [{"name": "Locals", "variablesReference": reference, "expensive": False}]}
 
     async def evaluate(self, frame_id: int, expression: str) -> Message:
-        """Only the name of a local can be answered without Python."""
-        for node in await self._locals(self.frames[frame_id]):
-            if node.name == expression.strip():
-                return {"result": node.value, "variablesReference": 0}
-        raise CudaDapError(FROZEN_MESSAGE)
+        """Only the name of a function's local can be answered without Python."""
+        frame, name = self.frames[frame_id], expression.strip()
+        if frame.function == "<module>" or name not in frame.locals:
+            raise CudaDapError(FROZEN_MESSAGE)
+        return {"result": await self._value(frame, name), "variablesReference": 0}
 
     async def _locals(self, frame: PythonFrame) -> list[Node]:
         if frame.function == "<module>":
             return [Node("(no variables)", "A module's variables can be read only at a Python stop.")]
-        nodes, snapshot = [], self._session.handles.stop.snapshot
-        for name, value in frame.locals.items():
-            if _ARRAY.match(value):
-                heading = await frozen_tensors.describe(snapshot, self.tensor_layout, frame.addresses[name])
-                value = (
-                    f"{heading} (its values {_NEED_PYTHON})"
-                    if heading
-                    else f"{value} (its shape and values {_NEED_PYTHON})"
-                )
-            else:
-                value = await frozen_values.corrected(snapshot, value, frame.addresses[name])
-            nodes.append(Node(name, value))
-        return nodes
+        return [Node(name, await self._value(frame, name)) for name in frame.locals]
+
+    async def _value(self, frame: PythonFrame, name: str) -> str:
+        snapshot, text, address = self._session.handles.stop.snapshot, frame.locals[name], frame.addresses[name]
+        if not _ARRAY.match(text):
+            return await frozen_values.corrected(snapshot, text, address)
+        if heading := await frozen_tensors.describe(snapshot, self.tensor_layout, address):
+            return f"{heading} (its values {_NEED_PYTHON})"
+        return f"{text} (its shape and values {_NEED_PYTHON})"
 
     def _describe(self, frame: PythonFrame) -> Message:
         sources, id = self._session.sources, self._session.new_handle()
