@@ -101,7 +101,10 @@ def _point(asked: Break, program: str) -> Point:
 
 
 def _locate(name: str, program: str) -> str:
-    """A file that isn't found is looked for by that name in the debug information, of which Python has none."""
+    """Returns a file's full path, or else its name, which cuda-gdb then looks for in the debug information.
+
+    Python has no debug information, so its files are also looked for beside the script.
+    """
     places = [name, os.path.join(os.path.dirname(program), name)] if name.endswith(".py") else [name]
     return next((os.path.abspath(place) for place in places if os.path.exists(place)), name)
 

@@ -5,11 +5,12 @@ import re
 from cuda_dap.debugger.core.snapshot import Snapshot
 from cuda_dap.debugger.state import memory
 
-# These are offsets in an object, in a class and in a string.
-_CLASS_FIELD, _LENGTH_FIELD = 8, 16
-_NAME_FIELD, _BASIC_SIZE_FIELD = 24, 32
-_STATE_FIELD = 32
-_IS_ASCII = 1 << 6
+_CLASS_FIELD = 8  # Where an object has its class.
+_LENGTH_FIELD = 16  # Where a tuple or a string has its length.
+_NAME_FIELD = 24  # Where a class has its name.
+_BASIC_SIZE_FIELD = 32  # Where a class has the size of its objects.
+_STATE_FIELD = 32  # Where a string has the bits that say how its characters are stored.
+_IS_ASCII = 1 << 6  # One of those bits.
 # Where the characters of an ASCII string and of any other begin, by the basic size of `str`, which shrank in 3.12.
 _CHARACTER_OFFSETS = {80: (48, 72), 64: (40, 56)}
 _MOST_CHARACTERS = 128
