@@ -1,10 +1,13 @@
 """Several debuggers on one live GPU."""
 
+import os
+import signal
 import time
 
 import anyio
 import pytest
 from support.programs import mark
+from support.watches import watch
 
 from cuda_dap.debugger.control.gpu_lock import GpuLock
 
@@ -54,3 +57,19 @@ def test_a_silent_kernel_beside_another_debugger_is_explained(client, connect, g
     waiting.go().wait_for_output("another debugger has been using this GPU")
     assert str(client.pid) in waiting.output("console")
     assert "another debugger" not in client.output()
+
+
+def test_no_miss_is_called_certain_after_a_possible_stall(client, connect, gdb, build):
+    client.launch(mark("tour.cu", "call"), program=build("tour.cu")).stopped()
+    waiting = connect(gdb)
+    waiting.launch(mark("hang.cu", "launch"), program=build("hang.cu"), checks=["nan"]).stopped()
+    watch(waiting, "out[0]")
+    barrier = mark("hang.cu", "barrier")
+    waiting.set_breakpoints(barrier.path, barrier.line + 1)
+    waiting.request("continue", threadId=waiting.thread)
+    waiting.wait_for_output("another debugger has been using this GPU")
+    os.kill(waiting.pid, signal.SIGKILL)
+    waiting.event("terminated")
+    said = waiting.output("console").splitlines()
+    for subject in (f"hang.cu:{barrier.line + 1}", "out[0]", "for NaNs, and found none"):
+        assert any(subject in line and "The driver may have lost a hit" in line for line in said), said

@@ -9,6 +9,7 @@ import anyio
 import pytest
 from support.programs import cli
 
+from cuda_dap.debugger.breakpoints.explanations import never_hit
 from cuda_dap.debugger.control import stall_warning
 from cuda_dap.system.gpus import debugged_beside, debugged_programs
 
@@ -59,11 +60,24 @@ def test_doctor_names_the_other_program(rival):
 def test_only_one_long_run_is_suspect(rival, smi, monkeypatch, run, speaks):
     smi("")
     monkeypatch.setattr(stall_warning, "_LOOK_SECONDS", 0.01)
-    said = []
+    said, debuggee = [], SimpleNamespace(local_pid=os.getpid(), may_have_lost_hits=False)
 
     async def listen():
         with anyio.move_on_after(30 if speaks else 1):
-            await stall_warning.watch(SimpleNamespace(local_pid=os.getpid()), run, said.append)
+            await stall_warning.watch(debuggee, run, said.append)
 
     anyio.run(listen)
     assert [str(rival) in text for text in said] == [True] * speaks
+    assert debuggee.may_have_lost_hits == speaks
+
+
+@pytest.mark.parametrize(
+    ("on_device", "may_have_lost_hits", "is_certain"), [(True, True, False), (True, False, True), (False, True, True)]
+)
+def test_a_miss_in_a_kernel_is_uncertain_after_the_warning(on_device, may_have_lost_hits, is_certain):
+    debuggee = SimpleNamespace(
+        may_have_lost_hits=may_have_lost_hits, backend_error=None, launch_error=None, is_local=False
+    )
+    binding = SimpleNamespace(was_on_device=on_device, in_kernel=False)
+    why = never_hit(debuggee, SimpleNamespace(binding=binding, hits=SimpleNamespace(reached=True)))
+    assert ("no thread reached it" in why, "may have lost a hit" in why) == (is_certain, not is_certain)

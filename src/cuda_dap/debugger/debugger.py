@@ -143,7 +143,7 @@ class Debugger:
     async def _before_exit(self) -> None:
         self.target.flush_output()
         await self.breakpoints.explain_misses()
-        self.checks.report_at_exit()
+        self.checks.report_at_exit(self.debuggee)
 
 
 def _new_debuggee(gdb: Gdb, config: Config, plan: Plan, target_class: type[Target]) -> Debuggee:

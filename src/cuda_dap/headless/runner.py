@@ -210,5 +210,5 @@ class Runner:
             return
         how = " with its condition true" if breakpoint.condition else ""
         when = "" if self.report.exit_code is not None else " before the program was ended"
-        why = breakpoint.message or f"It was set, and no thread came to it{how}{when}."
+        why = breakpoint.message or f"It was set, and no thread stopped at it{how}{when}."
         self._console.say(f"{breakpoint.place} was never hit. {why}")

@@ -18,6 +18,7 @@ LINEINFO = (
 NO_PYTHON_VARIABLES = "Triton emits no variables, only lines and registers. Numba needs debug=True, opt=False."
 LOADING = "Not bound yet: it binds when the kernel is loaded, usually at its first launch."
 WAITING = "Not bound yet: it binds when its kernel or library is loaded."
+LOST_HIT = "The driver may have lost a hit, because another debugger had the same GPU."
 SET_SUB_PROCESS = 'Set `"subProcess": true` to debug child processes.'
 
 # These end the sentence "It can't run in the kernel, because ...".
@@ -189,11 +190,13 @@ def never_ran(debuggee: Debuggee) -> str | None:
 def never_hit(debuggee: Debuggee, breakpoint: Breakpoint) -> str:
     """Returns why a breakpoint that was bound never stopped the program."""
     binding = breakpoint.binding
+    if (binding.was_on_device or binding.in_kernel) and debuggee.may_have_lost_hits:
+        return f"{never_ran(debuggee) or 'It was bound.'} {LOST_HIT}"
     if breakpoint.hits.reached or ((binding.condition_in_gdb or binding.in_kernel) and not debuggee.launch_error):
         return "It was bound, but no thread reached it with its condition and hit count met."
     cause = "It was bound, but no thread reached it."
     if binding.was_on_device:
-        unreached = "It was bound, but no thread reached it: its kernel was never launched, or never takes that path."
+        unreached = "It was bound, but no thread reached it: its kernel was never launched, or did not come that way."
         cause = never_ran(debuggee) or unreached
     if elsewhere := in_child(debuggee, breakpoint):
         return f"It was bound, but no thread of this process reached it. {elsewhere}"

@@ -185,11 +185,10 @@ class Breakpoints:
                 continue
             if breakpoint.binding.device_watch:
                 coverage = self.watchpoints.coverage
-                self._announce(
-                    breakpoint,
-                    f"It watched {counted(coverage.prepared, 'kernel')}. {coverage.caveats}",
-                    "was never hit",
-                )
+                why = f"It watched {counted(coverage.prepared, 'kernel')}. {coverage.caveats}"
+                if self._debuggee.may_have_lost_hits:
+                    why = f"{explanations.LOST_HIT} {why}"
+                self._announce(breakpoint, why, "was never hit")
             elif breakpoint.spec.kind not in (Kind.DATA, Kind.CONSOLE):
                 await self._explain_miss(breakpoint)
 

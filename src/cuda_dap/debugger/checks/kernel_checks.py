@@ -128,7 +128,7 @@ class KernelChecks:
         if self._traps:
             await self._traps.switch_off(snapshot)
 
-    def report_at_exit(self) -> None:
+    def report_at_exit(self, debuggee: Debuggee) -> None:
         if not (self._hooks and self._wanted.floats):
             return
         from cuda_dap.debugger.checks import coverage
@@ -137,6 +137,8 @@ class KernelChecks:
         text = coverage.summary(modules, self._wanted.floats, found)
         if self.operator_stops:
             text += f" PyTorch's own operators made NaNs at {counted(self.operator_stops, 'place')}."
+        if debuggee.may_have_lost_hits:
+            text += f" {explanations.LOST_HIT}"
         self._output.output(text + "\n")
 
     async def _set_hooks(self) -> None:

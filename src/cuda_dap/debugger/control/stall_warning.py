@@ -28,6 +28,7 @@ async def watch(debuggee: Debuggee, awaited_run: Callable[[], object], say: Call
         run = awaited_run()
         quiet = quiet + 1 if run is not None and run == last else 0
         last = run
+    debuggee.may_have_lost_hits = True
     say(
         f"Nothing has stopped for {_LOOK_SECONDS * _QUIET_LOOKS:.0f} s, and another debugger has been using this GPU "
         f"(for process {', '.join(map(str, others))}). The NVIDIA driver can then lose a breakpoint hit, and the "

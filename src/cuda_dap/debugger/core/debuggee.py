@@ -65,6 +65,7 @@ class Debuggee:
     driver_will_fork: bool = False  # The driver starts a helper for cuda-gdb, which is no fork of the program's own.
     launch_error: str | None = None
     backend_error: str | None = None
+    may_have_lost_hits: bool = False  # See `control/stall_warning.py`.
 
     @property
     def local_pid(self) -> int | None:
