@@ -9,6 +9,11 @@ def pids() -> list[int]:
     return [int(name) for name in os.listdir("/proc") if name.isdigit()]
 
 
+def exists(pid: int) -> bool:
+    """A process exists until its exit status has been collected."""
+    return os.path.exists(f"/proc/{pid}")
+
+
 def read(pid: int, name: str) -> str:
     """Returns the text of /proc/PID/NAME, or an empty string if it can't be read."""
     try:

@@ -51,6 +51,7 @@ from cuda_dap.debugger.stop import Stop, StopReason
 from cuda_dap.mi.gdb import Gdb
 from cuda_dap.mi.quoting import console
 from cuda_dap.mi.records import DebuggerDied, Fields, Notice
+from cuda_dap.system import procfs
 from cuda_dap.system.errors import CudaDapError
 
 
@@ -114,6 +115,7 @@ class Execution:
     async def serve(self) -> None:
         """Handles halts and exits, one at a time, for as long as the debugger lasts."""
         interrupt = partial(self._interrupt_run, again=True)
+        on_gone = partial(self._job_sender.send_nowait, self._handle_lost_exit)
         watch = RunWatch(
             lambda: self._state, self._wants_halt, interrupt, self._gpu_lock, self._hit_filter, self._checks
         )
@@ -121,6 +123,7 @@ class Execution:
             async with anyio.create_task_group() as tasks:
                 tasks.start_soon(watch.tick)
                 tasks.start_soon(watch.interrupt_stuck_steps)
+                tasks.start_soon(watch.notice_lost_exit, self._debuggee, on_gone)
                 tasks.start_soon(stall_warning.watch, self._debuggee, self._run_awaiting_gpu, self._listener.output)
                 async for job in self._jobs:
                     async with self._control:
@@ -415,6 +418,13 @@ class Execution:
             return self._listener.died("The connection to cuda-gdbserver was lost.")
         await self._before_exit()
         self._listener.exited(self._exit_code)
+
+    async def _handle_lost_exit(self) -> None:
+        pid = self._debuggee.pid
+        await self._gdb.pipeline([NO_OP])  # cuda-gdb may only be slow to report the exit.
+        if pid and pid == self._debuggee.pid and not procfs.exists(pid) and not self.ended:
+            self.end()
+            self._listener.died("The program has ended, but cuda-gdb did not report how. It may have been killed.")
 
     # While the program runs.
 

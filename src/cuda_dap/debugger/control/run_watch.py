@@ -11,6 +11,8 @@ from cuda_dap.debugger.control.gpu_lock import GpuLock
 from cuda_dap.debugger.control.run_state import Running, State
 from cuda_dap.debugger.control.stepping import Step
 from cuda_dap.debugger.coords import GpuThread
+from cuda_dap.debugger.core.debuggee import Debuggee
+from cuda_dap.system import procfs
 
 _TICK_SECONDS = 1.0
 _STEP_SECONDS = 0.4
@@ -18,7 +20,7 @@ _STEP_SECONDS = 0.4
 
 @dataclass
 class RunWatch:
-    """Two loops that last as long as the debugger."""
+    """Three loops that last as long as the debugger."""
 
     state: Callable[[], State]
     is_halt_wanted: Callable[[], bool]
@@ -47,6 +49,21 @@ class RunWatch:
             if now is before and _is_step_on_gpu(now) and self.checks.has_traps:
                 self.interrupt()
             before = now
+
+    async def notice_lost_exit(self, debuggee: Debuggee, on_gone: Callable[[], None]) -> None:
+        """cuda-gdb 12.9 can fail while it handles the death of a killed program, and then doesn't report it."""
+        # A cuda-gdb in a container may name a process that we can't see, so only one that we have seen can be gone.
+        seen_pid, was_gone = None, False
+        while True:
+            await anyio.sleep(_TICK_SECONDS)
+            pid = debuggee.local_pid
+            if pid and procfs.exists(pid):
+                seen_pid = pid
+            is_gone = pid is not None and pid == seen_pid and not procfs.exists(pid)
+            # Waiting for a second look leaves time for a report that is on its way.
+            if is_gone and was_gone and isinstance(self.state(), Running):
+                on_gone()
+            was_gone = is_gone
 
 
 def _is_step_on_gpu(state: State) -> bool:

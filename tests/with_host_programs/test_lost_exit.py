@@ -1,0 +1,39 @@
+"""A program is killed, and cuda-gdb reports that late or never. A filter on its output plays either fault."""
+
+import os
+import shlex
+import signal
+import time
+
+import pytest
+
+UNREPORTED = "The program has ended, but cuda-gdb did not report how."
+
+
+@pytest.fixture
+def killed(connect, gdb, build, tmp_path):
+    """Kills a running program, under a cuda-gdb whose output goes through a sed script."""
+
+    def run(script):
+        wrapper = tmp_path / "cuda-gdb"
+        wrapper.write_text(f'#!/bin/bash\nexec {gdb} "$@" > >(sed -u -E {shlex.quote(script)})\n')
+        wrapper.chmod(0o755)
+        client = connect(str(wrapper)).launch(program=build("endings.c"), args=["idle"])
+        time.sleep(2.5)  # The adapter looks once a second, and must have seen the program alive.
+        os.kill(client.pid, signal.SIGKILL)
+        client.event("terminated")
+        return client
+
+    return run
+
+
+def test_an_exit_that_is_never_reported_ends_the_session(killed):
+    client = killed('/^=thread-group-exited|reason="exited/d')
+    assert client.output("stderr").count(UNREPORTED) == 1
+    assert not client.events("exited")
+
+
+def test_an_exit_that_is_reported_late_keeps_its_status(killed):
+    client = killed("/^=thread-group-exited/e sleep 4")
+    assert client.event("exited")["exitCode"] == 128 + signal.SIGKILL
+    assert UNREPORTED not in client.output()
