@@ -3,17 +3,27 @@
 import json
 import os
 import shutil
+import sys
+import time
 from types import SimpleNamespace
 
 import anyio
 import pytest
-from support.programs import cli
+from support.programs import cli, mark
 
 from cuda_dap.debugger.breakpoints.explanations import never_hit
 from cuda_dap.debugger.control import stall_warning
 from cuda_dap.system.gpus import debugged_beside, debugged_programs
 
 ONE_GPU = "0, H100, 9.0, 580, Disabled"
+# Runs an adapter that always awaits a GPU stop, and that looks for stalls often.
+IMPATIENT_ADAPTER = """
+import runpy
+from cuda_dap.debugger.checks.kernel_checks import KernelChecks
+from cuda_dap.debugger.control import stall_warning
+KernelChecks.has_traps, stall_warning._LOOK_SECONDS = True, 0.05
+runpy.run_module("cuda_dap", run_name="__main__")
+"""
 
 
 @pytest.fixture
@@ -81,3 +91,16 @@ def test_a_miss_in_a_kernel_is_uncertain_after_the_warning(on_device, may_have_l
     binding = SimpleNamespace(was_on_device=on_device, in_kernel=False)
     why = never_hit(debuggee, SimpleNamespace(binding=binding, hits=SimpleNamespace(reached=True)))
     assert ("no thread reached it" in why, "may have lost a hit" in why) == (is_certain, not is_certain)
+
+
+def test_time_at_a_stop_in_python_is_no_stall(rival, smi, connect, gdb, build):
+    smi("", f"{ONE_GPU}\n{ONE_GPU}")  # The rival doesn't count while Python starts.
+    own = connect(gdb, command=[sys.executable, "-c", IMPATIENT_ADAPTER])
+    done = mark("calls_c.py", "done")
+    library = build("plugin.c", "-g", "-shared", "-fPIC")
+    own.launch(done, program=done.path, python=sys.executable, args=[library, "sleep"]).stopped()
+    smi("")
+    time.sleep(2)
+    assert "Nothing has stopped" not in own.output()
+    own.request("continue", threadId=own.thread)
+    own.wait_for_output("Nothing has stopped")

@@ -29,6 +29,8 @@ class SecondDebugger(Protocol):
 
     def native_resumed(self) -> None: ...
 
+    def is_stopped(self) -> bool: ...
+
     def explain_end(self) -> str | None: ...
 
 
@@ -71,6 +73,9 @@ class Reporter(Listener):
         self._session.leave_stop(announce=not (requested or self.muted))
         if self.second_debugger and not self.muted:
             self.second_debugger.native_resumed()
+
+    def is_stopped_elsewhere(self) -> bool:
+        return self.second_debugger is not None and self.second_debugger.is_stopped()
 
     def started(self, pid: int) -> None:
         debugger = self._session.debugger

@@ -20,6 +20,10 @@ class Listener(Output):
     def resumed(self, requested: bool) -> None:
         """The last stop is over. Unless the owner `requested` that, the user did it from the console."""
 
+    def is_stopped_elsewhere(self) -> bool:
+        """Whether another debugger in the process, such as debugpy, is at a stop. To cuda-gdb, the program runs."""
+        return False
+
     def started(self, pid: int) -> None: ...
 
     def exited(self, code: int | None) -> None: ...

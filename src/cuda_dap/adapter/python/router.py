@@ -87,6 +87,9 @@ class Python:
             self._announce_resume()
             self._session.outbox.event("stopped", self.stop)
 
+    def is_stopped(self) -> bool:
+        return self.stop is not None
+
     def pass_stops(self) -> None:
         """Lets Python run on, now and at every later stop, because the program has been asked to end."""
         self._passes_stops = True

@@ -442,5 +442,7 @@ class Execution:
 
     def _run_awaiting_gpu(self) -> Running | None:
         """Returns the current run, if a halt on the GPU could end it."""
+        if self._listener.is_stopped_elsewhere():
+            return None
         on_gpu = isinstance(self._last_thread, GpuThread) or any(p.device_addresses() for p in self._breakpoints)
         return self._state if (on_gpu or self._checks.has_traps) and isinstance(self._state, Running) else None
