@@ -58,8 +58,9 @@ class RunWatch:
             await anyio.sleep(_TICK_SECONDS)
             pid = debuggee.local_pid
             if pid and procfs.exists(pid):
-                seen_pid = pid
-            is_gone = pid is not None and pid == seen_pid and not procfs.exists(pid)
+                seen_pid, was_gone = pid, False
+                continue
+            is_gone = pid is not None and pid == seen_pid
             # Waiting for a second look leaves time for a report that is on its way.
             if is_gone and was_gone and isinstance(self.state(), Running):
                 on_gone()
