@@ -7,7 +7,7 @@ breakpoints. One task takes every halt through `examine.py` and `decide.py`, and
 import math
 import traceback
 from collections.abc import AsyncIterator, Awaitable, Callable, Iterator
-from contextlib import asynccontextmanager, contextmanager
+from contextlib import asynccontextmanager, contextmanager, suppress
 from functools import partial
 
 import anyio
@@ -424,6 +424,8 @@ class Execution:
         await self._gdb.pipeline([NO_OP])  # cuda-gdb may only be slow to report the exit.
         if pid and pid == self._debuggee.pid and not procfs.exists(pid) and not self.ended:
             self.end()
+            with suppress(CudaDapError):  # This cuda-gdb has failed once, and the session must end if it does again.
+                await self._before_exit()
             self._listener.died("The program has ended, but cuda-gdb did not report how. It may have been killed.")
 
     # While the program runs.
