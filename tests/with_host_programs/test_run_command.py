@@ -82,6 +82,14 @@ def test_a_time_out_holds_during_a_slow_start(host):
     assert (report["status"], "had not started yet" in text) == (124, True)
 
 
+def test_a_time_out_holds_when_cuda_gdb_stops_answering():
+    freeze_debugger = "echo pids $$ $PPID >&2; kill -STOP $PPID; exec sleep 100"
+    report, text = report_of("--timeout", "8", "--", "bash", "-c", freeze_debugger, timeout=80)
+    assert (report["status"], "could not be paused" in text) == (124, True)
+    program, debugger = map(int, text.split("pids ")[1].split()[:2])
+    eventually(lambda: not is_alive(program) and not is_alive(debugger))
+
+
 def test_a_closed_stdin_is_not_taken_for_another_file():
     done = run("--", "bash", "-c", "readlink /proc/$$/fd/0; true", preexec_fn=lambda: os.close(0))
     assert (done.returncode, done.stdout in ("", "/dev/null\n"), done.stderr) == (0, True, "")
