@@ -123,8 +123,9 @@ class Client:
 
     def configure(self, request="launch", **config):
         if folder := os.environ.get("CUDA_DAP_TEST_LOGS"):
-            name = re.sub(r"\W+", "_", os.environ.get("PYTEST_CURRENT_TEST", "").partition("::")[2])
-            config.setdefault("logFile", f"{folder}/{name[:120]}.log")
+            # Tests in different files can have the same name, so the file's name is kept.
+            name = re.sub(r"\W+", "_", os.environ.get("PYTEST_CURRENT_TEST", "").split("/", 2)[-1])
+            config.setdefault("logFile", f"{folder}/{name[:160]}.log")
         self.launching = self.send(request, **config)
         self.wait(lambda: self.events("initialized") or self._answer(self.launching), "initialized event")
         if not self.events("initialized"):
