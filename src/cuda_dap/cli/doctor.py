@@ -14,7 +14,7 @@ from cuda_dap.doctor.machine import Machine, cheap_checks
 from cuda_dap.doctor.program import check_program
 from cuda_dap.system.errors import SetupError
 from cuda_dap.system.gpus import debugged_programs, list_gpus
-from cuda_dap.system.toolchain import find_debugger, find_tool
+from cuda_dap.system.toolchain import find_debugger, find_tool, has_gpu
 
 
 def run(args: Namespace) -> int:
@@ -27,11 +27,12 @@ def run(args: Namespace) -> int:
             print(f"{check.status:8} {check.name}: {check.detail}")
             if check.fix:
                 print(f"{'':8} Fix: {check.fix}")
-        print(
-            "\nNothing blocks GPU debugging."
-            if healthy
-            else "\nKernels can't be debugged live until the blockers are fixed."
-        )
+        if not healthy:
+            print("\nKernels can't be debugged live until the blockers are fixed.")
+        elif tools.GPUS_UNKNOWN in checks:
+            print("\nNo blocker was found, but the GPUs could not be checked.")
+        else:
+            print("\nNothing blocks GPU debugging.")
     return 0 if healthy else 1
 
 
@@ -46,11 +47,11 @@ async def _all_checks(program: str | None) -> list[Check]:
         fix = "Correct $CUDA_DAP_GDB, or unset it." if is_chosen else "Run `cuda-dap install-debugger`."
         checks = [Check("cuda-gdb", "blocker", str(error), fix)]
     gpus = await list_gpus()
-    checks += [
-        *cheap_checks(Machine(os.environ), debugger),
-        *tools.check_gpus(gpus),
-        tools.check_sharing(debugged_programs()),
-    ]
+    checks += cheap_checks(Machine(os.environ), debugger)
+    checks += tools.check_gpus(gpus)
+    if has_gpu() and not gpus:
+        checks.append(tools.GPUS_UNKNOWN)
+    checks.append(tools.check_sharing(debugged_programs()))
     if program:
         checks += await check_program(program, DeviceCode(find_tool("cuobjdump", beside=debugger)), gpus, version)
     return checks

@@ -13,6 +13,12 @@ Version = tuple[int, int]
 
 OLDEST = (12, 4)
 _INSTALL = "Run `cuda-dap install-debugger`, and point debuggerPath or $CUDA_DAP_GDB at the path that it prints."
+GPUS_UNKNOWN = Check(
+    "GPUs",
+    "warning",
+    "nvidia-smi is missing, failed or did not answer in time, so no GPU was checked, nor whether a program fits one.",
+    "Run `nvidia-smi` to see why. If it hangs, the driver is stuck: end other debuggers on this GPU, and try again.",
+)
 
 
 def dotted(version: Version) -> str:
