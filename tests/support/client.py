@@ -16,6 +16,16 @@ ADAPTER = [sys.executable, "-m", "cuda_dap"]
 TIMEOUT = int(os.environ.get("CUDA_DAP_TEST_TIMEOUT", 60))
 
 
+def log_file():
+    """Returns where the running test keeps its traffic, or None if no logs are asked for."""
+    folder = os.environ.get("CUDA_DAP_TEST_LOGS")
+    if not folder:
+        return None
+    # Tests in different files can have the same name, so the file's name is kept.
+    name = re.sub(r"\W+", "_", os.environ.get("PYTEST_CURRENT_TEST", "").split("/", 2)[-1])
+    return f"{folder}/{name[:160]}.log"
+
+
 class Refused(Exception):
     """The adapter answered a request with an error."""
 
@@ -122,10 +132,8 @@ class Client:
         self.wait(lambda: text in self.output() or None, f"output {text!r}")
 
     def configure(self, request="launch", **config):
-        if folder := os.environ.get("CUDA_DAP_TEST_LOGS"):
-            # Tests in different files can have the same name, so the file's name is kept.
-            name = re.sub(r"\W+", "_", os.environ.get("PYTEST_CURRENT_TEST", "").split("/", 2)[-1])
-            config.setdefault("logFile", f"{folder}/{name[:160]}.log")
+        if path := log_file():
+            config.setdefault("logFile", path)
         self.launching = self.send(request, **config)
         self.wait(lambda: self.events("initialized") or self._answer(self.launching), "initialized event")
         if not self.events("initialized"):

@@ -1,10 +1,9 @@
 """One command finds each planted bug."""
 
-import os
 import sys
 
 import pytest
-from support.client import TIMEOUT
+from support.client import TIMEOUT, log_file
 from support.programs import BUILDS, cli, mark, python_program, triage
 
 pytestmark = pytest.mark.gpu
@@ -13,10 +12,10 @@ READY = mark("silent.cu", "ready").line
 
 
 @pytest.fixture
-def run(request):
+def run():
     """A time-out of its own turns a stall into a report."""
-    folder = os.environ.get("CUDA_DAP_TEST_LOGS")
-    logging = ["--set", f"logFile={folder}/{request.node.name}.log"] if folder else []
+    path = log_file()
+    logging = ["--set", f"logFile={path}"] if path else []
     return lambda *arguments: cli("run", "--timeout", TIMEOUT, *logging, *arguments)
 
 
